@@ -1,0 +1,1 @@
+//! Shuffle on object storage, with no shuffle servers.
