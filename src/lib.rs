@@ -1,1 +1,6 @@
 //! Shuffle on object storage, with no shuffle servers.
+
+mod counters;
+mod error;
+
+pub use error::{Error, ErrorKind, MapAttempt, Result};

@@ -1,0 +1,51 @@
+//! Running totals of a client's work.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A total that only grows.
+#[derive(Debug, Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    pub(crate) fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Requests are counted each time that they are sent, so a retry counts again.
+#[derive(Debug, Default)]
+pub(crate) struct Counters {
+    /// Reads of any kind.
+    pub gets: Counter,
+    /// Whole objects, and each step of a multipart upload.
+    pub puts: Counter,
+    pub lists: Counter,
+    pub deletes: Counter,
+    pub retries: Counter,
+    pub bytes_read: Counter,
+    pub bytes_written: Counter,
+    pub bytes_spilled: Counter,
+    /// How long writers and readers kept their callers waiting for I/O.
+    pub wait_nanos: Counter,
+}
+
+impl Counters {
+    /// Each total, under its public name.
+    pub(crate) fn named(&self) -> [(&'static str, u64); 9] {
+        [
+            ("requests.get", self.gets.get()),
+            ("requests.put", self.puts.get()),
+            ("requests.list", self.lists.get()),
+            ("requests.delete", self.deletes.get()),
+            ("requests.retried", self.retries.get()),
+            ("bytes.read", self.bytes_read.get()),
+            ("bytes.written", self.bytes_written.get()),
+            ("bytes.spilled", self.bytes_spilled.get()),
+            ("waits.nanos", self.wait_nanos.get()),
+        ]
+    }
+}
