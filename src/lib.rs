@@ -1,5 +1,6 @@
 //! Shuffle on object storage, with no shuffle servers.
 
+mod codec;
 mod counters;
 mod error;
 
