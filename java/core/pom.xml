@@ -1,0 +1,46 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.dovetail</groupId>
+    <artifactId>dovetail-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>dovetail-core</artifactId>
+  <name>Dovetail for Java</name>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>${dovetail.top}/target/release</directory>
+        <includes>
+          <include>libdovetail.so</include>
+        </includes>
+        <targetPath>io/dovetail/linux-${os.arch}</targetPath>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <compilerArgs combine.children="append">
+            <arg>-Xdoclint:all,-missing</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- A heap of fixed size lets a test watch the memory outside it. -->
+          <argLine>-Xcheck:jni -Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <systemPropertyVariables>
+            <dovetail.top>${dovetail.top}</dovetail.top>
+            <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,144 @@
+package io.dovetail;
+
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+
+/** Owns the settings, the stores and the memory budget. Make one for each executor or worker. */
+public final class Client implements AutoCloseable {
+  final long handle;
+  final Dispatcher dispatcher;
+
+  /** Checks the settings, of which only {@code root} is required. It uses no network. */
+  public Client(Map<String, String> settings) {
+    Library.require();
+    List<byte[]> texts = new ArrayList<>();
+    settings.forEach(
+        (name, value) -> {
+          if (name == null || value == null) {
+            throw DovetailException.invalid("the setting " + name + " is null");
+          }
+          texts.add(Native.utf8(name));
+          texts.add(Native.utf8(value));
+        });
+    handle = Native.newClient(texts.toArray(new byte[0][]));
+    dispatcher = new Dispatcher(handle);
+  }
+
+  /** Writes, reads and deletes a small object in each writable root. */
+  public void check() {
+    checking().await();
+  }
+
+  /** {@link #check} as a future. */
+  public CompletableFuture<Void> checkAsync() {
+    return checking().future();
+  }
+
+  private Operation<Void> checking() {
+    return Operation.withoutResult(dispatcher, () -> Native.startCheck(handle));
+  }
+
+  /**
+   * Memory use and running totals by name, such as {@code memory.used} and {@code requests.get}.
+   */
+  public Map<String, Long> counters() {
+    Reply reply = Native.counters(handle);
+    Map<String, Long> counters = new TreeMap<>();
+    for (int i = 0; i < reply.numbers.length; i++) {
+      counters.put(new String(reply.blobs[i], StandardCharsets.UTF_8), reply.numbers[i]);
+    }
+    return counters;
+  }
+
+  /** Opens the writer of one attempt of one map, with the default options. */
+  public Writer writer(Shuffle shuffle, int map, long attempt) {
+    return writer(shuffle, map, attempt, WriterOptions.DEFAULT);
+  }
+
+  /** Opens the writer of one attempt of one map. It does not wait. */
+  public Writer writer(Shuffle shuffle, int map, long attempt, WriterOptions options) {
+    return new Writer(
+        Native.newWriter(
+            handle,
+            shuffle.bytes,
+            map,
+            attempt,
+            options.fixedWidth,
+            options.contentHash,
+            options.hasNonce,
+            options.nonce),
+        dispatcher);
+  }
+
+  /** Opens a reader of one plan. */
+  public Reader reader(Plan plan) {
+    return reader(Collections.singletonList(plan));
+  }
+
+  /** Opens a reader that joins neighbouring ranges across the plans. It does not wait. */
+  public Reader reader(List<Plan> plans) {
+    byte[][] bytes = plans.stream().map(plan -> plan.bytes).toArray(byte[][]::new);
+    return new Reader(Native.newReader(handle, bytes), dispatcher);
+  }
+
+  /**
+   * Rebuilds a location from the object itself, for engines whose tasks cannot send one back. The
+   * writer must have been given this {@linkplain WriterOptions#nonce nonce}.
+   */
+  public Location locate(Shuffle shuffle, int map, long attempt, long nonce) {
+    return locating(shuffle, map, attempt, nonce).await();
+  }
+
+  /** {@link #locate} as a future. */
+  public CompletableFuture<Location> locateAsync(
+      Shuffle shuffle, int map, long attempt, long nonce) {
+    return locating(shuffle, map, attempt, nonce).future();
+  }
+
+  private Operation<Location> locating(Shuffle shuffle, int map, long attempt, long nonce) {
+    return new Operation<>(
+        dispatcher,
+        () -> Native.startLocate(handle, shuffle.bytes, map, attempt, nonce),
+        reply -> new Location(reply.blobs[0]));
+  }
+
+  /**
+   * Cuts a plan between records, into pieces of about {@code maxBytes} stored bytes at most, in
+   * order. A plan with no records gives no pieces.
+   */
+  public List<Plan> split(Plan plan, long maxBytes) {
+    return splitting(plan, maxBytes).await();
+  }
+
+  /** {@link #split} as a future. */
+  public CompletableFuture<List<Plan>> splitAsync(Plan plan, long maxBytes) {
+    return splitting(plan, maxBytes).future();
+  }
+
+  private Operation<List<Plan>> splitting(Plan plan, long maxBytes) {
+    return new Operation<>(
+        dispatcher,
+        () -> Native.startSplit(handle, plan.bytes, maxBytes),
+        reply -> {
+          List<Plan> pieces = new ArrayList<>(reply.blobs.length);
+          for (byte[] piece : reply.blobs) {
+            pieces.add(new Plan(piece));
+          }
+          return pieces;
+        });
+  }
+
+  /**
+   * Fails every pending future with {@link DovetailException.Cancelled}. Open trackers, writers and
+   * readers still serve blocking calls, and the client's threads end when the last is closed.
+   */
+  @Override
+  public void close() {
+    Native.free(handle);
+  }
+}

@@ -1,0 +1,132 @@
+package io.dovetail;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Optional;
+
+/** A failure. Each subclass says what the caller should do next. Messages hold no secrets. */
+public abstract class DovetailException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  private final MapAttempt output;
+
+  private DovetailException(String message, MapAttempt output) {
+    super(message);
+    this.output = output;
+  }
+
+  /**
+   * The map whose output the failure concerns, if any. The attempt is 0 for a map that has no
+   * registered output.
+   */
+  public final Optional<MapAttempt> output() {
+    return Optional.ofNullable(output);
+  }
+
+  /** Called by the native library. A negative map stands for none. */
+  static DovetailException of(int kind, byte[] utf8Message, int map, long attempt) {
+    String message = new String(utf8Message, StandardCharsets.UTF_8);
+    MapAttempt output = map < 0 ? null : new MapAttempt(map, attempt);
+    switch (kind) {
+      case 1:
+        return new InvalidArgument(message, output);
+      case 2:
+        return new AccessDenied(message, output);
+      case 3:
+        return new Unavailable(message, output);
+      case 4:
+        return new OutputLost(message, output);
+      case 5:
+        return new OutputCorrupt(message, output);
+      case 6:
+        return new LimitExceeded(message, output);
+      case 7:
+        return new Cancelled(message, output);
+      default:
+        return new Internal(message, output);
+    }
+  }
+
+  static DovetailException invalid(String message) {
+    return new InvalidArgument(message, null);
+  }
+
+  static DovetailException limit(String message) {
+    return new LimitExceeded(message, null);
+  }
+
+  static DovetailException cancelled(String message) {
+    return new Cancelled(message, null);
+  }
+
+  /** An argument or setting is wrong, or the handle is closed. Correct the call. */
+  public static final class InvalidArgument extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private InvalidArgument(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** The store refused the credentials, or the encryption key is wrong. Correct them. */
+  public static final class AccessDenied extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private AccessDenied(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** The store or the spill folder kept failing. No data is lost: retry the task. */
+  public static final class Unavailable extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private Unavailable(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** A map's output is gone. Run the map that {@link #output} names again. */
+  public static final class OutputLost extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private OutputLost(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** A map's output is cut or damaged. Run the map that {@link #output} names again. */
+  public static final class OutputCorrupt extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private OutputCorrupt(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** A stated limit was passed. The same input would fail again. */
+  public static final class LimitExceeded extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private LimitExceeded(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** The call was cancelled or interrupted, or its writer aborted. The data is not at fault. */
+  public static final class Cancelled extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private Cancelled(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+
+  /** A fault in Dovetail. The handle can only be closed. */
+  public static final class Internal extends DovetailException {
+    private static final long serialVersionUID = 1;
+
+    private Internal(String message, MapAttempt output) {
+      super(message, output);
+    }
+  }
+}

@@ -1,0 +1,59 @@
+package io.dovetail;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+
+/** A native call that waits for the store, to be run once in its blocking or its future form. */
+final class Operation<T> {
+  private final Dispatcher dispatcher;
+  private final LongSupplier start;
+  private final Function<Reply, T> decode;
+
+  Operation(Dispatcher dispatcher, LongSupplier start, Function<Reply, T> decode) {
+    this.dispatcher = dispatcher;
+    this.start = start;
+    this.decode = decode;
+  }
+
+  static Operation<Void> withoutResult(Dispatcher dispatcher, LongSupplier start) {
+    return new Operation<>(dispatcher, start, reply -> null);
+  }
+
+  T await() {
+    long handle = start.getAsLong();
+    try {
+      return decode.apply(
+          Waits.repeat(handle, Waits.FOREVER, slice -> Native.await(handle, slice)));
+    } finally {
+      Native.free(handle);
+    }
+  }
+
+  CompletableFuture<T> future() {
+    CompletableFuture<T> future = new CompletableFuture<>();
+    long handle;
+    try {
+      handle = start.getAsLong();
+    } catch (DovetailException e) {
+      future.completeExceptionally(e);
+      return future;
+    }
+    future.whenComplete((result, error) -> Native.free(handle));
+    dispatcher
+        .drive(handle, () -> Native.await(handle, 0))
+        .whenComplete(
+            (reply, error) -> {
+              try {
+                if (error != null) {
+                  future.completeExceptionally(error);
+                } else if (!future.isDone()) {
+                  future.complete(decode.apply(reply));
+                }
+              } catch (RuntimeException | Error e) {
+                future.completeExceptionally(e);
+              }
+            });
+    return future;
+  }
+}

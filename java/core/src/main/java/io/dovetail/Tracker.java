@@ -1,0 +1,238 @@
+package io.dovetail;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The driver's table of map outputs. Of two attempts of one map, the first registered wins until it
+ * is replaced or unregistered. Only the methods that have an {@code Async} twin use the store.
+ */
+public final class Tracker implements AutoCloseable {
+  private static final byte[] NO_METADATA = {};
+
+  final long handle;
+  private final Dispatcher dispatcher;
+
+  private Tracker(Client client, long handle) {
+    this.handle = handle;
+    this.dispatcher = client.dispatcher;
+  }
+
+  /** Starts an application. Its name is any text, and need not be unique. */
+  public static Tracker create(Client client, String application) {
+    return new Tracker(client, Native.newTracker(client.handle, Native.utf8(application)));
+  }
+
+  /** Makes an empty table for a shuffle of another process. It can plan, but not delete or move. */
+  public static Tracker mirror(Client client, Shuffle shuffle) {
+    return new Tracker(client, Native.mirror(client.handle, shuffle.bytes));
+  }
+
+  /** Takes over the application that a {@link #snapshot} describes. */
+  public static Tracker restore(Client client, byte[] snapshot) {
+    return new Tracker(client, Native.restore(client.handle, snapshot));
+  }
+
+  /** Takes over the application that was last {@linkplain #save saved} under this name, if any. */
+  public static Optional<Tracker> load(Client client, String name) {
+    return loading(client, name).await();
+  }
+
+  /** {@link #load} as a future. */
+  public static CompletableFuture<Optional<Tracker>> loadAsync(Client client, String name) {
+    return loading(client, name).future();
+  }
+
+  private static Operation<Optional<Tracker>> loading(Client client, String name) {
+    return new Operation<>(
+        client.dispatcher,
+        () -> Native.startLoad(client.handle, Native.utf8(name)),
+        reply ->
+            reply.numbers.length == 0
+                ? Optional.empty()
+                : Optional.of(new Tracker(client, reply.numbers[0])));
+  }
+
+  /** Adds a shuffle. Registering it again with more maps grows it. */
+  public Shuffle registerShuffle(int id, int maps, int partitions) {
+    return new Shuffle(Native.registerShuffle(handle, id, maps, partitions).blobs[0]);
+  }
+
+  /** The descriptor of a registered shuffle. */
+  public Shuffle shuffle(int id) {
+    return new Shuffle(Native.shuffle(handle, id).blobs[0]);
+  }
+
+  /** The ids of the registered shuffles. */
+  public int[] shuffles() {
+    return Native.shuffles(handle).ints();
+  }
+
+  /** Registers a map's output, or returns false if another attempt is registered. */
+  public boolean register(Location location) {
+    return register(location, NO_METADATA);
+  }
+
+  /** As {@link #register(Location)}, and keeps up to 64 KiB of the caller's own with it. */
+  public boolean register(Location location, byte[] metadata) {
+    return Native.register(handle, location.bytes, metadata);
+  }
+
+  /** Registers a map's output in place of any other. */
+  public void replace(Location location) {
+    replace(location, NO_METADATA);
+  }
+
+  /** As {@link #replace(Location)}, and keeps up to 64 KiB of the caller's own with it. */
+  public void replace(Location location, byte[] metadata) {
+    Native.replace(handle, location.bytes, metadata);
+  }
+
+  /** Forgets a map's output, and says whether there was one. The object stays in the store. */
+  public boolean unregister(int shuffle, int map) {
+    return Native.unregister(handle, shuffle, map);
+  }
+
+  /** A map's registered output, if any. */
+  public Optional<MapOutput> output(int shuffle, int map) {
+    Reply reply = Native.output(handle, shuffle, map);
+    return reply.blobs.length == 0 ? Optional.empty() : Optional.of(new MapOutput(reply));
+  }
+
+  /** The maps that have no registered output, ascending. */
+  public int[] missing(int shuffle) {
+    return Native.missing(handle, shuffle).ints();
+  }
+
+  /**
+   * Plans to read a range of partitions from a range of maps. Ranges leave out their ends.
+   *
+   * @throws DovetailException.OutputLost if the shuffle or one of the maps is not registered
+   */
+  public Plan plan(int shuffle, int startMap, int endMap, int startPartition, int endPartition) {
+    return new Plan(
+        Native.planRange(handle, shuffle, startMap, endMap, startPartition, endPartition).blobs[0]);
+  }
+
+  /** As {@link #plan(int, int, int, int, int)}, for a list of maps. */
+  public Plan plan(int shuffle, int[] maps, int startPartition, int endPartition) {
+    return new Plan(Native.planList(handle, shuffle, maps, startPartition, endPartition).blobs[0]);
+  }
+
+  /** The whole table as bytes, for {@link #restore}. */
+  public byte[] snapshot() {
+    return Native.snapshot(handle).blobs[0];
+  }
+
+  /** The partitions that hold records, ascending, summed over the registered outputs. */
+  public List<PartitionSize> sizes(int shuffle) {
+    return sizing(shuffle).await();
+  }
+
+  /** {@link #sizes} as a future. */
+  public CompletableFuture<List<PartitionSize>> sizesAsync(int shuffle) {
+    return sizing(shuffle).future();
+  }
+
+  private Operation<List<PartitionSize>> sizing(int shuffle) {
+    return new Operation<>(
+        dispatcher,
+        () -> Native.startSizes(handle, shuffle),
+        reply -> PartitionSize.list(reply.numbers, 0));
+  }
+
+  /** Reads each output's footer. Unregisters and returns the maps whose objects are gone or cut. */
+  public int[] verify(int shuffle) {
+    return verifying(shuffle).await();
+  }
+
+  /** {@link #verify} as a future. */
+  public CompletableFuture<int[]> verifyAsync(int shuffle) {
+    return verifying(shuffle).future();
+  }
+
+  private Operation<int[]> verifying(int shuffle) {
+    return new Operation<>(dispatcher, () -> Native.startVerify(handle, shuffle), Reply::ints);
+  }
+
+  /** Copies outputs off each {@code draining-root}, replaces their locations and counts them. */
+  public long relocate() {
+    return relocating().await();
+  }
+
+  /** {@link #relocate} as a future. */
+  public CompletableFuture<Long> relocateAsync() {
+    return relocating().future();
+  }
+
+  private Operation<Long> relocating() {
+    return new Operation<>(
+        dispatcher, () -> Native.startRelocate(handle), reply -> reply.numbers[0]);
+  }
+
+  /** Stores a snapshot durably, in place of the last one of that name. */
+  public void save(String name) {
+    saving(name).await();
+  }
+
+  /** {@link #save} as a future. */
+  public CompletableFuture<Void> saveAsync(String name) {
+    return saving(name).future();
+  }
+
+  private Operation<Void> saving(String name) {
+    return Operation.withoutResult(dispatcher, () -> Native.startSave(handle, Native.utf8(name)));
+  }
+
+  /** Deletes a saved snapshot, if there is one. */
+  public void deleteSnapshot(String name) {
+    deletingSnapshot(name).await();
+  }
+
+  /** {@link #deleteSnapshot} as a future. */
+  public CompletableFuture<Void> deleteSnapshotAsync(String name) {
+    return deletingSnapshot(name).future();
+  }
+
+  private Operation<Void> deletingSnapshot(String name) {
+    return Operation.withoutResult(
+        dispatcher, () -> Native.startDeleteSnapshot(handle, Native.utf8(name)));
+  }
+
+  /**
+   * Unregisters a shuffle and deletes its objects, losing attempts included. It can be repeated.
+   */
+  public void deleteShuffle(int shuffle) {
+    deletingShuffle(shuffle).await();
+  }
+
+  /** {@link #deleteShuffle} as a future. */
+  public CompletableFuture<Void> deleteShuffleAsync(int shuffle) {
+    return deletingShuffle(shuffle).future();
+  }
+
+  private Operation<Void> deletingShuffle(int shuffle) {
+    return Operation.withoutResult(dispatcher, () -> Native.startDeleteShuffle(handle, shuffle));
+  }
+
+  /** Deletes every shuffle of this application. */
+  public void deleteAll() {
+    deletingAll().await();
+  }
+
+  /** {@link #deleteAll} as a future. */
+  public CompletableFuture<Void> deleteAllAsync() {
+    return deletingAll().future();
+  }
+
+  private Operation<Void> deletingAll() {
+    return Operation.withoutResult(dispatcher, () -> Native.startDeleteAll(handle));
+  }
+
+  /** Releases the table. It deletes nothing, and operations that have started run to their end. */
+  @Override
+  public void close() {
+    Native.free(handle);
+  }
+}
