@@ -105,4 +105,15 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- The demo, the benchmark and the long Spark checks: see mk/workloads.mk. -->
+    <profile>
+      <id>workloads</id>
+      <modules>
+        <module>spark-workloads</module>
+        <module>spark-suites</module>
+      </modules>
+    </profile>
+  </profiles>
 </project>

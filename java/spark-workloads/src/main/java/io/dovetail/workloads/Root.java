@@ -1,0 +1,43 @@
+package io.dovetail.workloads;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+
+/** The settings for a Dovetail root, and the folder in which its objects can be seen. */
+record Root(Map<String, String> settings, Path folder) {
+  static Root named(String store) throws IOException {
+    return switch (store) {
+      case "local" -> local();
+      case "minio" -> minio();
+      default -> throw new IllegalArgumentException("the store is local or minio, not " + store);
+    };
+  }
+
+  private static Root local() throws IOException {
+    Path folder = Files.createTempDirectory("dovetail-root").toAbsolutePath();
+    folder.toFile().deleteOnExit();
+    return new Root(Map.of(Engine.ROOT_SETTING, folder.toString()), folder);
+  }
+
+  private static Root minio() {
+    String bucket = minioVariable("BUCKET");
+    return new Root(
+        Map.ofEntries(
+            Map.entry(Engine.ROOT_SETTING, "s3://" + bucket + "/queries"),
+            Map.entry("spark.shuffle.dovetail.s3.endpoint", minioVariable("ENDPOINT")),
+            Map.entry("spark.shuffle.dovetail.s3.access-key", minioVariable("ACCESS_KEY")),
+            Map.entry("spark.shuffle.dovetail.s3.secret-key", minioVariable("SECRET_KEY"))),
+        Path.of(minioVariable("DATA_DIR"), bucket));
+  }
+
+  private static String minioVariable(String suffix) {
+    String name = "DOVETAIL_TEST_S3_" + suffix;
+    String value = System.getenv(name);
+    if (value == null) {
+      throw new IllegalStateException(name + " is not set: run this under scripts/with-minio");
+    }
+    return value;
+  }
+}
