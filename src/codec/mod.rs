@@ -1,10 +1,35 @@
 //! Turns the records of a block into its body and back. Bytes only; `docs/codec.md` has the format.
 
+mod bits;
+mod buffer;
 mod cipher;
+mod decoder;
+mod dictionary;
+mod encoder;
+mod fields;
+mod input;
+mod kernels;
+mod planes;
+mod section;
+mod tails;
+#[cfg(test)]
+mod tests;
 
 use bytemuck::{Pod, Zeroable};
 
 pub(crate) use cipher::{Cipher, MasterKey};
+pub(crate) use decoder::Decoder;
+pub(crate) use encoder::Encoder;
+
+const MAX_RECORDS: usize = 1 << 16;
+const MAX_RAW_LEN: usize = 1 << 20;
+
+/// The values of a block's encoding byte.
+const ROWS: u8 = 0;
+const PLANES: u8 = 1;
+
+/// The error says what is wrong with the body.
+type Decoded<T> = Result<T, &'static str>;
 
 /// How block bodies are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

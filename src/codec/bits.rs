@@ -1,0 +1,162 @@
+//! Bit packing of bytes, eight at a time in a word, and lists of numbers built on it.
+
+use super::Decoded;
+use super::buffer::{Buffer, set_word, word_at};
+use super::input::Input;
+
+const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+const EACH_PAIR: u64 = 0x0001_0001_0001_0001;
+const EACH_HALF: u64 = 0x0000_0001_0000_0001;
+const HIGH_BITS: u64 = 0x80 * EACH_BYTE;
+const MAX_NUMBER_BITS: u8 = 21;
+
+/// The bits that the values from 0 to `max` need.
+pub(super) fn bits_for(max: u32) -> u8 {
+    (u32::BITS - max.leading_zeros()) as u8
+}
+
+pub(super) fn packed_len(count: usize, bits: u8) -> usize {
+    (count * usize::from(bits)).div_ceil(8)
+}
+
+/// Appends the first `count` values, less `base`, in `bits` bits each; 8 bits take no base.
+/// `values` must go on to a multiple of 8 bytes.
+#[inline]
+pub(super) fn pack(values: &[u8], count: usize, base: u8, bits: u8, out: &mut Buffer) {
+    let len = packed_len(count, bits);
+    let packed = out.append(len);
+    let words = values[..count.next_multiple_of(8)].as_chunks().0;
+    match bits {
+        0 => return,
+        1 => pack_words::<1>(words, base, packed),
+        2 => pack_words::<2>(words, base, packed),
+        3 => pack_words::<3>(words, base, packed),
+        4 => pack_words::<4>(words, base, packed),
+        5 => pack_words::<5>(words, base, packed),
+        6 => pack_words::<6>(words, base, packed),
+        7 => pack_words::<7>(words, base, packed),
+        _ => return packed[..count].copy_from_slice(&values[..count]),
+    }
+    // Stale bytes after the last value must not show in the body.
+    if let Some(last) = packed[..len].last_mut() {
+        *last &= u8::MAX >> (8 * len - count * usize::from(bits));
+    }
+}
+
+fn pack_words<const BITS: usize>(words: &[[u8; 8]], base: u8, packed: &mut [u8]) {
+    let base = u64::from(base & 0x7f) * EACH_BYTE;
+    let (one, two) = (((1 << BITS) - 1) * EACH_PAIR, 0xffff * EACH_HALF);
+    for (i, word) in words.iter().enumerate() {
+        // The high bits stop borrows from crossing bytes.
+        let word = (u64::from_le_bytes(*word) | HIGH_BITS) - base;
+        let word = word & one | (word & one << 8) >> (8 - BITS);
+        let word = word & two | (word & two << 16) >> (16 - 2 * BITS);
+        set_word(packed, i * BITS, word & 0xffff_ffff | word >> 32 << (4 * BITS));
+    }
+}
+
+/// Undoes `pack`. `values` must go on to a multiple of 8 bytes, all of which may be written.
+#[inline]
+pub(super) fn unpack(
+    input: &mut Input,
+    count: usize,
+    base: u8,
+    bits: u8,
+    values: &mut [u8],
+) -> Decoded<()> {
+    let onward = input.rest();
+    let packed = input.take(packed_len(count, bits))?;
+    let words = values[..count.next_multiple_of(8)].as_chunks_mut().0;
+    match bits {
+        0 => words.fill([base; 8]),
+        1 => unpack_words::<1>(onward, base, words),
+        2 => unpack_words::<2>(onward, base, words),
+        3 => unpack_words::<3>(onward, base, words),
+        4 => unpack_words::<4>(onward, base, words),
+        5 => unpack_words::<5>(onward, base, words),
+        6 => unpack_words::<6>(onward, base, words),
+        7 => unpack_words::<7>(onward, base, words),
+        8 if base == 0 => values[..count].copy_from_slice(packed),
+        _ => return Err("packed bytes have an impossible width or base"),
+    }
+    Ok(())
+}
+
+fn unpack_words<const BITS: usize>(packed: &[u8], base: u8, words: &mut [[u8; 8]]) {
+    let base = u64::from(base) * EACH_BYTE;
+    let one = ((1 << BITS) - 1) * EACH_PAIR;
+    let two = ((1 << (2 * BITS)) - 1) * EACH_HALF;
+    let four = (1 << (4 * BITS)) - 1;
+    for (i, out) in words.iter_mut().enumerate() {
+        let at = i * BITS;
+        let word = if at + 8 <= packed.len() { word_at(packed, at) } else { short(&packed[at..]) };
+        let word = word & four | (word >> (4 * BITS) & four) << 32;
+        let word = word & two | (word >> (2 * BITS) & two) << 16;
+        let word = word & one | (word >> BITS & one) << 8;
+        // Adding the high bits apart stops carries from crossing bytes.
+        *out = ((word + (base & !HIGH_BITS)) ^ (base & HIGH_BITS)).to_le_bytes();
+    }
+}
+
+#[cold]
+fn short(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+}
+
+/// Writes and reads lists of lengths: the least, then the byte planes of what each adds to it.
+#[derive(Default)]
+pub(super) struct Numbers {
+    plane: Buffer,
+}
+
+impl Numbers {
+    pub(super) fn write(&mut self, numbers: &[u32], out: &mut Buffer) {
+        let first = numbers.first().copied().unwrap_or(0);
+        let (min, max) = if numbers.iter().fold(0, |differ, n| differ | (n ^ first)) == 0 {
+            (first, first)
+        } else {
+            // Signed, since x86-64 has no unsigned comparison of vectors to begin with.
+            let signed = numbers.iter().map(|&n| n as i32);
+            let (min, max) = signed.fold((i32::MAX, 0), |(min, max), n| (min.min(n), max.max(n)));
+            (min as u32, max as u32)
+        };
+        let bits = bits_for(max - min);
+        out.put_varint(min as usize);
+        out.put_byte(bits);
+        for shift in (0..bits).step_by(8) {
+            let plane = self.plane.reset(numbers.len());
+            for (byte, number) in plane.iter_mut().zip(numbers) {
+                *byte = ((number - min) >> shift) as u8;
+            }
+            pack(plane, numbers.len(), 0, (bits - shift).min(8), out);
+        }
+    }
+
+    /// Replaces `numbers` with `count` numbers, each under 2^29.
+    pub(super) fn read(
+        &mut self,
+        input: &mut Input,
+        count: usize,
+        numbers: &mut Vec<u32>,
+    ) -> Decoded<()> {
+        let min = input.varint()? as u32;
+        let bits = input.byte()?;
+        if bits > MAX_NUMBER_BITS {
+            return Err("a list of lengths is too wide");
+        }
+        numbers.clear();
+        numbers.resize(count, min);
+        for shift in (0..bits).step_by(8) {
+            let plane = self.plane.reset(count);
+            unpack(input, count, 0, (bits - shift).min(8), plane)?;
+            for (number, &byte) in numbers.iter_mut().zip(&*plane) {
+                *number += u32::from(byte) << shift;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn sum(numbers: &[u32]) -> u64 {
+    numbers.iter().map(|&number| u64::from(number)).sum()
+}

@@ -1,0 +1,208 @@
+//! Turns records into a block's body, choosing its layout and what to compress.
+
+use super::bits::Numbers;
+use super::buffer::{Buffer, copy_long};
+use super::fields::{FieldWriter, Rows, Sections};
+use super::kernels::{GROUP, prefetch};
+use super::planes::Planes;
+use super::section::{Compressor, Packing, append_stored, write_stored};
+use super::{Compression, MAX_RAW_LEN, MAX_RECORDS, PLANES, ROWS, Span};
+
+/// With fewer records, the cost for each plane outweighs what planes save.
+const MIN_PLANE_RECORDS: usize = 4;
+/// LZ4 is by far the slowest step, so a section of the planes layout gets it only while it saves
+/// this fraction of the block's raw bytes.
+const WORTHWHILE_FRACTION: usize = 16;
+
+/// Encodes the blocks of one writer.
+pub(crate) struct Encoder {
+    compressor: Option<Compressor>,
+    fixed_width: usize,
+    body: Buffer,
+    gathered: Buffer,
+    lengths: Vec<u32>,
+    numbers: Numbers,
+    planes: Option<Box<PlaneEncoder>>,
+}
+
+impl Encoder {
+    /// `fixed_width` is how many bytes at the start of each record have a fixed layout, or 0.
+    pub(crate) fn new(compression: Compression, fixed_width: u32) -> Self {
+        let compressor = Compressor::new(compression);
+        let planes = (fixed_width > 0 && compressor.is_some()).then(|| PlaneEncoder::new().into());
+        let (body, gathered, lengths, numbers) = Default::default();
+        let fixed_width = fixed_width as usize;
+        Self { compressor, fixed_width, body, gathered, lengths, numbers, planes }
+    }
+
+    /// The raw bytes at which to close a block: few enough to stay in cache, and enough rows to
+    /// spread the cost of each plane.
+    pub(crate) fn block_target(&self) -> usize {
+        let width = if self.planes.is_some() { self.fixed_width } else { 0 };
+        width.saturating_mul(128).clamp(64 << 10, 512 << 10)
+    }
+
+    /// Returns the encoding byte and the body, which is at most 3 bytes a record and 16 bytes
+    /// longer than the records.
+    pub(crate) fn encode(&mut self, arena: &[u8], records: &[Span]) -> (u8, &mut [u8]) {
+        self.lengths.clear();
+        self.lengths.extend(records.iter().map(|record| record.len));
+        let raw_len = self.lengths.iter().sum::<u32>() as usize;
+        assert!((1..=MAX_RECORDS).contains(&records.len()) && raw_len <= MAX_RAW_LEN);
+        self.body.clear();
+
+        let Some(compressor) = &mut self.compressor else {
+            self.numbers.write(&self.lengths, &mut self.body);
+            gather(arena, records, append_stored(raw_len, &mut self.body));
+            return (ROWS, self.body.contents_mut());
+        };
+        let data = if let [only] = records {
+            &arena[only.offset as usize..][..raw_len]
+        } else {
+            gather(arena, records, self.gathered.reset(raw_len));
+            self.gathered.contents()
+        };
+        if let Some(planes) = &mut self.planes
+            && planes.suits(&self.lengths, self.fixed_width)
+        {
+            planes.split(self.gathered.with_slack(), &self.lengths, self.fixed_width);
+            if planes.write(compressor, raw_len, &mut self.body) {
+                return (PLANES, self.body.contents_mut());
+            }
+            self.body.clear();
+        }
+        self.numbers.write(&self.lengths, &mut self.body);
+        if compressor.write(data, raw_len, &mut self.body).is_none() {
+            write_stored(data, &mut self.body);
+        }
+        (ROWS, self.body.contents_mut())
+    }
+}
+
+/// Copies the records to `out`, which has slack. They are scattered, so this waits on memory.
+fn gather(arena: &[u8], records: &[Span], out: &mut [u8]) {
+    const AHEAD: usize = 16;
+    const SHORT: usize = 32;
+    const LINE: usize = 64;
+    // The CPU's own prefetcher takes over inside a longer record.
+    const MAX_PREFETCH: usize = 512;
+
+    let fetch = |record: &Span| {
+        let start = record.offset as usize;
+        let last = start + (record.len as usize).clamp(SHORT, MAX_PREFETCH) - 1;
+        let mut at = start;
+        while at < last {
+            prefetch(arena, at);
+            at += LINE;
+        }
+        prefetch(arena, last);
+    };
+    records.iter().take(AHEAD).for_each(fetch);
+    let mut at = 0;
+    for (i, record) in records.iter().enumerate() {
+        if let Some(later) = records.get(i + AHEAD) {
+            fetch(later);
+        }
+        let (start, len) = (record.offset as usize, record.len as usize);
+        if len <= SHORT && start + SHORT <= arena.len() {
+            out[at..at + SHORT].copy_from_slice(&arena[start..start + SHORT]);
+        } else {
+            copy_long(&mut out[at..at + len], &arena[start..start + len]);
+        }
+        at += len;
+    }
+}
+
+struct PlaneEncoder {
+    bounds: Vec<u32>,
+    planes: Planes,
+    fields: FieldWriter,
+    sections: Sections,
+    layout_backoff: Backoff,
+    section_backoffs: [Backoff; 3],
+}
+
+impl PlaneEncoder {
+    fn new() -> Self {
+        let (bounds, sections, layout_backoff, section_backoffs) = Default::default();
+        let (planes, fields) = (Planes::new(), FieldWriter::new());
+        Self { bounds, planes, fields, sections, layout_backoff, section_backoffs }
+    }
+
+    fn suits(&mut self, lengths: &[u32], width: usize) -> bool {
+        lengths.len() >= MIN_PLANE_RECORDS
+            && lengths.iter().fold(true, |all, &len| all & (len >= width as u32))
+            && self.layout_backoff.is_due()
+    }
+
+    /// Fills the sections from records that lie back to back, with slack.
+    fn split(&mut self, bytes: &[u8], lengths: &[u32], width: usize) {
+        let count = lengths.len();
+        let mut end = 0;
+        self.bounds.clear();
+        self.bounds.push(0);
+        self.bounds.extend(lengths.iter().map(|length| {
+            end += length;
+            end
+        }));
+        let out = &mut self.sections;
+        for section in [&mut out.columns, &mut out.values, &mut out.rests] {
+            section.clear();
+        }
+        out.columns.put_varint(width);
+        self.planes.ranges.measure(self.planes.kernels, bytes, &self.bounds[..count], width);
+        let rows = Rows { bytes, bounds: &self.bounds, width };
+        self.fields.write(rows, &mut self.planes.ranges, out);
+        // The kernels take whole groups: the first row pads the last one.
+        self.bounds.truncate(count);
+        self.bounds.resize(count.next_multiple_of(GROUP), 0);
+        self.planes.write(bytes, &self.bounds, count, &mut out.columns);
+    }
+
+    /// Writes the sections, and returns whether they are smaller than the records.
+    fn write(&mut self, compressor: &mut Compressor, raw_len: usize, body: &mut Buffer) -> bool {
+        let Sections { columns, values, rests } = &self.sections;
+        let packings = [Packing::NONE, Packing::of(values.contents()), Packing::NONE];
+        // Whoever picks zstd has put size before speed.
+        let always = matches!(compressor, Compressor::Zstd(_));
+        let worthwhile = raw_len / WORTHWHILE_FRACTION;
+        for ((section, packing), backoff) in
+            [columns, values, rests].into_iter().zip(packings).zip(&mut self.section_backoffs)
+        {
+            let rival = packing.len(section.len());
+            if always || (rival > worthwhile && backoff.is_due()) {
+                let saved = compressor.write(section.contents(), rival, body);
+                backoff.record(saved.is_some_and(|saved| saved >= worthwhile));
+                if saved.is_some() {
+                    continue;
+                }
+            }
+            packing.write(section, body);
+        }
+        let paid = body.len() < raw_len;
+        self.layout_backoff.record(paid);
+        paid
+    }
+}
+
+/// Tries a step less and less often while it does not pay.
+#[derive(Default)]
+struct Backoff {
+    pause: u8,
+    left: u8,
+}
+
+impl Backoff {
+    const MAX_PAUSE: u8 = 63;
+
+    fn is_due(&mut self) -> bool {
+        let due = self.left == 0;
+        self.left = self.left.saturating_sub(1);
+        due
+    }
+
+    fn record(&mut self, paid: bool) {
+        self.left = if paid { 0 } else { self.pause };
+        self.pause = if paid { 0 } else { (2 * self.pause + 1).min(Self::MAX_PAUSE) };
+    }
+}

@@ -1,0 +1,86 @@
+//! Vector kernels, picked at run time. Each works on a tile: the first 16 bytes of every row.
+//!
+//! This module uses nothing but `std`, so that its tests can be built alone for another CPU.
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+/// Bytes of a row, and so planes, in a tile.
+pub(crate) const TILE: usize = 16;
+/// `split` and `join` take rows in multiples of this.
+pub(crate) const GROUP: usize = 32;
+
+pub(crate) type Tile = [u8; TILE];
+
+/// The extremes of each byte of a tile, over all rows.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Extremes {
+    pub(crate) min: Tile,
+    pub(crate) max: Tile,
+    /// With the bytes read as `i8`.
+    pub(crate) signed_min: Tile,
+    pub(crate) signed_max: Tile,
+}
+
+/// One CPU's kernels. Row `i` is `rows[starts[i]..]`. All panic rather than pass a slice's end.
+#[derive(Clone, Copy)]
+pub(crate) struct Kernels {
+    pub(crate) extremes: fn(rows: &[u8], starts: &[u32]) -> Extremes,
+    /// Sets `planes[p * stride + i]` to byte `p` of row `i`, less `base[p]`.
+    pub(crate) split: Split,
+    /// Sets byte `p` of row `i` to `planes[p][i]` plus `base[p]`. Rows are written in order, so
+    /// where they overlap the later one wins.
+    pub(crate) join: Join,
+}
+
+type Split = fn(rows: &[u8], starts: &[u32], base: &Tile, planes: &mut [u8], stride: usize);
+type Join = fn(planes: &[&[u8]; TILE], base: &Tile, starts: &[u32], rows: &mut [u8]);
+
+impl Kernels {
+    pub(crate) fn best() -> Self {
+        Self::vector().unwrap_or(scalar::KERNELS)
+    }
+
+    fn vector() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        return avx2::detect();
+        #[cfg(target_arch = "aarch64")]
+        return neon::detect();
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        None
+    }
+}
+
+/// Asks for the cache line of `bytes[at]`. Harmless if `at` is past the end.
+#[inline(always)]
+pub(crate) fn prefetch(bytes: &[u8], at: usize) {
+    let address = bytes.as_ptr().wrapping_add(at);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults, whatever the address, and changes no register.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}
+
+#[inline(always)]
+fn chunk<const N: usize>(bytes: &[u8], at: usize) -> &[u8; N] {
+    bytes[at..at + N].try_into().expect("the range has N bytes")
+}
+
+#[inline(always)]
+fn chunk_mut<const N: usize>(bytes: &mut [u8], at: usize) -> &mut [u8; N] {
+    (&mut bytes[at..at + N]).try_into().expect("the range has N bytes")
+}

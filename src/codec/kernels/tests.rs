@@ -1,0 +1,105 @@
+//! Compares the kernels that this CPU gets with their scalar twin.
+
+use super::{GROUP, Kernels, TILE, Tile, prefetch, scalar};
+
+/// A xorshift generator, as these tests must build without any crate.
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, limit: usize) -> usize {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        (self.0 >> 16) as usize % limit
+    }
+
+    fn bytes(&mut self, len: usize) -> Vec<u8> {
+        let (first, spread) = (self.below(256), 1 + self.below(256));
+        (0..len).map(|_| (first + self.below(spread)) as u8).collect()
+    }
+}
+
+struct Case {
+    rows: Vec<u8>,
+    starts: Vec<u32>,
+    base: Tile,
+}
+
+/// Rows at any alignment, some of which overlap, and the last of which ends with the buffer.
+fn cases() -> impl Iterator<Item = Case> {
+    let mut random = Random(0x9e37_79b9_7f4a_7c15);
+    (0..200).map(move |_| {
+        let mut start = 0;
+        let starts: Vec<u32> = (0..GROUP * (1 + random.below(5)))
+            .map(|_| {
+                start += random.below(40) as u32;
+                start
+            })
+            .collect();
+        let base = std::array::from_fn(|_| random.below(256) as u8);
+        Case { rows: random.bytes(start as usize + TILE), starts, base }
+    })
+}
+
+fn split(kernels: Kernels, case: &Case, stride: usize) -> Vec<u8> {
+    let mut planes = vec![0; TILE * stride];
+    (kernels.split)(&case.rows, &case.starts, &case.base, &mut planes, stride);
+    planes
+}
+
+#[test]
+fn a_cpu_with_vectors_gets_vector_kernels() {
+    #[cfg(target_arch = "x86_64")]
+    let expected = is_x86_feature_detected!("avx2");
+    #[cfg(not(target_arch = "x86_64"))]
+    let expected = cfg!(target_arch = "aarch64");
+    assert_eq!(Kernels::vector().is_some(), expected);
+}
+
+#[test]
+fn extremes_match_the_scalar_twin() {
+    for Case { rows, starts, .. } in cases() {
+        for starts in [&starts[..1], &starts[..3], &starts] {
+            let expected = (scalar::KERNELS.extremes)(&rows, starts);
+            assert_eq!((Kernels::best().extremes)(&rows, starts), expected);
+        }
+    }
+}
+
+#[test]
+fn split_matches_the_scalar_twin() {
+    for case in cases() {
+        let stride = case.starts.len() + 3;
+        assert_eq!(split(Kernels::best(), &case, stride), split(scalar::KERNELS, &case, stride));
+    }
+}
+
+#[test]
+fn join_undoes_split() {
+    for case in cases() {
+        let stride = case.starts.len();
+        let planes = split(scalar::KERNELS, &case, stride);
+        let planes = std::array::from_fn(|p| &planes[p * stride..][..stride]);
+        let mut rows = vec![0; case.rows.len()];
+        (Kernels::best().join)(&planes, &case.base, &case.starts, &mut rows);
+        for tile in case.starts.iter().map(|&start| start as usize..start as usize + TILE) {
+            assert_eq!(rows[tile.clone()], case.rows[tile]);
+        }
+    }
+}
+
+#[test]
+fn join_matches_the_scalar_twin_where_rows_overlap() {
+    let mut random = Random(7);
+    for case in cases() {
+        let planes: [Vec<u8>; TILE] = std::array::from_fn(|_| random.bytes(case.starts.len()));
+        let planes = planes.each_ref().map(Vec::as_slice);
+        let [vector, scalar] = [Kernels::best(), scalar::KERNELS].map(|kernels| {
+            let mut rows = case.rows.clone();
+            prefetch(&rows, usize::MAX / 2);
+            (kernels.join)(&planes, &case.base, &case.starts, &mut rows);
+            rows
+        });
+        assert_eq!(vector, scalar);
+    }
+}

@@ -1,0 +1,137 @@
+//! A section: a run of bytes that is stored as it is, compressed, or bit-packed.
+
+use lz4_flex::block::{self as lz4, CompressTable};
+
+use super::bits::{bits_for, pack, packed_len, unpack};
+use super::buffer::Buffer;
+use super::input::Input;
+use super::{Compression, Decoded, MAX_RAW_LEN};
+
+const STORED: usize = 0;
+const LZ4: usize = 1;
+const ZSTD: usize = 2;
+const PACKED: usize = 3;
+
+const MAX_SECTION_LEN: usize = 2 * MAX_RAW_LEN;
+/// Anything shorter cannot pay for a compressor's framing.
+const MIN_COMPRESSED_LEN: usize = 32;
+/// The bytes that hold a compressed length.
+const LENGTH_BYTES: usize = 3;
+
+/// Starts a stored section, and returns its `len` bytes, with slack, for the caller to fill.
+pub(super) fn append_stored(len: usize, out: &mut Buffer) -> &mut [u8] {
+    out.put_varint(len << 2 | STORED);
+    out.append(len)
+}
+
+pub(super) fn write_stored(bytes: &[u8], out: &mut Buffer) {
+    append_stored(bytes.len(), out)[..bytes.len()].copy_from_slice(bytes);
+}
+
+/// The cheap way to write a section: packed if its bytes lie in a narrow range, or else stored.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    base: u8,
+    bits: u8,
+}
+
+impl Packing {
+    pub(super) const NONE: Self = Self { base: 0, bits: 8 };
+
+    pub(super) fn of(bytes: &[u8]) -> Self {
+        if bytes.len() < MIN_COMPRESSED_LEN {
+            return Self::NONE;
+        }
+        let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
+        Self { base: min, bits: bits_for(u32::from(max - min)) }
+    }
+
+    pub(super) fn len(self, count: usize) -> usize {
+        packed_len(count, self.bits)
+    }
+
+    pub(super) fn write(self, bytes: &Buffer, out: &mut Buffer) {
+        if self.bits == 8 {
+            return write_stored(bytes.contents(), out);
+        }
+        out.put_varint(bytes.len() << 2 | PACKED);
+        out.put(&[self.base, self.bits]);
+        pack(bytes.with_slack(), bytes.len(), self.base, self.bits, out);
+    }
+}
+
+pub(super) enum Compressor {
+    Lz4(CompressTable),
+    Zstd(zstd::bulk::Compressor<'static>),
+}
+
+impl Compressor {
+    pub(super) fn new(compression: Compression) -> Option<Self> {
+        match compression {
+            Compression::None => None,
+            Compression::Lz4 => Some(Self::Lz4(CompressTable::large())),
+            Compression::Zstd(level) => Some(Self::Zstd(
+                zstd::bulk::Compressor::new(level).expect("zstd clamps a level to its range"),
+            )),
+        }
+    }
+
+    /// Writes a compressed section if that is clearly under `rival` bytes, and returns the bytes
+    /// saved. Otherwise writes nothing.
+    pub(super) fn write(&mut self, bytes: &[u8], rival: usize, out: &mut Buffer) -> Option<usize> {
+        if rival < MIN_COMPRESSED_LEN {
+            return None;
+        }
+        let header = usize::from(bits_for((bytes.len() << 2) as u32)).div_ceil(7) + LENGTH_BYTES;
+        let (method, len) = match self {
+            Self::Lz4(table) => {
+                let room = out.spare(header + lz4::get_maximum_output_size(bytes.len()));
+                (LZ4, lz4::compress_into_with_table(bytes, &mut room[header..], table).ok()?)
+            }
+            Self::Zstd(zstd) => {
+                let room = out.spare(header + rival);
+                (ZSTD, zstd.compress_to_buffer(bytes, &mut room[header..]).ok()?)
+            }
+        };
+        let saved = rival.checked_sub(len + LENGTH_BYTES).filter(|&saved| saved > rival / 128)?;
+        out.put_varint(bytes.len() << 2 | method);
+        out.put(&len.to_le_bytes()[..LENGTH_BYTES]);
+        out.advance(len);
+        Some(saved)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Decompressor {
+    zstd: Option<zstd::bulk::Decompressor<'static>>,
+}
+
+impl Decompressor {
+    /// Replaces the contents of `out` with the next section.
+    pub(super) fn read(&mut self, input: &mut Input, out: &mut Buffer) -> Decoded<()> {
+        let header = input.varint()?;
+        let len = header >> 2;
+        if len > MAX_SECTION_LEN {
+            return Err("a section is too long");
+        }
+        let room = out.reset(len);
+        let written = match header & 3 {
+            STORED => return input.take(len).map(|bytes| room[..len].copy_from_slice(bytes)),
+            PACKED => {
+                let (base, bits) = (input.byte()?, input.byte()?);
+                return unpack(input, len, base, bits, room);
+            }
+            LZ4 => lz4::decompress_into(compressed(input)?, &mut room[..len]).ok(),
+            _ => {
+                let zstd = self.zstd.get_or_insert_default();
+                zstd.decompress_to_buffer(compressed(input)?, &mut room[..len]).ok()
+            }
+        };
+        if written == Some(len) { Ok(()) } else { Err("a section does not decompress") }
+    }
+}
+
+fn compressed<'a>(input: &mut Input<'a>) -> Decoded<&'a [u8]> {
+    let len = input.take(LENGTH_BYTES)?.iter().rev().fold(0, |len, &b| len << 8 | usize::from(b));
+    input.take(len)
+}
