@@ -18,6 +18,7 @@
 
   <modules>
     <module>core</module>
+    <module>spark</module>
   </modules>
 
   <properties>

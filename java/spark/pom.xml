@@ -1,0 +1,80 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>io.dovetail</groupId>
+    <artifactId>dovetail-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>dovetail-spark</artifactId>
+  <name>Dovetail for Spark</name>
+
+  <properties>
+    <!-- Spark's jars name files and annotations that Maven does not fetch. -->
+    <javac.lint>all,-options,-path,-classfile</javac.lint>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.dovetail</groupId>
+      <artifactId>dovetail-core</artifactId>
+    </dependency>
+    <!-- The oldest Spark served. SparkCompat bridges what later ones changed. -->
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.12</artifactId>
+      <version>3.5.10</version>
+      <scope>provided</scope>
+    </dependency>
+    <!-- mk/spark.mk runs the *IT classes with it, against the finished jar, on each Spark. -->
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
+      <version>1.13.4</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/dovetail-spark.jar</outputFile>
+              <filters>
+                <filter>
+                  <artifact>io.dovetail:dovetail-core</artifact>
+                  <excludes>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>copy-dependencies</goal>
+            </goals>
+            <configuration>
+              <includeGroupIds>org.junit,org.opentest4j,org.apiguardian</includeGroupIds>
+              <outputDirectory>${project.build.directory}/junit</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,68 @@
+package io.dovetail.spark;
+
+import io.dovetail.Batch;
+import io.dovetail.Commit;
+import io.dovetail.Writer;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.unsafe.Platform;
+
+/** Gathers a task's records for its native writer, under Spark's rules for kills and metrics. */
+final class BatchSink {
+  private static final int BATCH_BYTES = 128 << 10;
+  private static final int BATCH_RECORDS = 4096;
+  private static final int KILL_CHECK_MILLIS = 50;
+
+  private final Batch batch = new Batch(BATCH_BYTES, BATCH_RECORDS);
+  private final Writer writer;
+  private final TaskMemory memory;
+  private final TaskContext context;
+  private final ShuffleWriteMetricsReporter metrics;
+  private long pairsToReport;
+
+  BatchSink(
+      Writer writer, TaskMemory memory, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    this.writer = writer;
+    this.memory = memory;
+    this.context = context;
+    this.metrics = metrics;
+  }
+
+  /** Copies a record that holds so many pairs. It is addressed as {@link Platform} does. */
+  void add(int partition, Object base, long offset, int length, int pairs) {
+    boolean full = !batch.hasRoom(length);
+    if (full) {
+      send();
+    }
+    int at = batch.reserve(partition, length);
+    Platform.copyMemory(base, offset, batch.data(), (long) Platform.BYTE_ARRAY_OFFSET + at, length);
+    pairsToReport += pairs;
+    if (full) {
+      memory.update(writer.memoryUsed());
+    }
+  }
+
+  Commit commit() {
+    send();
+    long start = System.nanoTime();
+    Optional<Commit> commit;
+    do {
+      context.killTaskIfInterrupted();
+      commit = writer.commit(KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
+    } while (!commit.isPresent());
+    metrics.incWriteTime(System.nanoTime() - start);
+    return commit.get();
+  }
+
+  private void send() {
+    long start = System.nanoTime();
+    do {
+      context.killTaskIfInterrupted();
+    } while (!writer.write(batch, KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS));
+    metrics.incWriteTime(System.nanoTime() - start);
+    metrics.incRecordsWritten(pairsToReport);
+    pairsToReport = 0;
+  }
+}

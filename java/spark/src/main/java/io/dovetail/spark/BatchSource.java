@@ -1,0 +1,155 @@
+package io.dovetail.spark;
+
+import io.dovetail.Batch;
+import io.dovetail.DovetailException;
+import io.dovetail.Reader;
+import io.dovetail.ReaderStats;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.FetchFailedException;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.util.TaskCompletionListener;
+
+/** A task's native reader, under Spark's rules for kills, metrics and fetch failures. */
+final class BatchSource implements TaskCompletionListener {
+  // Small, since each of thousands of short tasks allocates two.
+  private static final int BATCH_BYTES = 64 << 10;
+  private static final int BATCH_RECORDS = 1024;
+  private static final int KILL_CHECK_MILLIS = 50;
+
+  private final ReadRequest request;
+  private final TaskContext context;
+  private final ShuffleReadMetricsReporter metrics;
+  private final TaskMemory memory;
+
+  /** Null once closed. Python's writer thread may be reading while the task's own thread closes. */
+  private volatile Reader reader;
+
+  private boolean ended;
+  private Batch latest;
+  private Batch previous;
+  private long pairsToReport;
+  private long reportedBytes;
+  private long reportedWaitMillis;
+
+  BatchSource(
+      SharedClient client,
+      ReadRequest request,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    this.request = request;
+    this.context = context;
+    this.metrics = metrics;
+    this.memory = new TaskMemory(context);
+    ended = request.outputs.isEmpty();
+    if (!ended) {
+      reader = client.get().reader(client.plan(request));
+      context.addTaskCompletionListener(this);
+      metrics.incRemoteBlocksFetched(request.outputs.stream().mapToLong(map -> map.blocks).sum());
+    }
+  }
+
+  /**
+   * The next records, or null at the end. The batch before stays intact, since Spark may use a row
+   * after asking whether another follows.
+   */
+  Batch next() {
+    if (ended) {
+      return null;
+    }
+    Reader open = reader;
+    if (open == null) {
+      throw new IllegalStateException("Shuffle " + request.shuffleId + " is read after its task");
+    }
+    Batch batch = previous == null ? new Batch(BATCH_BYTES, BATCH_RECORDS) : previous;
+    previous = latest;
+    latest = batch;
+    if (!fill(open, batch)) {
+      ended = true;
+      close();
+      return null;
+    }
+    memory.update(open.memoryUsed());
+    reportProgress();
+    return batch;
+  }
+
+  /** Counts a pair that Spark takes. */
+  void countPair() {
+    pairsToReport++;
+  }
+
+  void stopIfKilled() {
+    context.killTaskIfInterrupted();
+  }
+
+  private boolean fill(Reader open, Batch batch) {
+    try {
+      Reader.Status status;
+      do {
+        stopIfKilled();
+        status = open.read(batch, KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
+      } while (status == Reader.Status.PENDING);
+      return status == Reader.Status.RECORDS;
+    } catch (DovetailException.OutputLost | DovetailException.OutputCorrupt damage) {
+      throw SparkCompat.throwUnchecked(asFetchFailure(damage));
+    }
+  }
+
+  private Exception asFetchFailure(DovetailException damage) {
+    int map = damage.output().map(attempt -> attempt.map()).orElse(-1);
+    ReadRequest.Output output =
+        request.outputs.stream().filter(each -> each.mapIndex == map).findAny().orElse(null);
+    if (output == null) {
+      return damage;
+    }
+    DamageEndpoint.report(
+        new DamageReport(
+            request.shuffle, map, output.mapId, context.stageId(), context.stageAttemptNumber()),
+        context);
+    // Making this marks the task as failed, so nothing that can throw may follow.
+    return new FetchFailedException(
+        OutputAddress.withoutLocation(output.address),
+        request.shuffleId,
+        output.mapId,
+        map,
+        request.startPartition,
+        damage.getMessage(),
+        damage);
+  }
+
+  private synchronized void reportProgress() {
+    metrics.incRecordsRead(pairsToReport);
+    pairsToReport = 0;
+    if (reader != null) {
+      ReaderStats stats = reader.stats();
+      long waitMillis = TimeUnit.NANOSECONDS.toMillis(stats.waitNanos());
+      metrics.incRemoteBytesRead(stats.storedBytes() - reportedBytes);
+      metrics.incFetchWaitTime(waitMillis - reportedWaitMillis);
+      reportedBytes = stats.storedBytes();
+      reportedWaitMillis = waitMillis;
+    }
+  }
+
+  private synchronized void close() {
+    try {
+      reportProgress();
+      context.taskMetrics().mergeShuffleReadMetrics();
+    } finally {
+      if (reader != null) {
+        reader.close();
+        reader = null;
+        context.taskMetrics().incPeakExecutionMemory(memory.peak());
+      }
+      memory.release();
+      // The task keeps this listener, and may go on to open thousands more.
+      latest = null;
+      previous = null;
+    }
+  }
+
+  @Override
+  public void onTaskCompletion(TaskContext completed) {
+    close();
+  }
+}

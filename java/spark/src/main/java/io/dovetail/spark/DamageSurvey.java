@@ -1,0 +1,146 @@
+package io.dovetail.spark;
+
+import io.dovetail.Client;
+import io.dovetail.DovetailException;
+import io.dovetail.Shuffle;
+import io.dovetail.Tracker;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleStatus;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.scheduler.ShuffleMapStage;
+import org.apache.spark.scheduler.Stage;
+import org.apache.spark.storage.BlockManagerId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Option;
+import scala.collection.Iterator;
+
+/**
+ * Finds out how far damage goes, when a task reports some. Spark would repair about one map for
+ * each attempt of the reading stage, and give up after four. One thread calls this.
+ */
+final class DamageSurvey {
+  private static final Logger LOG = LoggerFactory.getLogger(DamageSurvey.class);
+
+  private final MapOutputTrackerMaster outputs =
+      (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+  private final Client client;
+  private final Map<Integer, Shuffle> shuffles;
+
+  /** The stage attempt after whose failure Spark makes only one more. */
+  private final int lastChance;
+
+  /** For each shuffle, the stage and attempt for which it was last surveyed. */
+  private final Map<Integer, String> surveyedFor = new HashMap<>();
+
+  DamageSurvey(SparkConf conf, Client client, Map<Integer, Shuffle> shuffles) {
+    this.client = client;
+    this.shuffles = shuffles;
+    lastChance = conf.getInt("spark.stage.maxConsecutiveAttempts", 4) - 2;
+  }
+
+  void handle(DamageReport report) {
+    if (!isRegistered(report)) {
+      return;
+    }
+    String occasion = report.stageId + "." + report.stageAttempt;
+    surveyedFor.keySet().removeIf(id -> !outputs.containsShuffle(id));
+    if (!occasion.equals(surveyedFor.put(report.shuffle.id(), occasion))) {
+      dropLostOutputs(report);
+    }
+    if (report.stageAttempt >= lastChance && isRegistered(report)) {
+      dropAllInputs(report);
+    }
+  }
+
+  /** False if the reported attempt has been dropped or replaced since the task began. */
+  private boolean isRegistered(DamageReport report) {
+    MapStatus[] statuses = statuses(report.shuffle.id());
+    return report.mapIndex < statuses.length
+        && statuses[report.mapIndex] != null
+        && statuses[report.mapIndex].mapId() == report.mapId;
+  }
+
+  private void dropLostOutputs(DamageReport report) {
+    Map<Integer, Map<Integer, BlockManagerId>> lost = new TreeMap<>();
+    Map<Integer, BlockManagerId> lostHere = findLost(report.shuffle);
+    lost.put(report.shuffle.id(), lostHere);
+    if (lostHere.size() > 1 || report.stageAttempt > 0) {
+      // More than one accident, so the application's other shuffles have probably suffered too.
+      shuffles.forEach((id, shuffle) -> lost.computeIfAbsent(id, absent -> findLost(shuffle)));
+    }
+    // All at the end: the first missing output can already make Spark plan the rerun.
+    lost.forEach(this::drop);
+  }
+
+  /** The addresses, by map, of the objects that are gone or cut, or have a damaged footer. */
+  private Map<Integer, BlockManagerId> findLost(Shuffle shuffle) {
+    MapStatus[] statuses = statuses(shuffle.id());
+    Map<Integer, BlockManagerId> lost = new TreeMap<>();
+    try (Tracker mirror = Tracker.mirror(client, shuffle)) {
+      for (MapStatus status : statuses) {
+        if (status != null) {
+          mirror.replace(OutputAddress.location(status.location()));
+        }
+      }
+      for (int map : mirror.verify(shuffle.id())) {
+        lost.put(map, statuses[map].location());
+      }
+    } catch (DovetailException e) {
+      LOG.warn("Dovetail could not check the objects of shuffle {}", shuffle.id(), e);
+    }
+    return lost;
+  }
+
+  private void drop(int shuffleId, Map<Integer, BlockManagerId> lost) {
+    if (!lost.isEmpty() && outputs.containsShuffle(shuffleId)) {
+      LOG.warn(
+          "Shuffle {} has {} lost or cut objects: their maps run again", shuffleId, lost.size());
+      lost.forEach((map, address) -> outputs.unregisterMapOutput(shuffleId, map, address));
+    }
+  }
+
+  /** Damage inside an object shows only when that part is read, so no other can be trusted. */
+  private void dropAllInputs(DamageReport report) {
+    Set<Integer> inputs = new TreeSet<>(inputsOf(report.stageId));
+    inputs.add(report.shuffle.id());
+    LOG.warn(
+        "Stage {} met a corrupt object with one attempt left: all maps of shuffles {} run again",
+        report.stageId,
+        inputs);
+    inputs.stream()
+        .filter(outputs::containsShuffle)
+        .forEach(outputs::unregisterAllMapAndMergeOutput);
+  }
+
+  private static Set<Integer> inputsOf(int stageId) {
+    Set<Integer> inputs = new TreeSet<>();
+    try {
+      SparkContext spark = SparkContext$.MODULE$.getActive().get();
+      Stage stage = spark.dagScheduler().stageIdToStage().get(stageId).get();
+      for (Iterator<Stage> parents = stage.parents().iterator(); parents.hasNext(); ) {
+        inputs.add(((ShuffleMapStage) parents.next()).shuffleDep().shuffleId());
+      }
+      return inputs;
+    } catch (RuntimeException e) {
+      // That table belongs to the scheduler's thread, and the stage may have ended.
+      LOG.debug("The inputs of stage {} are unknown", stageId, e);
+      return Collections.emptySet();
+    }
+  }
+
+  private MapStatus[] statuses(int shuffleId) {
+    Option<ShuffleStatus> status = outputs.shuffleStatuses().get(shuffleId);
+    return status.isDefined() ? status.get().withMapStatuses(MapStatus[]::clone) : new MapStatus[0];
+  }
+}

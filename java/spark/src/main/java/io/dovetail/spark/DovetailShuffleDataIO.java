@@ -1,0 +1,62 @@
+package io.dovetail.spark;
+
+import java.util.Map;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.shuffle.ShuffleManager;
+import org.apache.spark.shuffle.api.ShuffleDriverComponents;
+import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
+import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDriverComponents;
+
+/**
+ * Tells Spark's scheduler that map output outlives executors. {@link DovetailShuffleManager}
+ * installs it; users need not.
+ */
+public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
+  private final SparkConf conf;
+
+  /** Called by Spark. */
+  public DovetailShuffleDataIO(SparkConf conf) {
+    super(conf);
+    this.conf = conf;
+  }
+
+  @Override
+  public ShuffleDriverComponents driver() {
+    ShuffleManager manager = SparkEnv.get().shuffleManager();
+    // Settings copied from an earlier context can name this class beside another manager.
+    return manager instanceof DovetailShuffleManager
+        ? new ReliableStorage((DovetailShuffleManager) manager)
+        : super.driver();
+  }
+
+  private final class ReliableStorage extends LocalDiskShuffleDriverComponents {
+    private final DovetailShuffleManager manager;
+
+    ReliableStorage(DovetailShuffleManager manager) {
+      this.manager = manager;
+    }
+
+    @Override
+    public Map<String, String> initializeApplication() {
+      manager.startDriver();
+      return super.initializeApplication();
+    }
+
+    @Override
+    public boolean supportsReliableStorage() {
+      return true;
+    }
+
+    @Override
+    public void removeShuffle(int shuffleId, boolean blocking) {
+      // Spark would ask a shuffle service at each output's made-up address to delete it.
+      MapOutputTrackerMaster outputs = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+      if (SparkSetup.hasShuffleService(conf) && outputs.containsShuffle(shuffleId)) {
+        outputs.unregisterAllMapAndMergeOutput(shuffleId);
+      }
+      super.removeShuffle(shuffleId, blocking);
+    }
+  }
+}

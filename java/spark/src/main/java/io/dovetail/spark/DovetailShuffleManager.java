@@ -1,0 +1,104 @@
+package io.dovetail.spark;
+
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+
+/**
+ * The value of {@code spark.shuffle.manager}: keeps shuffle data under {@code
+ * spark.shuffle.dovetail.root}.
+ *
+ * <p>It extends Spark's own manager because Spark SQL copies every row for any other, and because
+ * that class implements whichever interface the running Spark asks for.
+ */
+public final class DovetailShuffleManager extends SortShuffleManager {
+  private final SparkConf conf;
+  private final SharedClient client;
+
+  /** Null on executors, and until Spark has started. */
+  private volatile Driver driver;
+
+  /** Called by Spark, in the driver and in each executor. */
+  public DovetailShuffleManager(SparkConf conf, boolean isDriver) {
+    super(conf);
+    SparkCompat.requireSupported(SparkCompat.version());
+    if (isDriver) {
+      SparkSetup.adjust(conf);
+    }
+    this.conf = conf;
+    this.client = new SharedClient(conf);
+  }
+
+  /** Runs while the SparkContext starts, so what this throws reaches the user as it is. */
+  void startDriver() {
+    SparkSetup.refuseConflicts(conf);
+    driver = new Driver(conf, client.get());
+  }
+
+  SharedClient client() {
+    return client;
+  }
+
+  @Override
+  public <K, V, C> ShuffleHandle registerShuffle(
+      int shuffleId, ShuffleDependency<K, V, C> dependency) {
+    int maps = dependency.rdd().partitions().length;
+    int partitions = dependency.partitioner().numPartitions();
+    return new DovetailHandle<>(
+        shuffleId, dependency, driver.register(shuffleId, maps, partitions));
+  }
+
+  @Override
+  public <K, V> ShuffleWriter<K, V> getWriter(
+      ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    return new MapWriter<>(client, handle, mapId, context, metrics);
+  }
+
+  @Override
+  public <K, C> ShuffleReader<K, C> getReader(
+      ShuffleHandle handle,
+      int startMapIndex,
+      int endMapIndex,
+      int startPartition,
+      int endPartition,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    ReadRequest request =
+        new ReadRequest(handle, startMapIndex, endMapIndex, startPartition, endPartition);
+    return new ReduceReader<>(client, request, context, metrics);
+  }
+
+  @Override
+  public boolean unregisterShuffle(int shuffleId) {
+    client.forget(shuffleId);
+    OutputAddress.forget(shuffleId);
+    if (driver != null) {
+      driver.delete(shuffleId);
+    }
+    return true;
+  }
+
+  @Override
+  public void stop() {
+    // An interrupt that is still pending would cancel the clean-up.
+    boolean interrupted = Thread.interrupted();
+    try {
+      client.abortWriters();
+      if (driver != null) {
+        driver.stop();
+      }
+    } finally {
+      client.close();
+      super.stop();
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+}

@@ -1,0 +1,98 @@
+package io.dovetail.spark;
+
+import io.dovetail.Commit;
+import io.dovetail.PartitionSize;
+import io.dovetail.Shuffle;
+import io.dovetail.Writer;
+import io.dovetail.WriterOptions;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriter;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** Writes one attempt of one map task as one object. */
+final class MapWriter<K, V> extends ShuffleWriter<K, V> {
+  private final SharedClient client;
+  private final Shuffle shuffle;
+  private final ShuffleDependency<Object, Object, Object> dependency;
+  private final long mapId;
+  private final TaskContext context;
+  private final ShuffleWriteMetricsReporter metrics;
+  private long[] partitionLengths;
+  private MapStatus status;
+
+  MapWriter(
+      SharedClient client,
+      ShuffleHandle handle,
+      long mapId,
+      TaskContext context,
+      ShuffleWriteMetricsReporter metrics) {
+    this.client = client;
+    this.shuffle = DovetailHandle.shuffle(handle);
+    this.dependency = DovetailHandle.dependency(handle);
+    this.mapId = mapId;
+    this.context = context;
+    this.metrics = metrics;
+  }
+
+  /** Commits or aborts before it returns, which leaves nothing for {@link #stop} to undo. */
+  @Override
+  @SuppressWarnings("unchecked")
+  public void write(Iterator<Product2<K, V>> pairs) {
+    RecordFormat format = RecordFormat.of(dependency);
+    WriterOptions options =
+        WriterOptions.DEFAULT
+            .fixedWidth(format.fixedWidth())
+            .contentHash(SparkCompat.wantsRowChecksum(dependency));
+    TaskMemory memory = new TaskMemory(context);
+    // Not mapId, which all attempts of a map share under the old fetch protocol.
+    Writer writer = client.writer(shuffle, context.partitionId(), context.taskAttemptId(), options);
+    Commit commit = null;
+    try {
+      BatchSink sink = new BatchSink(writer, memory, context, metrics);
+      format.encode((Iterator<Product2<Object, Object>>) (Iterator<?>) pairs, sink, context);
+      commit = sink.commit();
+    } finally {
+      client.release(writer, commit != null);
+      memory.release();
+    }
+    report(commit);
+  }
+
+  private void report(Commit commit) {
+    partitionLengths = new long[dependency.partitioner().numPartitions()];
+    long storedBytes = 0;
+    for (PartitionSize size : commit.sizes()) {
+      partitionLengths[size.partition()] = size.storedBytes();
+      storedBytes += size.storedBytes();
+    }
+    metrics.incBytesWritten(storedBytes);
+    TaskMetrics task = context.taskMetrics();
+    task.incPeakExecutionMemory(commit.peakMemory());
+    // Blocks are spilled as they lie in memory, so the two sizes are one.
+    task.incMemoryBytesSpilled(commit.spilledBytes());
+    task.incDiskBytesSpilled(commit.spilledBytes());
+    status =
+        SparkCompat.mapStatus(
+            OutputAddress.of(commit.location()),
+            partitionLengths,
+            mapId,
+            commit.contentHash().orElse(0));
+  }
+
+  @Override
+  public Option<MapStatus> stop(boolean success) {
+    return Option.apply(success ? status : null);
+  }
+
+  @Override
+  public long[] getPartitionLengths() {
+    return partitionLengths;
+  }
+}

@@ -1,0 +1,124 @@
+package io.dovetail.spark;
+
+import io.dovetail.Client;
+import io.dovetail.DovetailException;
+import io.dovetail.Plan;
+import io.dovetail.Shuffle;
+import io.dovetail.Writer;
+import io.dovetail.WriterOptions;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The one client of a driver or an executor, and what its tasks share. It opens on first use. */
+final class SharedClient {
+  private static final Logger LOG = LoggerFactory.getLogger(SharedClient.class);
+  private static final int ABORT_SECONDS = 10;
+
+  private final SparkConf conf;
+  private final Map<Integer, ShuffleMirror> mirrors = new ConcurrentHashMap<>();
+  private final Set<Writer> writers = ConcurrentHashMap.newKeySet();
+  private Client client;
+  private boolean stopping;
+
+  SharedClient(SparkConf conf) {
+    this.conf = conf;
+  }
+
+  synchronized Client get() {
+    if (stopping) {
+      throw new IllegalStateException("Dovetail has stopped, since Spark is stopping");
+    }
+    if (client == null) {
+      SparkEnv env = SparkEnv.get();
+      Map<String, String> settings =
+          ClientSettings.from(
+              conf,
+              env.blockManager().diskBlockManager().localDirs(),
+              env.securityManager().getIOEncryptionKey());
+      try {
+        client = new Client(settings);
+      } catch (DovetailException.InvalidArgument e) {
+        throw new IllegalArgumentException(
+            "Dovetail refuses the settings under " + ClientSettings.PREFIX + "*: " + e.getMessage(),
+            e);
+      }
+      LOG.info(
+          "Dovetail's native memory budget is {} MiB",
+          client.counters().get("memory.budget") >> 20);
+    }
+    return client;
+  }
+
+  /** Pass the writer to {@link #release} when done. */
+  synchronized Writer writer(Shuffle shuffle, int map, long attempt, WriterOptions options) {
+    Writer writer = get().writer(shuffle, map, attempt, options);
+    writers.add(writer);
+    return writer;
+  }
+
+  /** Does not wait for the store, so that a killed task ends at once. */
+  void release(Writer writer, boolean committed) {
+    if (committed) {
+      close(writer);
+    } else {
+      writer.abortAsync().whenComplete((nothing, failure) -> close(writer));
+    }
+  }
+
+  private void close(Writer writer) {
+    writers.remove(writer);
+    writer.close();
+  }
+
+  Plan plan(ReadRequest request) {
+    Client open = get();
+    while (true) {
+      Plan plan =
+          mirrors
+              .computeIfAbsent(request.shuffleId, id -> new ShuffleMirror(open, request.shuffle))
+              .plan(request);
+      if (plan != null) {
+        return plan;
+      }
+    }
+  }
+
+  void forget(int shuffleId) {
+    ShuffleMirror mirror = mirrors.remove(shuffleId);
+    if (mirror != null) {
+      mirror.close();
+    }
+  }
+
+  /** Ends all writing, so that no upload is left open and no object appears after the clean-up. */
+  void abortWriters() {
+    synchronized (this) {
+      stopping = true;
+    }
+    CompletableFuture<?>[] aborts =
+        writers.stream().map(Writer::abortAsync).toArray(CompletableFuture<?>[]::new);
+    try {
+      CompletableFuture.allOf(aborts).get(ABORT_SECONDS, TimeUnit.SECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      LOG.warn("Dovetail may have left unfinished uploads in the store", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  synchronized void close() {
+    mirrors.keySet().forEach(this::forget);
+    if (client != null) {
+      client.close();
+    }
+  }
+}

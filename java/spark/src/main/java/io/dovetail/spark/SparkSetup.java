@@ -1,0 +1,90 @@
+package io.dovetail.spark;
+
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+
+/** Spark's own settings: those that Dovetail needs, and those that cannot work with it. */
+final class SparkSetup {
+  private static final Logger LOG = LoggerFactory.getLogger(SparkSetup.class);
+
+  private static final String IO_PLUGIN = "spark.shuffle.sort.io.plugin.class";
+  private static final String SHUFFLE_TRACKING = "spark.dynamicAllocation.shuffleTracking.enabled";
+  private static final String PUSH = "spark.shuffle.push.enabled";
+  private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
+  private static final String REDACTION = "spark.redaction.regex";
+
+  /** Spark's default pattern misses "access-key" and "encryption.key". */
+  private static final String SECRET_NAMES =
+      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token))";
+
+  private SparkSetup() {}
+
+  /** Changes the driver's settings before Spark reads them. Executors inherit the result. */
+  static void adjust(SparkConf conf) {
+    redactSecrets(conf);
+    installIoPlugin(conf);
+    if (!conf.contains(SHUFFLE_TRACKING)) {
+      set(conf, SHUFFLE_TRACKING, "false", "idle executors hold no shuffle data, and may leave");
+    } else if (conf.getBoolean(SHUFFLE_TRACKING, false)) {
+      LOG.warn("{} keeps idle executors, though Dovetail does not need them", SHUFFLE_TRACKING);
+    }
+  }
+
+  static void refuseConflicts(SparkConf conf) {
+    if (conf.getBoolean(PUSH, false)) {
+      throw conflict(PUSH, "true", "it pushes local shuffle files, and Dovetail writes none");
+    }
+    if (conf.getBoolean(DROP_HOST, false) && hasShuffleService(conf)) {
+      throw conflict(DROP_HOST, "true", "one damaged object would discard every map's output");
+    }
+  }
+
+  static boolean hasShuffleService(SparkConf conf) {
+    return conf.getBoolean("spark.shuffle.service.enabled", false);
+  }
+
+  private static void installIoPlugin(SparkConf conf) {
+    String ours = DovetailShuffleDataIO.class.getName();
+    String chosen = conf.get(IO_PLUGIN, ours).trim();
+    if (!chosen.equals(ours) && !chosen.equals(LocalDiskShuffleDataIO.class.getName())) {
+      throw conflict(IO_PLUGIN, chosen, "Dovetail needs its own plugin there");
+    }
+    set(conf, IO_PLUGIN, ours, "losing an executor then reruns no finished map");
+  }
+
+  private static void redactSecrets(SparkConf conf) {
+    String current =
+        conf.get(
+            REDACTION,
+            org.apache
+                .spark
+                .internal
+                .config
+                .package$
+                .MODULE$
+                .SECRET_REDACTION_PATTERN()
+                .defaultValueString());
+    Pattern redacted = Pattern.compile(current);
+    Pattern secret = Pattern.compile(SECRET_NAMES);
+    for (Tuple2<String, String> setting : conf.getAll()) {
+      if (secret.matcher(setting._1()).find() && !redacted.matcher(setting._1()).find()) {
+        set(conf, REDACTION, SECRET_NAMES + "|" + current, "it must hide " + setting._1());
+        return;
+      }
+    }
+  }
+
+  private static void set(SparkConf conf, String name, String value, String reason) {
+    conf.set(name, value);
+    LOG.info("Dovetail set {}={}: {}", name, value, reason);
+  }
+
+  private static IllegalArgumentException conflict(String name, String value, String reason) {
+    return new IllegalArgumentException(
+        name + "=" + value + " cannot work with Dovetail: " + reason + ". Remove that setting.");
+  }
+}
