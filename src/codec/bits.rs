@@ -1,7 +1,7 @@
 //! Bit packing of bytes, eight at a time in a word, and lists of numbers built on it.
 
 use super::Decoded;
-use super::buffer::{Buffer, set_word, word_at};
+use super::buffer::{Buffer, SLACK, copy_with_slack, set_word, word_at};
 use super::input::Input;
 
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
@@ -20,8 +20,8 @@ pub(super) fn packed_len(count: usize, bits: u8) -> usize {
 }
 
 /// Appends the first `count` values, less `base`, in `bits` bits each; 8 bits take no base.
-/// `values` must go on to a multiple of 8 bytes.
-#[inline]
+/// `values` needs slack.
+#[inline(always)]
 pub(super) fn pack(values: &[u8], count: usize, base: u8, bits: u8, out: &mut Buffer) {
     let len = packed_len(count, bits);
     let packed = out.append(len);
@@ -35,7 +35,7 @@ pub(super) fn pack(values: &[u8], count: usize, base: u8, bits: u8, out: &mut Bu
         5 => pack_words::<5>(words, base, packed),
         6 => pack_words::<6>(words, base, packed),
         7 => pack_words::<7>(words, base, packed),
-        _ => return packed[..count].copy_from_slice(&values[..count]),
+        _ => return copy_with_slack(packed, 0, values, 0, count),
     }
     // Stale bytes after the last value must not show in the body.
     if let Some(last) = packed[..len].last_mut() {
@@ -55,8 +55,8 @@ fn pack_words<const BITS: usize>(words: &[[u8; 8]], base: u8, packed: &mut [u8])
     }
 }
 
-/// Undoes `pack`. `values` must go on to a multiple of 8 bytes, all of which may be written.
-#[inline]
+/// Undoes `pack`. `values` needs slack, which may be spoilt.
+#[inline(always)]
 pub(super) fn unpack(
     input: &mut Input,
     count: usize,
@@ -76,6 +76,7 @@ pub(super) fn unpack(
         5 => unpack_words::<5>(onward, base, words),
         6 => unpack_words::<6>(onward, base, words),
         7 => unpack_words::<7>(onward, base, words),
+        8 if base == 0 && onward.len() >= SLACK => copy_with_slack(values, 0, onward, 0, count),
         8 if base == 0 => values[..count].copy_from_slice(packed),
         _ => return Err("packed bytes have an impossible width or base"),
     }

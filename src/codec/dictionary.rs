@@ -8,13 +8,12 @@ use super::input::Input;
 const MAX_ENTRIES: usize = 255;
 const SLOT_BITS: u32 = 11;
 
-/// Tells most values apart without a look at their bytes.
-pub(super) type Key = [u64; 4];
+const MAX_KEY_WORDS: usize = 4;
 
 pub(super) struct Dictionary {
     /// An entry's number plus one, or zero.
     slots: Box<[u8; 1 << SLOT_BITS]>,
-    keys: Box<[Key; MAX_ENTRIES + 1]>,
+    keys: Box<[[u64; MAX_KEY_WORDS]; MAX_ENTRIES + 1]>,
     first_rows: Vec<u32>,
     indexes: Buffer,
 }
@@ -23,7 +22,7 @@ impl Dictionary {
     pub(super) fn new() -> Self {
         Self {
             slots: Box::new([0; _]),
-            keys: Box::new([Key::default(); _]),
+            keys: Box::new([[0; _]; _]),
             first_rows: Vec::new(),
             indexes: Buffer::default(),
         }
@@ -31,37 +30,40 @@ impl Dictionary {
 
     /// Numbers the rows, or gives up and returns false as soon as repeats look rare. `confirm`
     /// says whether two rows with equal keys have equal values.
-    #[inline(always)]
-    pub(super) fn build(
+    #[inline(never)]
+    pub(super) fn build<const N: usize>(
         &mut self,
-        keys: impl ExactSizeIterator<Item = Key>,
+        keys: impl ExactSizeIterator<Item = [u64; N]>,
         confirm: impl Fn(usize, usize) -> bool,
     ) -> bool {
         let most = MAX_ENTRIES.min(keys.len() / 2);
-        self.slots.fill(0);
+        let (slots, known) = (&mut *self.slots, &mut *self.keys);
+        slots.fill(0);
         self.first_rows.clear();
-        let indexes = self.indexes.reset(keys.len());
+        let indexes = &mut self.indexes.reset(keys.len())[..keys.len()];
         for ((row, key), index) in keys.enumerate().zip(indexes) {
             let mut slot = hash(key);
             *index = loop {
-                let entry = self.slots[slot];
+                let entry = usize::from(slots[slot]);
                 if entry == 0 {
                     let entries = self.first_rows.len();
-                    if entries >= most.min(12 + row / 2) {
+                    if entries >= most.min(8 + row * 5 / 8) {
                         return false;
                     }
-                    self.slots[slot] = entries as u8 + 1;
-                    self.keys[entries + 1] = key;
+                    slots[slot] = entries as u8 + 1;
+                    known[entries + 1][..N].copy_from_slice(&key);
                     self.first_rows.push(row as u32);
                     break entries as u8;
                 }
-                let known = &self.keys[usize::from(entry)];
-                if (0..key.len()).fold(0, |differ, i| differ | (known[i] ^ key[i])) == 0
-                    && confirm(self.first_rows[usize::from(entry - 1)] as usize, row)
+                if (0..N).all(|i| known[entry][i] == key[i])
+                    && confirm(
+                        self.first_rows.get(entry - 1).map_or(0, |&first| first as usize),
+                        row,
+                    )
                 {
-                    break entry - 1;
+                    break entry as u8 - 1;
                 }
-                slot = (slot + 1) % self.slots.len();
+                slot = (slot + 1) % slots.len();
             };
         }
         true
@@ -81,8 +83,8 @@ impl Dictionary {
 }
 
 #[inline(always)]
-fn hash([a, b, c, d]: Key) -> usize {
-    let mixed = a.wrapping_add(b.rotate_left(21)).wrapping_add(c.rotate_left(42)).wrapping_add(d);
+fn hash<const N: usize>(key: [u64; N]) -> usize {
+    let mixed = key.iter().fold(0_u64, |mixed, word| mixed.rotate_left(21).wrapping_add(*word));
     (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SLOT_BITS)) as usize
 }
 

@@ -79,17 +79,17 @@ impl Encoder {
     }
 }
 
-/// Copies the records to `out`, which has slack. They are scattered, so this waits on memory.
-fn gather(arena: &[u8], records: &[Span], out: &mut [u8]) {
-    const AHEAD: usize = 16;
-    const SHORT: usize = 32;
+/// Copies the records to `out`. They are scattered, so this waits on memory.
+fn gather(arena: &[u8], records: &[Span], mut out: &mut [u8]) {
+    const AHEAD: usize = 24;
+    const HALF: usize = 16;
     const LINE: usize = 64;
     // The CPU's own prefetcher takes over inside a longer record.
     const MAX_PREFETCH: usize = 512;
 
     let fetch = |record: &Span| {
-        let start = record.offset as usize;
-        let last = start + (record.len as usize).clamp(SHORT, MAX_PREFETCH) - 1;
+        let (start, len) = (record.offset as usize, record.len as usize);
+        let last = start + len.clamp(1, MAX_PREFETCH) - 1;
         let mut at = start;
         while at < last {
             prefetch(arena, at);
@@ -98,18 +98,19 @@ fn gather(arena: &[u8], records: &[Span], out: &mut [u8]) {
         prefetch(arena, last);
     };
     records.iter().take(AHEAD).for_each(fetch);
-    let mut at = 0;
     for (i, record) in records.iter().enumerate() {
         if let Some(later) = records.get(i + AHEAD) {
             fetch(later);
         }
-        let (start, len) = (record.offset as usize, record.len as usize);
-        if len <= SHORT && start + SHORT <= arena.len() {
-            out[at..at + SHORT].copy_from_slice(&arena[start..start + SHORT]);
+        let len = record.len as usize;
+        let from = &arena[record.offset as usize..][..len];
+        let to = out.split_off_mut(..len).expect("there is room for all records");
+        if (HALF..=2 * HALF).contains(&len) {
+            to[..HALF].copy_from_slice(&from[..HALF]);
+            to[len - HALF..].copy_from_slice(&from[len - HALF..]);
         } else {
-            copy_long(&mut out[at..at + len], &arena[start..start + len]);
+            copy_long(to, from);
         }
-        at += len;
     }
 }
 

@@ -6,7 +6,7 @@
 
 use super::bits::Numbers;
 use super::buffer::{Buffer, copy_with_slack, word_at};
-use super::dictionary::{Dictionary, Key};
+use super::dictionary::Dictionary;
 use super::planes::Ranges;
 
 pub(super) const END: usize = 0;
@@ -16,8 +16,10 @@ pub(super) const INDEXED_WORDS: usize = 3;
 
 /// A field whose planes take no more bits than this is not worth a dictionary.
 const NARROW_BITS: u64 = 24;
-/// A `Key` holds the whole of a value up to this length.
+/// `long_key` holds the whole of a value up to this length.
 const KEY_BYTES: usize = 24;
+/// The padding in a value's last word, by its length modulo 8.
+const PADDING: [u64; 8] = [0, !0 << 8, !0 << 16, !0 << 24, !0 << 32, !0 << 40, !0 << 48, !0 << 56];
 
 /// What a reference refers to.
 #[derive(Clone, Copy, Default)]
@@ -108,6 +110,7 @@ impl FieldWriter {
     }
 
     /// Fills `values` if in every row the field is zero, or refers to zero-padded bytes at the cursor.
+    #[inline(never)]
     fn follow_references(&mut self, rows: Rows, at: usize) -> bool {
         self.values.resize(self.cursors.len(), Value::default());
         let bounds = rows.starts().iter().zip(rows.ends());
@@ -117,13 +120,13 @@ impl FieldWriter {
             let word = word_at(rows.bytes, start as usize + at);
             let (offset, len) = (word >> 32, word & 0xffff_ffff);
             let padded = (len + 7) & !7;
-            let misplaced = (word != 0) & (offset != u64::from(cursor - start));
-            if misplaced | (padded > u64::from(end - cursor)) {
+            let misplaced = offset != u64::from(cursor - start) && word != 0;
+            if misplaced || (padded > u64::from(end - cursor)) {
                 return false;
             }
             // With no padding this looks at no bits, so the word before an empty value will do.
             let last = word_at(rows.bytes, cursor as usize + padded as usize - 8);
-            if last & !(u64::MAX >> (8 * (padded - len))) != 0 {
+            if last & PADDING[len as usize % 8] != 0 {
                 return false;
             }
             *value = Value { start: cursor, code: len as u32 + u32::from(word != 0) };
@@ -144,9 +147,16 @@ impl FieldWriter {
     fn write_values(&mut self, bytes: &[u8], tag: usize, claimed: usize, out: &mut Sections) {
         let values = self.values.as_slice();
         let whole = |row: usize| &bytes[values[row].start as usize..][..values[row].len()];
-        let keys = values.iter().map(|&value| key(bytes, value));
-        if self.dictionary.build(keys, |a, b| values[b].len() <= KEY_BYTES || whole(a) == whole(b))
-        {
+        let short = values.iter().fold(true, |all, value| all & (value.code <= 8 + 1));
+        let short_keys = values.iter().map(|&value| short_key(bytes, value));
+        let long_keys = values.iter().map(|&value| long_key(bytes, value));
+        let confirm = |a, b: usize| values[b].len() <= KEY_BYTES || whole(a) == whole(b);
+        let indexed = if short {
+            self.dictionary.build(short_keys, |_, _| true)
+        } else {
+            self.dictionary.build(long_keys, confirm)
+        };
+        if indexed {
             out.columns.put_varint(tag | INDEXED_VALUES);
             self.dictionary.write_indexes(&mut out.columns);
             let first_rows = self.dictionary.first_rows();
@@ -176,7 +186,7 @@ impl FieldWriter {
 
     fn write_words(&mut self, rows: Rows, at: usize, tag: usize, out: &mut Sections) -> bool {
         let word = |start: u32| word_at(rows.bytes, start as usize + at);
-        let keys = rows.starts().iter().map(|&start| [word(start), 0, 0, 0]);
+        let keys = rows.starts().iter().map(|&start| [word(start)]);
         if !self.dictionary.build(keys, |_, _| true) {
             return false;
         }
@@ -205,15 +215,21 @@ impl FieldWriter {
     }
 }
 
+/// The whole of a value of up to one word.
+#[inline(always)]
+fn short_key(bytes: &[u8], value: Value) -> [u64; 2] {
+    let word = word_at(bytes, value.start as usize);
+    [if value.code > 1 { word } else { 0 }, value.code.into()]
+}
+
 /// The first, second and last words of a padded value, found without a branch on its length.
 #[inline(always)]
-fn key(bytes: &[u8], value: Value) -> Key {
-    let (start, padded) = (value.start as usize, value.padded_len());
-    if padded == 0 {
+fn long_key(bytes: &[u8], value: Value) -> [u64; 4] {
+    if value.code <= 1 {
         return [0, 0, 0, value.code.into()];
     }
-    let words = &bytes[start..start + padded];
-    let last = padded - 8;
+    let last = (value.code as usize - 2) & !7;
+    let words = &bytes[value.start as usize..][..last + 8];
     [word_at(words, 0), word_at(words, last.min(8)), word_at(words, last), value.code.into()]
 }
 

@@ -300,3 +300,38 @@ fn a_sealed_body_opens_only_with_its_key_position_and_header() {
     assert!(MasterKey::new(&[1; 17]).is_none());
     assert_eq!(format!("{master:?}"), "MasterKey(redacted)");
 }
+
+/// Both bodies were worked out from `docs/codec.md`, not taken from the encoder.
+#[test]
+fn bodies_written_from_the_specification_decode() {
+    let mut decoder = Decoder::new();
+    decoder.decode(ROWS, b"\x02\x01\x02\x14abcde", 2, 5).unwrap();
+    assert_eq!((decoder.data(), decoder.lengths()), (&b"abcde"[..], &[2, 3][..]));
+
+    let columns = [
+        &[33][..],                 // the width
+        &[1 << 2 | 1, 0, 2, 0b11], // word 1 refers to values with the codes 3 and 0
+        &[2, 0, 2, 0],             // word 2 refers to a dictionary of one entry, with the code 2
+        &[3, 1, 0b01],             // word 3 is entry 1, then entry 0, of:
+        b"entry #0entry #1",
+        &[0],                // no more fields
+        &[0, 1, 0b10],       // rests of 0 and 1 bytes
+        &[0b10, 0, 0, 0, 1], // planes 1 and 32 are listed
+        &[255, 3, 9, 0],     // the first adds 3 bits to 255, and the second is always 9
+        &[0b101_000],
+    ]
+    .concat();
+    let values = [3 << 2 | 3, b'a', 2, 0b10_01_00];
+    let body = [&[42 << 2, 1], &columns[..], &values, &[1 << 2, b'!']].concat();
+    let fixed = |first: u64, second: u64, third: u64, entry: &[u8]| {
+        [&[first, second, third].map(u64::to_le_bytes).concat(), entry, &[9]].concat()
+    };
+    let expected = [
+        &fixed(255 << 8, 33 << 32 | 2, 41 << 32 | 1, b"entry #1")[..],
+        b"ab\0\0\0\0\0\0c\0\0\0\0\0\0\0",
+        &fixed(4 << 8, 0, 33 << 32 | 1, b"entry #0"),
+        b"c\0\0\0\0\0\0\0!",
+    ];
+    decoder.decode(PLANES, &body, 2, 91).unwrap();
+    assert_eq!((decoder.data(), decoder.lengths()), (&expected.concat()[..], &[49, 42][..]));
+}
