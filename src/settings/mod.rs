@@ -1,0 +1,172 @@
+//! A client's settings, parsed once from the strings that people type.
+
+mod given;
+mod root;
+mod s3;
+mod values;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::codec::{Compression, MasterKey};
+use crate::error::{Error, Result};
+use given::Given;
+pub(crate) use root::RootUrl;
+pub(crate) use s3::{S3Keys, S3Settings, parse_endpoint, parse_region};
+pub(crate) use values::Secret;
+
+const MIB: u64 = 1 << 20;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Every setting, in its usual spelling.
+const NAMES: &[&str] = &[
+    "root",
+    "draining-root",
+    "memory",
+    "writer.memory",
+    "compression",
+    "compression.level",
+    "encryption.key",
+    "spill.dir",
+    "prefixes",
+    "threads",
+    "upload.part-size",
+    "retry.timeout",
+    "request.timeout",
+    "request.concurrency",
+    "arrow.validate",
+    "s3.endpoint",
+    "s3.region",
+    "s3.access-key",
+    "s3.secret-key",
+    "s3.session-token",
+    "s3.path-style",
+    "s3.sign-payload",
+];
+
+/// Checked settings. `docs/settings.md` says what each means.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    /// Never empty, and none of them is draining.
+    pub roots: Vec<RootUrl>,
+    pub draining_roots: Vec<RootUrl>,
+    pub memory: usize,
+    pub writer_memory: Option<usize>,
+    pub compression: Compression,
+    pub encryption_key: Option<MasterKey>,
+    /// Never empty.
+    pub spill_dirs: Vec<PathBuf>,
+    pub prefixes: u32,
+    pub threads: usize,
+    pub part_size: usize,
+    pub retry_timeout: Duration,
+    pub request_timeout: Duration,
+    pub request_concurrency: usize,
+    pub arrow_validate: bool,
+    pub s3: S3Settings,
+}
+
+impl Settings {
+    pub(crate) fn parse(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        let mut given = Given::default();
+        for (name, value) in pairs {
+            given.add(name.as_ref(), value.as_ref())?;
+        }
+        Self::from_given(&given)
+    }
+
+    fn from_given(given: &Given) -> Result<Self> {
+        let s3 = S3Settings::from_given(given)?;
+        let (roots, draining_roots) = roots(given, &s3)?;
+        let budget = |text: &str| values::size(text, MIB..=MIB << 20);
+        Ok(Self {
+            roots,
+            draining_roots,
+            memory: given.get("memory", budget)?.unwrap_or(256 << 20),
+            writer_memory: given.get("writer.memory", budget)?,
+            compression: compression(given)?,
+            encryption_key: encryption_key(given)?,
+            spill_dirs: given
+                .get("spill.dir", root::folders)?
+                .unwrap_or_else(|| vec![std::env::temp_dir()]),
+            prefixes: given.get("prefixes", |text| values::number(text, 1..=256))?.unwrap_or(16),
+            threads: given
+                .get("threads", |text| values::number(text, 1..=256))?
+                .unwrap_or_else(default_threads),
+            part_size: given
+                .get("upload.part-size", |text| values::size(text, 5 * MIB..=5120 * MIB))?
+                .unwrap_or(8 << 20),
+            retry_timeout: given
+                .get("retry.timeout", |text| values::duration(text, Duration::ZERO..=DAY))?
+                .unwrap_or(Duration::from_secs(300)),
+            request_timeout: given
+                .get("request.timeout", |text| {
+                    values::duration(text, Duration::from_millis(10)..=DAY)
+                })?
+                .unwrap_or(Duration::from_secs(30)),
+            request_concurrency: given
+                .get("request.concurrency", |text| values::number(text, 1..=4096))?
+                .unwrap_or(64),
+            arrow_validate: given.get("arrow.validate", values::switch)?.unwrap_or(true),
+            s3,
+        })
+    }
+}
+
+/// The roots that take new outputs, and the draining ones.
+fn roots(given: &Given, s3: &S3Settings) -> Result<(Vec<RootUrl>, Vec<RootUrl>)> {
+    let parse = |text: &str| root::roots(text, s3.names_a_store());
+    let mut roots = given.get("root", parse)?.ok_or_else(|| {
+        Error::invalid(
+            "the setting `root` is missing: give a shared folder or a URL such as s3://bucket/shuffle",
+        )
+    })?;
+    let draining = given.get("draining-root", parse)?.unwrap_or_default();
+    roots.retain(|root| !draining.contains(root));
+    if roots.is_empty() {
+        return Err(Error::invalid(
+            "every `root` is also a `draining-root`, so new outputs have nowhere to go",
+        ));
+    }
+    Ok((roots, draining))
+}
+
+fn compression(given: &Given) -> Result<Compression> {
+    let level = given.get("compression.level", |text| values::number(text, -7..=22))?;
+    let name = given.get("compression", |text| match text.to_ascii_lowercase().as_str() {
+        "lz4" => Ok("lz4"),
+        "zstd" | "zstandard" => Ok("zstd"),
+        "none" | "off" | "false" | "uncompressed" => Ok("none"),
+        _ => Err(format!("{} is not one of lz4, zstd and none", values::quoted(text))),
+    })?;
+    match (name.unwrap_or("lz4"), level) {
+        ("zstd", level) => Ok(Compression::Zstd(level.unwrap_or(1))),
+        (name, Some(_)) => Err(Error::invalid(format!(
+            "the setting `compression.level` is for zstd only, but `compression` is {name}"
+        ))),
+        ("none", None) => Ok(Compression::None),
+        (_, None) => Ok(Compression::Lz4),
+    }
+}
+
+fn encryption_key(given: &Given) -> Result<Option<MasterKey>> {
+    // A template that failed to fill in the key must not turn encryption off.
+    if given.is_blank("encryption.key") {
+        return Err(Error::invalid(
+            "the setting `encryption.key` is empty: give a key, or leave the setting out",
+        ));
+    }
+    let Some(bytes) = given.get("encryption.key", values::key_bytes)? else { return Ok(None) };
+    MasterKey::new(&bytes).map(Some).ok_or_else(|| {
+        Error::invalid(format!(
+            "the setting `encryption.key` holds {} bytes, but a key has 16, 24 or 32",
+            bytes.len()
+        ))
+    })
+}
+
+fn default_threads() -> usize {
+    std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8)
+}

@@ -1,0 +1,147 @@
+//! Roots and folders, brought to one canonical form.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+
+use super::given::tidy;
+use super::values::quoted;
+
+/// Where a root is. All spellings of one root give the same value, and display the same.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum RootUrl {
+    /// An absolute path.
+    Folder(PathBuf),
+    /// The prefix has no slash at either end, and may be empty.
+    S3 { bucket: String, prefix: String },
+}
+
+impl fmt::Display for RootUrl {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(path) => write!(formatter, "file://{}", path.display()),
+            Self::S3 { bucket, prefix } if prefix.is_empty() => write!(formatter, "s3://{bucket}"),
+            Self::S3 { bucket, prefix } => write!(formatter, "s3://{bucket}/{prefix}"),
+        }
+    }
+}
+
+/// A list of roots. With `expects_s3`, a path like `bucket/shuffle` is taken for a slip.
+pub(super) fn roots(text: &str, expects_s3: bool) -> Result<Vec<RootUrl>, String> {
+    list(text, |item, shown| match split_scheme(item) {
+        Some((scheme, rest)) if scheme == "s3" || scheme == "s3a" => bucket(rest, shown),
+        Some((scheme, _)) if scheme == "http" || scheme == "https" => Err(format!(
+            "{shown} is a web address: give the root as s3://bucket/prefix, and the server as \
+             `s3.endpoint`"
+        )),
+        Some((scheme, rest)) if scheme != "file" && rest.starts_with('/') => Err(format!(
+            "the scheme {scheme}: is not supported; a root is a path, or a file:, s3:// or s3a:// URL"
+        )),
+        None if expects_s3 && is_bare(item) => {
+            Err(format!("{shown} could be a bucket or a folder: begin it with s3://, / or ./"))
+        }
+        _ => folder(item, shown).map(RootUrl::Folder),
+    })
+}
+
+/// A list of local folders.
+pub(super) fn folders(text: &str) -> Result<Vec<PathBuf>, String> {
+    list(text, folder)
+}
+
+/// Parses each item, given with its form for messages, and drops repeats.
+fn list<T: PartialEq>(
+    text: &str,
+    parse: impl Fn(&str, &str) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    if text.split(',').any(has_control) {
+        return Err("it holds a line break or another control character".into());
+    }
+    let items: Vec<_> = text.split(',').map(tidy).filter(|item| !item.is_empty()).collect();
+    let mut parsed = Vec::new();
+    for item in &items {
+        // A comma may have cut a password in two, so the whole text decides what is shown.
+        let shown = if text.contains('@') { "the value".to_owned() } else { quoted(item) };
+        if items.len() > 1 && is_bare(item) && split_scheme(item).is_none() {
+            return Err(format!(
+                "{shown} could be a folder or the rest of a name with a comma: begin a folder with \
+                 / or ./, or write the comma as %2C in a file: URL"
+            ));
+        }
+        let value = parse(item, &shown)?;
+        if !parsed.contains(&value) {
+            parsed.push(value);
+        }
+    }
+    if parsed.is_empty() { Err("it lists nothing".into()) } else { Ok(parsed) }
+}
+
+fn has_control(item: &str) -> bool {
+    tidy(item).contains(char::is_control)
+}
+
+fn is_bare(item: &str) -> bool {
+    !item.starts_with(['/', '.', '~'])
+}
+
+/// The scheme in lower case, and what follows its colon.
+fn split_scheme(item: &str) -> Option<(String, &str)> {
+    let (scheme, rest) = item.split_once(':')?;
+    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '+' | '-' | '.'));
+    is_scheme.then(|| (scheme.to_ascii_lowercase(), rest))
+}
+
+fn bucket(rest: &str, shown: &str) -> Result<RootUrl, String> {
+    let mut segments = rest.split('/').filter(|segment| !segment.is_empty());
+    let bucket = segments.next().ok_or_else(|| format!("{shown} names no bucket"))?;
+    if bucket.contains([':', '@']) || rest.contains('?') {
+        return Err("an S3 root is s3://bucket/prefix and no more: the server goes in \
+                    `s3.endpoint`, and credentials in `s3.access-key` and `s3.secret-key`"
+            .into());
+    }
+    let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_');
+    if bucket.len() > 255 || bucket.starts_with('.') || !bucket.chars().all(is_legal) {
+        return Err(format!("{shown} does not have a valid bucket name"));
+    }
+    let segments: Vec<_> = segments.collect();
+    if segments.iter().any(|segment| matches!(*segment, "." | "..")) {
+        return Err(format!("{shown} has a . or .. in its prefix"));
+    }
+    let prefix = segments.join("/");
+    if prefix.len() > 700 {
+        return Err("the prefix is over 700 bytes long, which leaves no room for keys".into());
+    }
+    Ok(RootUrl::S3 { bucket: bucket.to_owned(), prefix })
+}
+
+fn folder(item: &str, shown: &str) -> Result<PathBuf, String> {
+    let path = match split_scheme(item) {
+        Some((scheme, rest)) if scheme == "file" => file_url_path(rest, shown)?,
+        Some(_) => return Err(format!("{shown} is neither a path nor a file: URL")),
+        None if item.starts_with('~') => Path::new(item)
+            .strip_prefix("~")
+            .ok()
+            .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
+            .ok_or_else(|| format!("the ~ in {shown} is not a known home folder"))?,
+        None => PathBuf::from(item),
+    };
+    let path = std::path::absolute(path)
+        .map_err(|error| format!("{shown} cannot be made absolute: {error}"))?;
+    Ok(path.components().collect())
+}
+
+fn file_url_path(rest: &str, shown: &str) -> Result<PathBuf, String> {
+    let path = match rest.strip_prefix("//") {
+        Some(after) => after.strip_prefix("localhost").unwrap_or(after),
+        None => rest,
+    };
+    if !path.starts_with('/') {
+        return Err(format!("{shown} does not hold an absolute path: write file:///folder"));
+    }
+    match percent_decode_str(path).decode_utf8() {
+        Ok(path) if !path.contains(char::is_control) => Ok(PathBuf::from(path.as_ref())),
+        _ => Err(format!("{shown} has a % escape that is not printable UTF-8")),
+    }
+}
