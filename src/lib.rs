@@ -3,5 +3,7 @@
 mod codec;
 mod counters;
 mod error;
+mod settings;
+mod store;
 
 pub use error::{Error, ErrorKind, MapAttempt, Result};

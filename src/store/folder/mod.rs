@@ -1,0 +1,233 @@
+//! A root on a mounted file system. Every call blocks.
+
+mod tree;
+mod upload;
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use rustix::fs::Mode;
+use tokio_util::sync::CancellationToken;
+
+use super::errors;
+use crate::counters::Counters;
+use crate::error::{Error, ErrorKind, Result};
+use tree::{Trail, split_key, unless_gone};
+pub(super) use upload::FileUpload;
+
+/// How often a folder is made again when other clients keep removing it as empty.
+const CREATE_TRIES: u32 = 1000;
+
+pub(super) struct Folder {
+    path: PathBuf,
+    /// The file system on which the root last held a file, to tell a lost mount from a lost file.
+    device: Mutex<Option<u64>>,
+    counters: Arc<Counters>,
+}
+
+impl Folder {
+    pub(super) fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
+        Self { path, device: Mutex::new(None), counters }
+    }
+
+    pub(super) fn read(&self, key: &str, offset: u64, target: &mut [u8]) -> Result<()> {
+        self.read_at(&self.open_output(key)?, offset, target)
+    }
+
+    pub(super) fn read_tail(&self, key: &str, max: usize) -> Result<(u64, Bytes)> {
+        let file = self.open_output(key)?;
+        let length = file.metadata().map_err(explain)?.len();
+        let mut tail = vec![0; length.min(max as u64) as usize];
+        self.read_at(&file, length - tail.len() as u64, &mut tail)?;
+        Ok((length, tail.into()))
+    }
+
+    pub(super) fn get(&self, key: &str, max: usize) -> Result<Option<Bytes>> {
+        let Some(file) = self.open(key)? else { return Ok(None) };
+        let length = file.metadata().map_err(explain)?.len();
+        if length > max as u64 {
+            return Err(errors::too_long(length, max));
+        }
+        let mut content = vec![0; length as usize];
+        self.read_at(&file, 0, &mut content)?;
+        Ok(Some(content.into()))
+    }
+
+    pub(super) fn overwrite(self: &Arc<Self>, key: &str, content: Bytes) -> Result<()> {
+        let (folder, name) = split_key(key);
+        let draft = format!("{folder}/.draft-{:016x}", fastrand::u64(..));
+        let draft = draft.trim_start_matches('/');
+        FileUpload::new(self.clone(), draft, CancellationToken::new()).finish_as(&[content], name)
+    }
+
+    pub(super) fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        self.counters.lists.add(1);
+        let mut keys = Vec::new();
+        if let Some(mut trail) = self.open_root()?
+            && unless_gone(trail.descend(prefix)).map_err(explain)?.is_some()
+        {
+            trail.collect_keys(&mut keys).map_err(explain)?;
+        }
+        if keys.is_empty() {
+            self.check_mounted()?;
+        }
+        Ok(keys)
+    }
+
+    /// Goes on after a failure, so that as little as possible is left, and reports the first.
+    pub(super) fn delete(&self, mut keys: Vec<String>) -> Result<()> {
+        keys.sort_unstable();
+        let mut outcome = Ok(());
+        for neighbours in keys.chunk_by(|a, b| split_key(a).0 == split_key(b).0) {
+            let Some(mut trail) = self.open_root()? else { return self.check_mounted() };
+            let folder = split_key(&neighbours[0]).0;
+            match unless_gone(trail.descend(folder)) {
+                Ok(Some(())) => {
+                    for key in neighbours {
+                        self.counters.deletes.add(1);
+                        let removed = trail.remove_file(split_key(key).1);
+                        outcome = outcome.and(removed.map_err(|error| explain(error).context(key)));
+                    }
+                }
+                Ok(None) => {}
+                Err(error) => outcome = outcome.and(Err(explain(error).context(folder))),
+            }
+            trail.prune();
+        }
+        outcome
+    }
+
+    pub(super) fn check(self: &Arc<Self>, key: &str) -> Result<()> {
+        let probe = Bytes::copy_from_slice(key.as_bytes());
+        let mut upload = FileUpload::new(self.clone(), key, CancellationToken::new());
+        upload.finish(std::slice::from_ref(&probe))?;
+        let read = self.get(key, probe.len());
+        self.delete(vec![key.to_owned()])?;
+        if read? == Some(probe) { Ok(()) } else { Err(errors::probe_changed()) }
+    }
+
+    fn read_at(&self, file: &File, offset: u64, target: &mut [u8]) -> Result<()> {
+        file.read_exact_at(target, offset).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => {
+                errors::cut_short(file.metadata().ok().map(|status| status.len()))
+            }
+            _ => explain(error),
+        })?;
+        self.counters.bytes_read.add(target.len() as u64);
+        Ok(())
+    }
+
+    /// Opens an object that was committed. Dovetail never removes a root, so if that is missing
+    /// too, the fault is this machine's, and running the map again would not help.
+    fn open_output(&self, key: &str) -> Result<File> {
+        match self.open(key)? {
+            Some(file) => Ok(file),
+            None if self.open_root()?.is_some() => Err(errors::missing()),
+            None => Err(Error::unavailable(
+                "the root folder does not exist on this machine: every machine must mount it at \
+                 the same path",
+            )),
+        }
+    }
+
+    fn open(&self, key: &str) -> Result<Option<File>> {
+        self.counters.gets.add(1);
+        let (folder, name) = split_key(key);
+        if let Some(mut trail) = self.open_root()? {
+            let opened = trail.descend(folder).and_then(|()| trail.open_file(name));
+            if let Some(file) = unless_gone(opened).map_err(explain)? {
+                // A share that was mounted again has a new device number.
+                let device = trail.device();
+                *self.device.lock() = device;
+                return Ok(Some(file));
+            }
+        }
+        self.check_mounted().map(|()| None)
+    }
+
+    /// Creates a file that does not exist yet, and the folders above it.
+    fn create(&self, key: &str) -> Result<(Trail, File)> {
+        let (folder, name) = split_key(key);
+        let mut tries = 0;
+        loop {
+            let mut trail = self.open_or_make_root()?;
+            let error = match trail.make(folder).and_then(|()| trail.create_file(name)) {
+                Ok(file) => {
+                    let mut device = self.device.lock();
+                    *device = device.or_else(|| trail.device());
+                    return Ok((trail, file));
+                }
+                Err(error) => error,
+            };
+            tries += 1;
+            let lost_race = matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::StaleNetworkFileHandle
+            );
+            if !lost_race || tries == CREATE_TRIES {
+                trail.prune();
+                return Err(explain(error));
+            }
+        }
+    }
+
+    fn open_root(&self) -> Result<Option<Trail>> {
+        let root = unless_gone(open_folder(&self.path))
+            .map_err(|error| explain(error).context("cannot open the root folder"))?;
+        Ok(root.map(Trail::new))
+    }
+
+    fn open_or_make_root(&self) -> Result<Trail> {
+        if let Some(trail) = self.open_root()? {
+            return Ok(trail);
+        }
+        self.check_mounted()?;
+        make_durably(&self.path)
+            .map(Trail::new)
+            .map_err(|error| explain(error).context("cannot create the root folder"))
+    }
+
+    /// Fails if the root's path now leads to another file system than before.
+    fn check_mounted(&self) -> Result<()> {
+        let Some(before) = *self.device.lock() else { return Ok(()) };
+        let now = self.path.ancestors().find_map(|path| path.metadata().ok());
+        if now.is_some_and(|status| status.dev() == before) {
+            return Ok(());
+        }
+        Err(Error::unavailable("the file system that held the root is no longer mounted there"))
+    }
+}
+
+fn open_folder(path: &Path) -> io::Result<File> {
+    Ok(rustix::io::retry_on_intr(|| rustix::fs::open(path, tree::FOLDER_FLAGS, Mode::empty()))?
+        .into())
+}
+
+fn make_durably(path: &Path) -> io::Result<File> {
+    let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
+    std::fs::create_dir_all(path)?;
+    for parent in path.ancestors().skip(1).take(missing) {
+        // A drop folder may be written to but not opened.
+        if let Ok(parent) = open_folder(parent) {
+            tree::sync_folder(&parent)?;
+        }
+    }
+    open_folder(path)
+}
+
+/// An I/O error never counts as a lost or damaged output: the data may well be intact.
+fn explain(error: io::Error) -> Error {
+    use io::ErrorKind as Io;
+    let kind = match error.kind() {
+        Io::PermissionDenied | Io::ReadOnlyFilesystem => ErrorKind::AccessDenied,
+        Io::NotADirectory | Io::InvalidFilename | Io::AlreadyExists => ErrorKind::InvalidArgument,
+        Io::FileTooLarge => ErrorKind::LimitExceeded,
+        _ => ErrorKind::Unavailable,
+    };
+    Error::new(kind, error.to_string())
+}

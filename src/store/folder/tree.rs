@@ -1,0 +1,173 @@
+//! The folders below a root. Each is opened from its parent, so no link leads out of the root.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+/// Deeper than any key, and shallow enough for the stack.
+const MAX_DEPTH: usize = 32;
+
+pub(super) const FOLDER_FLAGS: OFlags =
+    OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+
+/// The open folders from a root down towards one of its keys.
+pub(super) struct Trail {
+    /// The root, then one for each name.
+    folders: Vec<File>,
+    names: Vec<String>,
+    /// The first of `folders` that gained a folder.
+    first_changed: Option<usize>,
+}
+
+impl Trail {
+    pub(super) fn new(root: File) -> Self {
+        Self { folders: vec![root], names: Vec::new(), first_changed: None }
+    }
+
+    /// The root's file system.
+    pub(super) fn device(&self) -> Option<u64> {
+        self.folders[0].metadata().ok().map(|status| status.dev())
+    }
+
+    /// Opens each folder of a relative path. On failure the trail ends at the last that opened.
+    pub(super) fn descend(&mut self, path: &str) -> io::Result<()> {
+        path.split_terminator('/').try_for_each(|name| self.enter(name))
+    }
+
+    /// Like `descend`, but makes the folders that are missing.
+    pub(super) fn make(&mut self, path: &str) -> io::Result<()> {
+        for name in path.split_terminator('/') {
+            match self.enter(name) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    match rustix::fs::mkdirat(self.end(), name, Mode::from_raw_mode(0o777)) {
+                        Ok(()) | Err(Errno::EXIST) => {}
+                        Err(error) => return Err(error.into()),
+                    }
+                    self.first_changed.get_or_insert(self.names.len());
+                    self.enter(name)?;
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, name: &str) -> io::Result<()> {
+        let folder = self.open_entry(name, FOLDER_FLAGS)?;
+        self.folders.push(folder);
+        self.names.push(name.to_owned());
+        Ok(())
+    }
+
+    fn leave(&mut self) -> Option<String> {
+        let name = self.names.pop()?;
+        self.folders.pop();
+        Some(name)
+    }
+
+    fn end(&self) -> &File {
+        &self.folders[self.names.len()]
+    }
+
+    fn open_entry(&self, name: &str, flags: OFlags) -> io::Result<File> {
+        let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let open = || rustix::fs::openat(self.end(), name, flags, Mode::from_raw_mode(0o666));
+        rustix::io::retry_on_intr(open).map(File::from).map_err(|error| match error {
+            Errno::LOOP | Errno::NOTDIR if self.kind_of(name).is_ok_and(FileType::is_symlink) => {
+                let reason = format!("{name} is a symbolic link, which could lead out of the root");
+                io::Error::new(io::ErrorKind::PermissionDenied, reason)
+            }
+            _ => error.into(),
+        })
+    }
+
+    fn kind_of(&self, name: &str) -> io::Result<FileType> {
+        let status = rustix::fs::statat(self.end(), name, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(FileType::from_raw_mode(status.st_mode))
+    }
+
+    pub(super) fn open_file(&self, name: &str) -> io::Result<File> {
+        // Without NONBLOCK, opening a named pipe would wait for ever.
+        self.open_entry(name, OFlags::RDONLY | OFlags::NONBLOCK)
+    }
+
+    pub(super) fn create_file(&self, name: &str) -> io::Result<File> {
+        self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)
+    }
+
+    pub(super) fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        Ok(rustix::fs::renameat(self.end(), from, self.end(), to)?)
+    }
+
+    pub(super) fn remove_file(&self, name: &str) -> io::Result<()> {
+        let result = rustix::fs::unlinkat(self.end(), name, AtFlags::empty());
+        unless_gone(result.map_err(io::Error::from)).map(drop)
+    }
+
+    /// Makes the last folder's entries durable, and those of the folders that `make` added.
+    pub(super) fn sync(&self) -> io::Result<()> {
+        let first = self.first_changed.unwrap_or(self.names.len());
+        self.folders[first..].iter().rev().try_for_each(sync_folder)
+    }
+
+    /// Removes the folders that are empty, from the end up to, but not including, the root.
+    pub(super) fn prune(&mut self) {
+        self.first_changed = None;
+        while let Some(name) = self.leave() {
+            let result = rustix::fs::unlinkat(self.end(), name.as_str(), AtFlags::REMOVEDIR);
+            if unless_gone(result.map_err(io::Error::from)).is_err() {
+                return;
+            }
+        }
+    }
+
+    /// Adds the key of each plain file below the end of the trail.
+    pub(super) fn collect_keys(&mut self, keys: &mut Vec<String>) -> io::Result<()> {
+        let prefix: String = self.names.iter().flat_map(|name| [name, "/"]).collect();
+        let entries = Dir::read_from(self.end()).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        for entry in unless_gone(entries.map_err(io::Error::from))?.unwrap_or_default() {
+            let name = match entry.file_name().to_str() {
+                Ok("." | "..") | Err(_) => continue,
+                Ok(name) => name,
+            };
+            let kind = match entry.file_type() {
+                FileType::Unknown => unless_gone(self.kind_of(name))?,
+                kind => Some(kind),
+            };
+            if kind == Some(FileType::RegularFile) {
+                keys.push(format!("{prefix}{name}"));
+            } else if kind == Some(FileType::Directory)
+                && self.names.len() < MAX_DEPTH
+                && unless_gone(self.enter(name))?.is_some()
+            {
+                self.collect_keys(keys)?;
+                self.leave();
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Some network and FUSE file systems cannot sync a folder, and do not need to.
+pub(super) fn sync_folder(folder: &File) -> io::Result<()> {
+    match rustix::fs::fsync(folder) {
+        Ok(()) | Err(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// `None` if the file or folder does not exist.
+pub(super) fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// A key's folder, which may be empty, and its file name.
+pub(super) fn split_key(key: &str) -> (&str, &str) {
+    key.rsplit_once('/').unwrap_or(("", key))
+}

@@ -1,0 +1,106 @@
+//! A new file, written from start to end under its final name.
+
+use std::fs::File;
+use std::io::{self, IoSlice, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio_util::sync::CancellationToken;
+
+use super::tree::{Trail, split_key};
+use super::{Folder, errors, explain};
+use crate::error::Result;
+
+/// The most that one system call writes, so that cancelling is prompt.
+const STEP: usize = 8 << 20;
+
+pub(in crate::store) struct FileUpload {
+    folder: Arc<Folder>,
+    key: String,
+    cancel: CancellationToken,
+    /// From the first write until the file is finished.
+    open: Option<(Trail, File)>,
+    finished: bool,
+}
+
+impl FileUpload {
+    pub(in crate::store) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
+        Self { folder, key: key.to_owned(), cancel, open: None, finished: false }
+    }
+
+    pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
+        self.append(&[chunk]).map(drop)
+    }
+
+    pub(in crate::store) fn finish(&mut self, last: &[Bytes]) -> Result<()> {
+        let name = split_key(&self.key).1.to_owned();
+        self.finish_as(last, &name)
+    }
+
+    /// Syncs the file, and gives it this name, in place of any file that has it.
+    pub(super) fn finish_as(&mut self, last: &[Bytes], name: &str) -> Result<()> {
+        let written_as = split_key(&self.key).1.to_owned();
+        let (trail, file) = self.append(last)?;
+        file.sync_all().map_err(explain)?;
+        if name != written_as {
+            trail.rename(&written_as, name).map_err(explain)?;
+        }
+        trail.sync().map_err(explain)?;
+        self.open = None;
+        self.finished = true;
+        self.folder.counters.puts.add(1);
+        Ok(())
+    }
+
+    pub(in crate::store) fn abort(mut self) {
+        self.finished |= self.open.take().is_some();
+        if self.finished {
+            // A file that cannot be removed now goes when its shuffle is deleted.
+            let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
+        }
+    }
+
+    fn append(&mut self, chunks: &[Bytes]) -> Result<&(Trail, File)> {
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => self.folder.create(&self.key)?,
+        };
+        let open = self.open.insert(open);
+        let mut slices: Vec<_> =
+            chunks.iter().flat_map(|chunk| chunk.chunks(STEP)).map(IoSlice::new).collect();
+        let mut rest = &mut slices[..];
+        while !rest.is_empty() {
+            if self.cancel.is_cancelled() {
+                return Err(errors::cancelled());
+            }
+            match open.1.write_vectored(next_step(rest)) {
+                Ok(0) => return Err(explain(io::ErrorKind::WriteZero.into())),
+                Ok(written) => {
+                    IoSlice::advance_slices(&mut rest, written);
+                    self.folder.counters.bytes_written.add(written as u64);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(explain(error)),
+            }
+        }
+        Ok(open)
+    }
+}
+
+impl Drop for FileUpload {
+    fn drop(&mut self) {
+        // Closed first: NFS keeps a removed file that is still open, and so its folder too.
+        if self.open.take().is_some() {
+            let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
+        }
+    }
+}
+
+fn next_step<'a>(slices: &'a [IoSlice<'a>]) -> &'a [IoSlice<'a>] {
+    let mut total = 0;
+    let fits = |slice: &&IoSlice<'_>| {
+        total += slice.len();
+        total <= STEP
+    };
+    &slices[..slices.iter().take(1024).take_while(fits).count()]
+}

@@ -1,0 +1,75 @@
+//! Where objects live: the roots, and the reads, uploads and deletes on them.
+//!
+//! A root is a [`folder`] on a mounted file system, or a prefix in a [`remote`] object store.
+
+mod errors;
+mod fetch;
+mod folder;
+mod key;
+mod remote;
+mod root;
+mod upload;
+
+use std::ops::DerefMut;
+use std::sync::Arc;
+
+use tokio::runtime::Handle;
+
+use crate::counters::Counters;
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+pub(crate) use fetch::{Fetch, Read};
+pub(crate) use root::Root;
+pub(crate) use upload::Upload;
+
+/// All of a client's roots.
+pub(crate) struct Stores {
+    /// The writable ones come first.
+    roots: Vec<Arc<Root>>,
+    writable: usize,
+    runtime: Handle,
+}
+
+impl Stores {
+    /// Touches neither the network nor the roots.
+    pub(crate) fn open(
+        settings: &Settings,
+        runtime: Handle,
+        counters: Arc<Counters>,
+    ) -> Result<Self> {
+        let writable = settings.roots.len();
+        let mut roots: Vec<Arc<Root>> = Vec::new();
+        for url in settings.roots.iter().chain(&settings.draining_roots) {
+            let root = Root::open(url, roots.len() >= writable, settings, &runtime, &counters)?;
+            if let Some(twin) = roots.iter().find(|other| other.id() == root.id()) {
+                return Err(Error::invalid(format!(
+                    "the roots {} and {url} have the same checksum: rename one",
+                    twin.url("")
+                )));
+            }
+            roots.push(Arc::new(root));
+        }
+        Ok(Self { roots, writable, runtime })
+    }
+
+    pub(crate) fn by_id(&self, id: u32) -> Option<&Arc<Root>> {
+        self.roots.iter().find(|root| root.id() == id)
+    }
+
+    /// A root that is not draining. The same hint gives the same root.
+    pub(crate) fn for_writing(&self, hint: u64) -> &Arc<Root> {
+        &self.roots[(hint % self.writable as u64) as usize]
+    }
+
+    pub(crate) fn all(&self) -> &[Arc<Root>] {
+        &self.roots
+    }
+
+    /// Starts the reads, which fill the start of the buffer back to back.
+    pub(crate) fn fetch<B>(&self, reads: Vec<Read>, buffer: B) -> Fetch<B>
+    where
+        B: DerefMut<Target = [u8]> + Send + 'static,
+    {
+        Fetch::start(&self.runtime, reads, buffer)
+    }
+}

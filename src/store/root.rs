@@ -1,0 +1,171 @@
+//! One root, whatever kind of store it is in.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::folder::Folder;
+use super::remote::{Remote, S3};
+use super::{Upload, key};
+use crate::counters::Counters;
+use crate::error::{Error, Result};
+use crate::settings::{RootUrl, Settings};
+
+/// A folder or a prefix. Keys are relative to it. Its futures must run in the client's runtime.
+pub(crate) struct Root {
+    id: u32,
+    url: String,
+    draining: bool,
+    pub(super) backend: Backend,
+}
+
+pub(super) enum Backend {
+    Folder(Arc<Folder>),
+    Remote(Arc<Remote>),
+}
+
+impl Root {
+    pub(super) fn open(
+        url: &RootUrl,
+        draining: bool,
+        settings: &Settings,
+        runtime: &Handle,
+        counters: &Arc<Counters>,
+    ) -> Result<Self> {
+        let backend = match url {
+            RootUrl::Folder(path) => {
+                Backend::Folder(Arc::new(Folder::new(path.clone(), counters.clone())))
+            }
+            RootUrl::S3 { bucket, prefix } => {
+                let service = S3::connect(bucket, settings, &|name| std::env::var(name).ok())
+                    .map_err(|error| error.context(format_args!("cannot use the root {url}")))?;
+                let remote = Remote::new(Box::new(service), prefix, settings, runtime, counters);
+                Backend::Remote(Arc::new(remote))
+            }
+        };
+        let url = url.to_string();
+        Ok(Self { id: crc32c::crc32c(url.as_bytes()), url, draining, backend })
+    }
+
+    /// Names the root in locations. It leaves out the endpoint, which may differ between hosts.
+    pub(crate) fn id(&self) -> u32 {
+        self.id
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.draining
+    }
+
+    pub(crate) fn is_file_system(&self) -> bool {
+        matches!(self.backend, Backend::Folder(_))
+    }
+
+    /// The full name of a key, for messages.
+    pub(crate) fn url(&self, key: &str) -> String {
+        format!("{}/{key}", self.url.trim_end_matches('/'))
+    }
+
+    /// Prepares to write a new object. Nothing is sent yet.
+    pub(crate) fn upload(self: &Arc<Self>, key: &str, cancel: CancellationToken) -> Upload {
+        Upload::new(self.clone(), key, cancel)
+    }
+
+    /// The object's length, and its last `max` bytes, or all of it if it is shorter.
+    pub(crate) async fn read_tail(&self, key: &str, max: usize) -> Result<(u64, Bytes)> {
+        key::check(key)?;
+        match &self.backend {
+            Backend::Folder(folder) => {
+                let key = key.to_owned();
+                blocking(folder, move |folder| folder.read_tail(&key, max)).await
+            }
+            Backend::Remote(remote) => remote.read_tail(key, max).await,
+        }
+        .map_err(|error| self.failed("read the end of", key, error))
+    }
+
+    /// A whole object, which must not be longer than `max`.
+    pub(crate) async fn get(&self, key: &str, max: usize) -> Result<Option<Bytes>> {
+        key::check(key)?;
+        match &self.backend {
+            Backend::Folder(folder) => {
+                let key = key.to_owned();
+                blocking(folder, move |folder| folder.get(&key, max)).await
+            }
+            Backend::Remote(remote) => remote.get(key, max).await,
+        }
+        .map_err(|error| self.failed("read", key, error))
+    }
+
+    /// Writes or replaces an object, atomically and durably.
+    pub(crate) async fn overwrite(&self, key: &str, content: Bytes) -> Result<()> {
+        key::check(key)?;
+        match &self.backend {
+            Backend::Folder(folder) => {
+                let key = key.to_owned();
+                blocking(folder, move |folder| folder.overwrite(&key, content)).await
+            }
+            Backend::Remote(remote) => remote.overwrite(key, content).await,
+        }
+        .map_err(|error| self.failed("write", key, error))
+    }
+
+    /// The keys below a prefix of whole segments, at any depth and in no set order.
+    pub(crate) async fn list(&self, prefix: &str) -> Result<Vec<String>> {
+        let prefix = prefix.trim_end_matches('/');
+        if !prefix.is_empty() {
+            key::check(prefix)?;
+        }
+        let mut keys = match &self.backend {
+            Backend::Folder(folder) => {
+                let prefix = prefix.to_owned();
+                blocking(folder, move |folder| folder.list(&prefix)).await
+            }
+            Backend::Remote(remote) => remote.list(prefix).await,
+        }
+        .map_err(|error| self.failed("list", prefix, error))?;
+        // Any other name was put there by someone else.
+        keys.retain(|key| key::is_valid(key));
+        Ok(keys)
+    }
+
+    /// Deletes the objects. One that is already gone is no error.
+    pub(crate) async fn delete(&self, keys: Vec<String>) -> Result<()> {
+        keys.iter().try_for_each(|key| key::check(key))?;
+        match &self.backend {
+            Backend::Folder(folder) => blocking(folder, move |folder| folder.delete(keys)).await,
+            Backend::Remote(remote) => remote.delete(&keys).await,
+        }
+        .map_err(|error| self.failed("delete from", "", error))
+    }
+
+    /// Writes, reads and deletes a probe. Gives up on an unreachable store within seconds.
+    pub(crate) async fn check(&self) -> Result<()> {
+        let key = format!("probe-{:016x}", fastrand::u64(..));
+        match &self.backend {
+            Backend::Folder(folder) => blocking(folder, move |folder| folder.check(&key)).await,
+            Backend::Remote(remote) => remote.check(&key).await,
+        }
+        .map_err(|error| error.context(format_args!("cannot use the root {}", self.url)))
+    }
+
+    pub(super) fn failed(&self, action: &str, key: &str, error: Error) -> Error {
+        error.context(format_args!("cannot {action} {}", self.url(key)))
+    }
+}
+
+impl fmt::Debug for Root {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.url)
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    folder: &Arc<Folder>,
+    work: impl FnOnce(&Arc<Folder>) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let folder = folder.clone();
+    tokio::task::spawn_blocking(move || work(&folder)).await?
+}
