@@ -1,0 +1,119 @@
+//! What a commit hands to the driver.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::envelope::Envelope;
+use super::footer::Footer;
+use super::index::{self, Directory};
+use super::object::ObjectId;
+use super::plan::{Part, Selection};
+use super::wire::{Input, Parsed, Put, ensure};
+use crate::error::{Error, Result};
+
+const ENVELOPE: Envelope = Envelope { magic: *b"DVLO", name: "location" };
+const INDEX_FIELD: u32 = 2;
+
+/// Where one map attempt's output is. It holds no secret, and is cheap to clone.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Location(pub(crate) Arc<Placement>);
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Placement {
+    pub footer: Footer,
+    /// A hash of the root's URL. It can only pick among the roots that a client was given.
+    pub root: u32,
+    pub object_length: u64,
+    /// A verified copy of the index, which saves readers a request.
+    pub index: Option<Box<[u8]>>,
+}
+
+impl Location {
+    /// The id of the shuffle that the output belongs to.
+    pub fn shuffle(&self) -> u32 {
+        self.id().shuffle.id
+    }
+
+    /// The map that wrote it.
+    pub fn map(&self) -> u32 {
+        self.id().output.map
+    }
+
+    /// The attempt that wrote it.
+    pub fn attempt(&self) -> u64 {
+        self.id().output.attempt
+    }
+
+    /// Serialises the location, for another process.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        ENVELOPE.seal(|out| self.write(out))
+    }
+
+    /// Parses what [`to_bytes`](Self::to_bytes) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        ENVELOPE.open_argument(bytes, Self::read)
+    }
+
+    pub(crate) fn new(placement: Placement) -> Self {
+        Self(Arc::new(placement))
+    }
+
+    pub(crate) fn id(&self) -> &ObjectId {
+        &self.0.footer.object.id
+    }
+
+    /// This output's part of a plan for `partitions`.
+    pub(crate) fn select(&self, partitions: &Range<u32>) -> Result<Part> {
+        let Placement { footer, root, index, .. } = &*self.0;
+        let pages = footer.index.covering(partitions);
+        let selection = match (index, pages.first()) {
+            (_, None) => Selection::Extents(Vec::new()),
+            (Some(index), _) => {
+                let mut extents = Vec::new();
+                for page in pages {
+                    index::read_extents(footer.index.slice(index, page), partitions, &mut extents)
+                        .map_err(|reason| Error::corrupt(format!("bad index: {reason}")))
+                        .map_err(|error| self.id().blame(error))?;
+                }
+                Selection::Extents(extents)
+            }
+            (None, Some(first)) => Selection::Pages {
+                partitions: partitions.clone(),
+                directory: Directory { offset: first.offset, pages: pages.to_vec() },
+            },
+        };
+        Ok(Part { object: footer.object.clone(), root: *root, selection })
+    }
+
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        self.0.footer.write(out);
+        out.fixed32(self.0.root);
+        out.varint(self.0.object_length);
+        if let Some(index) = &self.0.index {
+            out.field(INDEX_FIELD, index);
+        }
+        out.end_fields();
+    }
+
+    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
+        let footer = Footer::read(input)?;
+        let (root, object_length) = (input.fixed32()?, input.varint()?);
+        ensure(footer.index.end() < object_length, "its index is outside the object")?;
+        let mut index = None;
+        input.fields(|tag, value| {
+            if tag == INDEX_FIELD {
+                footer.index.verify(value.0)?;
+                index = Some(value.0.into());
+            }
+            Ok(tag == INDEX_FIELD)
+        })?;
+        Ok(Self::new(Placement { footer, root, object_length, index }))
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Location({} in root {:08x})", self.id().key(), self.0.root)
+    }
+}

@@ -1,0 +1,12 @@
+//! Format version 1, as `docs/format.md` specifies it: bytes only, no I/O.
+
+pub(crate) mod block;
+pub(crate) mod envelope;
+pub(crate) mod footer;
+pub(crate) mod index;
+pub(crate) mod location;
+pub(crate) mod object;
+pub(crate) mod plan;
+pub(crate) mod shuffle;
+pub(crate) mod snapshot;
+pub(crate) mod wire;

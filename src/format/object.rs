@@ -1,0 +1,106 @@
+//! A map object's identity, and what a reader must know before it can open its blocks.
+
+use std::fmt;
+
+use super::index::{self, Extent};
+use super::shuffle::ShuffleKey;
+use super::wire::{Input, Parsed, Put};
+use crate::error::{Error, MapAttempt};
+
+const ENCRYPTION_FIELD: u32 = 1;
+const ATTACHMENT_FIELD: u32 = 2;
+
+/// Names the object of one writer. The nonce keeps keys apart where attempt numbers repeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ObjectId {
+    pub shuffle: ShuffleKey,
+    pub output: MapAttempt,
+    pub nonce: u64,
+}
+
+impl ObjectId {
+    /// The key, relative to a root.
+    pub(crate) fn key(&self) -> String {
+        let MapAttempt { map, attempt } = self.output;
+        format!("{}/{map}-{attempt}-{:016x}", self.shuffle.key_prefix(map), self.nonce)
+    }
+
+    /// What each block of the object with this key carries, to show whose it is.
+    pub(crate) fn writer_tag(key: &str) -> u32 {
+        crc32c::crc32c(key.as_bytes())
+    }
+
+    /// Makes an error name this map.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.context(self).with_output(self.output)
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let MapAttempt { map, attempt } = self.output;
+        write!(formatter, "map {map} (attempt {attempt}) of shuffle {}", self.shuffle.id)
+    }
+}
+
+/// How an encrypted object's key was derived. It holds no secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Encryption {
+    pub salt: [u8; 16],
+    pub key_check: u32,
+}
+
+/// One record that describes all the others, such as an Arrow schema. Its blocks are in the
+/// partition after the shuffle's last.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Attachment {
+    pub hash: u64,
+    pub extents: Vec<Extent>,
+}
+
+/// The part of a footer that plans repeat.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Object {
+    pub id: ObjectId,
+    pub encryption: Option<Encryption>,
+    pub attachment: Option<Attachment>,
+}
+
+impl Object {
+    /// Leaves out the shuffle, which a plan states once for all its objects.
+    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+        out.varint(self.id.output.map);
+        out.varint(self.id.output.attempt);
+        out.fixed64(self.id.nonce);
+        if let Some(Encryption { salt, key_check }) = &self.encryption {
+            out.field(ENCRYPTION_FIELD, &[&salt[..], &key_check.to_le_bytes()].concat());
+        }
+        if let Some(Attachment { hash, extents }) = &self.attachment {
+            let mut value = hash.to_le_bytes().to_vec();
+            index::write_extents(extents, &mut value);
+            out.field(ATTACHMENT_FIELD, &value);
+        }
+        out.end_fields();
+    }
+
+    pub(crate) fn read(shuffle: &ShuffleKey, input: &mut Input<'_>) -> Parsed<Self> {
+        let output = MapAttempt { map: input.varint()?, attempt: input.varint()? };
+        let id = ObjectId { shuffle: shuffle.clone(), output, nonce: input.fixed64()? };
+        let (mut encryption, mut attachment) = (None, None);
+        input.fields(|tag, mut value| {
+            match tag {
+                ENCRYPTION_FIELD => {
+                    let (salt, key_check) = (value.array()?, value.fixed32()?);
+                    encryption = Some(Encryption { salt, key_check });
+                }
+                ATTACHMENT_FIELD => {
+                    let (hash, extents) = (value.fixed64()?, index::all_extents(value.0)?);
+                    attachment = Some(Attachment { hash, extents });
+                }
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })?;
+        Ok(Self { id, encryption, attachment })
+    }
+}

@@ -1,0 +1,70 @@
+//! A tracker's whole table, and its bytes.
+
+use std::collections::BTreeMap;
+
+use super::envelope::Envelope;
+use super::location::Location;
+use super::shuffle::{Application, Shuffle};
+use super::wire::{Input, Parsed, Put};
+use crate::error::Result;
+use crate::limits::{self, MAX_MESSAGE_BYTES};
+
+const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
+
+/// A map's registered output.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MapOutput {
+    /// Where it is.
+    pub location: Location,
+    /// What the caller registered with it.
+    pub metadata: Vec<u8>,
+}
+
+/// A shuffle and its registered outputs, by map.
+pub(crate) struct ShuffleOutputs {
+    pub shuffle: Shuffle,
+    pub outputs: BTreeMap<u32, MapOutput>,
+}
+
+/// A parsed snapshot. Whether its outputs fit their shuffles is for the tracker to check.
+pub(crate) struct Snapshot {
+    pub application: Application,
+    pub shuffles: Vec<(Shuffle, Vec<MapOutput>)>,
+}
+
+impl Snapshot {
+    pub(crate) fn encode<'a>(
+        application: &Application,
+        shuffles: impl ExactSizeIterator<Item = &'a ShuffleOutputs>,
+    ) -> Result<Vec<u8>> {
+        let bytes = ENVELOPE.seal(|out| {
+            application.write(out);
+            out.count(shuffles.len());
+            for ShuffleOutputs { shuffle, outputs } in shuffles {
+                shuffle.write(out);
+                out.count(outputs.len());
+                for MapOutput { location, metadata } in outputs.values() {
+                    location.write(out);
+                    out.string(metadata);
+                }
+            }
+            out.end_fields();
+        });
+        limits::check("bytes in a snapshot", bytes.len(), MAX_MESSAGE_BYTES)?;
+        Ok(bytes)
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        ENVELOPE.open_argument(bytes, |input| {
+            let application = Application::read(input)?;
+            let shuffles = input.list(|input| Ok((Shuffle::read(input)?, input.list(output)?)))?;
+            input.no_fields()?;
+            Ok(Self { application, shuffles })
+        })
+    }
+}
+
+fn output(input: &mut Input<'_>) -> Parsed<MapOutput> {
+    Ok(MapOutput { location: Location::read(input)?, metadata: input.string()?.to_vec() })
+}
