@@ -1,0 +1,95 @@
+//! One client's memory budget.
+//!
+//! Handles never wait for each other. Each holds a [`Lease`] on part of the budget, and when the
+//! lease cannot grow it frees its own memory by I/O, or goes on within a small floor.
+
+mod buffer;
+mod lease;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+pub(crate) use buffer::Buffer;
+pub(crate) use lease::{Lease, Role};
+
+/// A byte count, with the highest value that it has had.
+#[derive(Default)]
+pub(crate) struct Gauge {
+    now: AtomicUsize,
+    peak: AtomicUsize,
+}
+
+impl Gauge {
+    fn add(&self, bytes: usize) {
+        self.peak.fetch_max(self.now.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    }
+
+    fn remove(&self, bytes: usize) {
+        self.now.fetch_sub(bytes, Relaxed);
+    }
+
+    pub(crate) fn now(&self) -> usize {
+        self.now.load(Relaxed)
+    }
+
+    pub(crate) fn peak(&self) -> usize {
+        self.peak.load(Relaxed)
+    }
+}
+
+pub(crate) struct Memory {
+    pub budget: usize,
+    pub used: Gauge,
+    leases: Mutex<lease::Ledger>,
+    idle: Mutex<buffer::Pool>,
+}
+
+impl Memory {
+    pub(crate) fn new(budget: usize) -> Arc<Self> {
+        let (used, leases, idle) = Default::default();
+        Arc::new(Self { budget, used, leases, idle })
+    }
+
+    pub(crate) fn account(self: &Arc<Self>) -> Arc<Account> {
+        Arc::new(Account { memory: self.clone(), used: Gauge::default() })
+    }
+}
+
+/// What one handle holds, including what its background work still has.
+pub(crate) struct Account {
+    memory: Arc<Memory>,
+    pub used: Gauge,
+}
+
+/// Counts bytes against an account until it is dropped.
+pub(crate) struct Charge {
+    account: Arc<Account>,
+    bytes: usize,
+}
+
+impl Charge {
+    pub(crate) fn new(account: &Arc<Account>, bytes: usize) -> Self {
+        let mut charge = Self { account: account.clone(), bytes: 0 };
+        charge.set(bytes);
+        charge
+    }
+
+    pub(crate) fn set(&mut self, bytes: usize) {
+        for gauge in [&self.account.used, &self.account.memory.used] {
+            if bytes > self.bytes {
+                gauge.add(bytes - self.bytes);
+            } else if bytes < self.bytes {
+                gauge.remove(self.bytes - bytes);
+            }
+        }
+        self.bytes = bytes;
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
