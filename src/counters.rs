@@ -1,6 +1,7 @@
 //! Running totals of a client's work.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 /// A total that only grows.
 #[derive(Debug, Default)]
@@ -47,5 +48,27 @@ impl Counters {
             ("bytes.spilled", self.bytes_spilled.get()),
             ("waits.nanos", self.wait_nanos.get()),
         ]
+    }
+}
+
+/// Times how long a handle keeps its caller waiting: from the end of a pending poll to the start
+/// of the next, so that the work inside polls is left out.
+#[derive(Default)]
+pub(crate) struct WaitClock {
+    since: Option<Instant>,
+    pub total_nanos: u64,
+}
+
+impl WaitClock {
+    pub(crate) fn resume(&mut self, counters: &Counters) {
+        if let Some(since) = self.since.take() {
+            let nanos = since.elapsed().as_nanos() as u64;
+            self.total_nanos += nanos;
+            counters.wait_nanos.add(nanos);
+        }
+    }
+
+    pub(crate) fn pause_if(&mut self, pending: bool) {
+        self.since = pending.then(Instant::now);
     }
 }

@@ -1,9 +1,82 @@
 //! Shuffle on object storage, with no shuffle servers.
+//!
+//! Each map task gives its records to a [`Writer`], which stores them as one object and returns a
+//! [`Location`]. The engine carries locations to its [`Tracker`], which turns "these maps, these
+//! partitions" into a [`Plan`]. A [`Reader`] runs plans. All come from a [`Client`], and all that
+//! must cross between processes has `to_bytes` and `from_bytes`.
+//!
+//! ```
+//! use dovetail::{Client, Tracker, WriterOptions};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let root = folder.path().to_str().unwrap();
+//! # futures::executor::block_on(async {
+//! let client = Client::new([("root", root)])?;
+//! let tracker = Tracker::new(&client, "word-lengths")?;
+//! let shuffle = tracker.register_shuffle(0, 2, 8)?; // id, maps, partitions
+//!
+//! for (map, text) in (0..).zip(["to be or not", "that is the question"]) {
+//!     let mut writer = client.writer(&shuffle, map, 0, WriterOptions::default())?;
+//!     for word in text.split(' ') {
+//!         writer.write(word.len() as u32 % 8, word.as_bytes()).await?;
+//!     }
+//!     tracker.register(&writer.commit().await?.location, b"")?;
+//! }
+//!
+//! let mut reader = client.reader(&[tracker.plan(0, 0..2, 3..4)?])?;
+//! let mut words = Vec::new();
+//! while let Some(records) = reader.next().await? {
+//!     words.extend(records.iter().map(<[u8]>::to_vec));
+//! }
+//! assert_eq!(words, [b"not", b"the"]);
+//!
+//! tracker.delete_all().await
+//! # }).unwrap();
+//! ```
+//!
+//! After a driver is lost, a new one carries on from the last snapshot:
+//!
+//! ```
+//! # use dovetail::{Client, Tracker, WriterOptions};
+//! # let folder = tempfile::tempdir().unwrap();
+//! # futures::executor::block_on(async {
+//! # let client = Client::new([("root", folder.path().to_str().unwrap())])?;
+//! let tracker = Tracker::new(&client, "nightly")?;
+//! let shuffle = tracker.register_shuffle(0, 3, 10)?;
+//! let commit = client.writer(&shuffle, 1, 0, WriterOptions::default())?.commit().await?;
+//! tracker.register(&commit.location, b"")?;
+//! tracker.save("nightly").await?;
+//! drop(tracker);
+//!
+//! let tracker = Tracker::load(&client, "nightly").await?.expect("it was saved");
+//! tracker.verify(0).await?;
+//! assert_eq!(tracker.missing(0)?, [0, 2]);
+//! # Ok::<(), dovetail::Error>(())
+//! # }).unwrap();
+//! ```
 
+mod client;
 mod codec;
 mod counters;
 mod error;
+mod format;
+mod limits;
+mod memory;
+mod random;
+mod reader;
+mod runtime;
 mod settings;
 mod store;
+mod tracker;
+mod writer;
 
+pub use client::Client;
 pub use error::{Error, ErrorKind, MapAttempt, Result};
+pub use format::index::PartitionSize;
+pub use format::location::Location;
+pub use format::plan::Plan;
+pub use format::shuffle::Shuffle;
+pub use format::snapshot::MapOutput;
+pub use reader::{Reader, ReaderStats, Records};
+pub use tracker::Tracker;
+pub use writer::{Batch, Commit, Writer, WriterOptions};

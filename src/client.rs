@@ -1,0 +1,162 @@
+//! The owner of the settings, the stores and the memory budget.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::future::try_join_all;
+
+use crate::counters::Counters;
+use crate::error::{Error, MapAttempt, Result};
+use crate::format::location::Location;
+use crate::format::object::ObjectId;
+use crate::format::plan::Plan;
+use crate::format::shuffle::Shuffle;
+use crate::memory::Memory;
+use crate::reader::{self, PageCache, Reader};
+use crate::runtime::Runtime;
+use crate::settings::Settings;
+use crate::store::{Root, Stores};
+use crate::writer::{Writer, WriterOptions};
+
+/// Where writers, readers and trackers come from. Make one for each process: they share its
+/// connections, threads and memory budget.
+///
+/// Clones are the same client, and each handle keeps its client alive. Futures run on any executor.
+#[derive(Clone)]
+pub struct Client(pub(crate) Arc<Context>);
+
+pub(crate) struct Context {
+    pub settings: Settings,
+    pub stores: Stores,
+    pub memory: Arc<Memory>,
+    pub counters: Arc<Counters>,
+    pub pages: PageCache,
+    pub runtime: Runtime,
+}
+
+impl Client {
+    /// Makes a client from named settings, of which only `root` is needed. It sends no request.
+    ///
+    /// ```
+    /// let client = dovetail::Client::new([("root", "/mnt/shuffle"), ("memory", "512 MB")])?;
+    /// assert_eq!(client.counters()["memory.budget"], 512 << 20);
+    ///
+    /// let misspelt = dovetail::Client::new([("root", "/mnt/shuffle"), ("memroy", "1g")]);
+    /// assert!(misspelt.unwrap_err().to_string().contains("memroy"));
+    /// # Ok::<(), dovetail::Error>(())
+    /// ```
+    pub fn new(
+        settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        let settings = Settings::parse(settings)?;
+        let runtime = Runtime::new(settings.threads)?;
+        let counters = Arc::new(Counters::default());
+        let stores = Stores::open(&settings, runtime.handle.clone(), counters.clone())?;
+        let memory = Memory::new(settings.memory);
+        let pages = PageCache::new(&memory);
+        Ok(Self(Arc::new(Context { settings, stores, memory, counters, pages, runtime })))
+    }
+
+    /// Writes, reads and deletes a small object in each root that takes new data, so that a bad
+    /// root, key or endpoint is found before any task runs.
+    pub async fn check(&self) -> Result<()> {
+        let roots: Vec<_> = self.0.writable_roots().cloned().collect();
+        let checks = async move { try_join_all(roots.iter().map(|root| root.check())).await };
+        self.0.runtime.run(checks).await.map(drop)
+    }
+
+    /// The client's figures by name. All but those for memory are totals since it was made.
+    ///
+    /// | Names | Meaning |
+    /// |---|---|
+    /// | `memory.budget`, `memory.used`, `memory.peak` | Bytes, over all handles |
+    /// | `requests.get`, `.put`, `.list`, `.delete`, `.retried` | Requests sent to the stores |
+    /// | `bytes.read`, `bytes.written`, `bytes.spilled` | From and to the stores; to local disk |
+    /// | `waits.nanos` | How long writers and readers kept their callers waiting |
+    pub fn counters(&self) -> BTreeMap<&'static str, u64> {
+        let Memory { budget, used, .. } = &*self.0.memory;
+        let memory = [
+            ("memory.budget", *budget as u64),
+            ("memory.used", used.now() as u64),
+            ("memory.peak", used.peak() as u64),
+        ];
+        self.0.counters.named().into_iter().chain(memory).collect()
+    }
+
+    /// Starts the output of one attempt of one map.
+    pub fn writer(
+        &self,
+        shuffle: &Shuffle,
+        map: u32,
+        attempt: u64,
+        options: WriterOptions,
+    ) -> Result<Writer> {
+        shuffle.check_map(map)?;
+        Writer::new(&self.0, shuffle, MapAttempt { map, attempt }, options)
+    }
+
+    /// Starts to read everything in `plans`, joining their neighbouring ranges.
+    ///
+    /// Plans that overlap, name two attempts of one map, or point outside this client's roots are
+    /// refused.
+    pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
+        Reader::new(&self.0, plans)
+    }
+
+    /// Rebuilds a committed output's location from its footer, for an engine that has no way to
+    /// carry it from the task. `nonce` is what the writer had as [`WriterOptions::nonce`].
+    pub async fn locate(
+        &self,
+        shuffle: &Shuffle,
+        map: u32,
+        attempt: u64,
+        nonce: u64,
+    ) -> Result<Location> {
+        shuffle.check_map(map)?;
+        let id =
+            ObjectId { shuffle: shuffle.key.clone(), output: MapAttempt { map, attempt }, nonce };
+        self.0.runtime.run(reader::locate(self.0.clone(), id)).await
+    }
+
+    /// Cuts a plan into pieces that together read the same records, in order.
+    ///
+    /// A map's part of a partition can be cut about once a MiB, between records. A piece is over
+    /// `max_bytes` of stored data only if it cannot be cut. A plan with no records has no pieces.
+    pub async fn split(&self, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
+        reader::split(&self.0, plan, max_bytes).await
+    }
+
+    pub(crate) fn runtime(&self) -> &tokio::runtime::Handle {
+        &self.0.runtime.handle
+    }
+
+    /// The attachment that all of a plan's maps wrote, if they wrote one.
+    pub(crate) async fn attachment(&self, plan: &Plan) -> Result<Option<Bytes>> {
+        reader::attachment(&self.0, plan).await
+    }
+}
+
+impl Context {
+    pub(crate) fn writable_roots(&self) -> impl Iterator<Item = &Arc<Root>> {
+        self.stores.all().iter().filter(|root| !root.is_draining())
+    }
+
+    /// The root that a location or plan names, which must be one of this client's.
+    pub(crate) fn root_of(&self, id: &ObjectId, root: u32) -> Result<&Arc<Root>> {
+        self.stores.by_id(root).ok_or_else(|| {
+            Error::invalid(format!(
+                "{id} is outside the configured roots: give this client the writer's root, \
+                 spelt the same, in `root` or `draining-root`"
+            ))
+        })
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let roots: Vec<_> = self.0.stores.all().iter().map(|root| root.url("")).collect();
+        formatter.debug_struct("Client").field("roots", &roots).finish_non_exhaustive()
+    }
+}

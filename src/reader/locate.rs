@@ -1,0 +1,103 @@
+//! Rebuilds a location from the end of its object.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::REFETCHES;
+use crate::client::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
+use crate::format::location::{Location, Placement};
+use crate::format::object::ObjectId;
+use crate::format::wire::Malformed;
+use crate::limits::MIB;
+use crate::store::{Read, Root};
+
+/// A larger index is left in the object, for readers to take slices of.
+const MAX_CARRIED_INDEX_BYTES: usize = 4 * MIB;
+
+pub(crate) async fn locate(context: Arc<Context>, id: ObjectId) -> Result<Location> {
+    let likeliest = context.stores.for_writing(ObjectId::writer_tag(&id.key()).into());
+    let mut failure = match locate_in(&context, likeliest, &id).await {
+        Ok(location) => return Ok(location),
+        Err(error) => error,
+    };
+    for root in context.stores.all().iter().filter(|root| root.id() != likeliest.id()) {
+        match locate_in(&context, root, &id).await {
+            Ok(location) => return Ok(location),
+            // An output is lost only if every root has said that it lacks it.
+            Err(error) if failure.kind() == ErrorKind::OutputLost => failure = error,
+            Err(_) => {}
+        }
+    }
+    Err(id.blame(failure))
+}
+
+async fn locate_in(context: &Context, root: &Arc<Root>, id: &ObjectId) -> Result<Location> {
+    refetch_damage(context, || async {
+        let (footer, object_length, tail) = read_tail(root, id, MAX_FOOTER_BYTES).await?;
+        let index = read_index(context, root, &footer, object_length, &tail).await?;
+        Ok(Location::new(Placement { footer, root: root.id(), object_length, index }))
+    })
+    .await
+}
+
+/// Reads an object's footer, which takes up at most its last `tail_bytes`, and its length.
+pub(crate) async fn read_footer(
+    context: &Context,
+    root: &Root,
+    id: &ObjectId,
+    tail_bytes: usize,
+) -> Result<(Footer, u64)> {
+    let (footer, length, _) = refetch_damage(context, || read_tail(root, id, tail_bytes)).await?;
+    Ok((footer, length))
+}
+
+async fn refetch_damage<T, F: Future<Output = Result<T>>>(
+    context: &Context,
+    read: impl Fn() -> F,
+) -> Result<T> {
+    for _ in 0..REFETCHES {
+        match read().await {
+            Err(error) if error.kind() == ErrorKind::OutputCorrupt => {
+                context.counters.retries.add(1)
+            }
+            outcome => return outcome,
+        }
+    }
+    read().await
+}
+
+fn damaged(root: &Root, id: &ObjectId, reason: Malformed) -> Error {
+    Error::corrupt(format!("{} is damaged or unfinished: {reason}", root.url(&id.key())))
+}
+
+async fn read_tail(root: &Root, id: &ObjectId, bytes: usize) -> Result<(Footer, u64, Bytes)> {
+    let (length, tail) = root.read_tail(&id.key(), bytes).await?;
+    let footer = Footer::from_tail(&tail, length).map_err(|reason| damaged(root, id, reason))?;
+    if footer.object.id != *id {
+        return Err(damaged(root, id, "its footer is another object's".into()));
+    }
+    Ok((footer, length, tail))
+}
+
+async fn read_index(
+    context: &Context,
+    root: &Arc<Root>,
+    footer: &Footer,
+    object_length: u64,
+    tail: &[u8],
+) -> Result<Option<Box<[u8]>>> {
+    let (id, offset, length) = (&footer.object.id, footer.index.offset, footer.index.bytes());
+    let index = match offset.checked_sub(object_length - tail.len() as u64) {
+        Some(start) => tail[start as usize..][..length].to_vec(),
+        None if length > MAX_CARRIED_INDEX_BYTES => return Ok(None),
+        None => {
+            let read = Read { root: root.clone(), key: id.key().into(), offset, length };
+            context.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)?
+        }
+    };
+    footer.index.verify(&index).map_err(|reason| damaged(root, id, reason))?;
+    Ok(Some(index.into()))
+}

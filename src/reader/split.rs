@@ -1,0 +1,55 @@
+//! Cuts a plan into pieces of bounded size.
+
+use std::collections::VecDeque;
+
+use super::lookup::{Found, Lookup};
+use super::source::{Source, Wanted};
+use crate::client::Context;
+use crate::error::{Error, Result};
+use crate::format::index::Extent;
+use crate::format::plan::{Part, Plan, Selection};
+
+pub(crate) async fn split(context: &Context, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
+    if max_bytes == 0 {
+        return Err(Error::invalid("a plan cannot be split into pieces of 0 bytes"));
+    }
+    let mut wanted = VecDeque::from(Wanted::gather(context, std::slice::from_ref(plan))?);
+    let mut pieces: Vec<Vec<Part>> = Vec::new();
+    let mut piece_bytes = 0;
+    while !wanted.is_empty() {
+        for Found { source, extents } in
+            Lookup::start(context, &mut wanted)?.finish(context).await?
+        {
+            for whole_records in extents.split_inclusive(|extent| !extent.is_fragment()) {
+                let bytes: u64 = whole_records.iter().map(|extent| u64::from(extent.length)).sum();
+                match pieces.last_mut() {
+                    Some(parts) if piece_bytes + bytes <= max_bytes => {
+                        extend(parts, &source, whole_records);
+                        piece_bytes += bytes;
+                    }
+                    _ => {
+                        pieces.push(vec![part(&source, whole_records)]);
+                        piece_bytes = bytes;
+                    }
+                }
+            }
+        }
+    }
+    Ok(pieces.into_iter().map(|parts| Plan { shuffle: plan.shuffle.clone(), parts }).collect())
+}
+
+fn part(source: &Source, extents: &[Extent]) -> Part {
+    let selection = Selection::Extents(extents.to_vec());
+    Part { object: source.object.clone(), root: source.root.id(), selection }
+}
+
+fn extend(parts: &mut Vec<Part>, source: &Source, more: &[Extent]) {
+    match parts.last_mut() {
+        Some(Part { object, selection: Selection::Extents(extents), .. })
+            if object.id == source.object.id =>
+        {
+            extents.extend_from_slice(more);
+        }
+        _ => parts.push(part(source, more)),
+    }
+}

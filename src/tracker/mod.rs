@@ -1,0 +1,161 @@
+//! The driver's table of map outputs, and the work on the store that only a driver does.
+
+mod clean_up;
+mod plans;
+mod relocate;
+mod snapshots;
+mod table;
+mod verify;
+
+use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use crate::client::{Client, Context};
+use crate::error::{Error, Result};
+use crate::format::location::Location;
+use crate::format::shuffle::{Application, Shuffle, ShuffleKey};
+use crate::format::snapshot::MapOutput;
+use crate::limits::{self, MAX_METADATA_BYTES};
+use crate::random;
+use table::Table;
+
+/// Records which attempt of each map counts, and plans reads from those.
+///
+/// **Of two attempts of one map, the first registered wins**, until the engine calls
+/// [`replace`](Self::replace) or [`unregister`](Self::unregister). A plan names its attempts, so it
+/// reads the same records whatever the tracker is told later. Objects of losing and replaced
+/// attempts stay until their shuffle is deleted.
+///
+/// Clones are the same tracker, and any thread may use it. Dropping it deletes nothing.
+#[derive(Clone)]
+pub struct Tracker(Arc<State>);
+
+struct State {
+    context: Arc<Context>,
+    application: Application,
+    is_mirror: bool,
+    table: RwLock<Table>,
+    /// The keys of this tracker's snapshots. Held while saving, so the last save is the newest.
+    snapshots: tokio::sync::Mutex<BTreeSet<String>>,
+    relocating: tokio::sync::Mutex<()>,
+}
+
+impl Tracker {
+    /// Starts an application. `application` is any text that helps people to find its data, and
+    /// may repeat or be empty: a random number is added to it.
+    pub fn new(client: &Client, application: &str) -> Result<Self> {
+        let application =
+            Application::new(application, random::nonce()?, client.0.settings.prefixes);
+        Ok(Self::empty(client, application, false))
+    }
+
+    /// Makes a table for one shuffle in a process other than its driver, which is given the
+    /// locations and plans for itself. A mirror cannot delete, move or save anything.
+    pub fn mirror(client: &Client, shuffle: &Shuffle) -> Result<Self> {
+        let mirror = Self::empty(client, shuffle.key.application.clone(), true);
+        mirror.0.table.write().add_shuffle(shuffle.clone())?;
+        Ok(mirror)
+    }
+
+    fn empty(client: &Client, application: Application, is_mirror: bool) -> Self {
+        let (table, snapshots, relocating) = Default::default();
+        let context = client.0.clone();
+        Self(Arc::new(State { context, application, is_mirror, table, snapshots, relocating }))
+    }
+
+    /// Adds a shuffle, and returns the descriptor that its writers need.
+    ///
+    /// Registering it again changes nothing, except that `maps` may grow. Older descriptors stay
+    /// good for their maps.
+    pub fn register_shuffle(&self, id: u32, maps: u32, partitions: u32) -> Result<Shuffle> {
+        let shuffle = Shuffle::new(self.shuffle_key(id), maps, partitions)?;
+        self.0.table.write().add_shuffle(shuffle)
+    }
+
+    /// A registered shuffle's descriptor. Here and in all other calls but
+    /// [`delete_shuffle`](Self::delete_shuffle), an unknown shuffle is
+    /// [`OutputLost`](crate::ErrorKind::OutputLost).
+    pub fn shuffle(&self, id: u32) -> Result<Shuffle> {
+        Ok(self.0.table.read().get(id)?.shuffle.clone())
+    }
+
+    /// The ids of the registered shuffles, in order.
+    pub fn shuffles(&self) -> Vec<u32> {
+        self.0.table.read().shuffles.keys().copied().collect()
+    }
+
+    /// Records a map's output, with up to 64 KiB of the caller's own. Returns `false`, and changes
+    /// nothing, if another attempt is registered. Registering the winner again returns `true`.
+    pub fn register(&self, location: &Location, metadata: &[u8]) -> Result<bool> {
+        let output = self.admit(location, metadata)?;
+        match self.0.table.write().outputs_for(location)?.entry(location.map()) {
+            Entry::Occupied(winner) => Ok(winner.get().location.id() == location.id()),
+            Entry::Vacant(slot) => {
+                slot.insert(output);
+                Ok(true)
+            }
+        }
+    }
+
+    /// Records a map's output in place of any other.
+    pub fn replace(&self, location: &Location, metadata: &[u8]) -> Result<()> {
+        let output = self.admit(location, metadata)?;
+        self.0.table.write().outputs_for(location)?.insert(location.map(), output);
+        Ok(())
+    }
+
+    /// Forgets a map's output, so that the map is missing. Returns whether it had one.
+    pub fn unregister(&self, shuffle: u32, map: u32) -> Result<bool> {
+        let mut table = self.0.table.write();
+        let entry = table.get_mut(shuffle)?;
+        entry.shuffle.check_map(map)?;
+        Ok(entry.outputs.remove(&map).is_some())
+    }
+
+    /// A map's registered output, if it has one.
+    pub fn output(&self, shuffle: u32, map: u32) -> Result<Option<MapOutput>> {
+        let table = self.0.table.read();
+        let entry = table.get(shuffle)?;
+        entry.shuffle.check_map(map)?;
+        Ok(entry.outputs.get(&map).cloned())
+    }
+
+    /// The maps that have no registered output, in order.
+    pub fn missing(&self, shuffle: u32) -> Result<Vec<u32>> {
+        let table = self.0.table.read();
+        let entry = table.get(shuffle)?;
+        Ok((0..entry.shuffle.maps()).filter(|map| !entry.outputs.contains_key(map)).collect())
+    }
+
+    fn shuffle_key(&self, id: u32) -> ShuffleKey {
+        ShuffleKey { application: self.0.application.clone(), id }
+    }
+
+    fn admit(&self, location: &Location, metadata: &[u8]) -> Result<MapOutput> {
+        limits::check("bytes of metadata", metadata.len(), MAX_METADATA_BYTES)?;
+        self.0.context.root_of(location.id(), location.0.root)?;
+        Ok(MapOutput { location: location.clone(), metadata: metadata.to_vec() })
+    }
+
+    /// Runs work that changes the store, which only the driver's tracker may do.
+    async fn run_as_driver<T, F>(&self, work: impl FnOnce(Self) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        if self.0.is_mirror {
+            return Err(Error::invalid("a mirror tracker cannot delete, move or save anything"));
+        }
+        self.0.context.runtime.run(work(self.clone())).await
+    }
+}
+
+impl fmt::Debug for Tracker {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Tracker({})", self.0.application.name())
+    }
+}

@@ -1,0 +1,75 @@
+//! Read plans and partition sizes.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ops::Range;
+
+use super::Tracker;
+use crate::error::{Error, Result};
+use crate::format::index::PartitionSize;
+use crate::format::location::Location;
+use crate::format::plan::Plan;
+use crate::reader::{Lookup, Wanted};
+
+/// `sizes` expands this many indexes at a time.
+const SIZED_TOGETHER: usize = 64;
+
+impl Tracker {
+    /// Plans the reading of `partitions` from the registered attempts of `maps`, with no I/O.
+    ///
+    /// A map with no registered output is [`OutputLost`](crate::ErrorKind::OutputLost).
+    pub fn plan(
+        &self,
+        shuffle: u32,
+        maps: impl IntoIterator<Item = u32>,
+        partitions: Range<u32>,
+    ) -> Result<Plan> {
+        let table = self.0.table.read();
+        let entry = table.get(shuffle)?;
+        let count = entry.shuffle.partitions();
+        if partitions.start > partitions.end || partitions.end > count {
+            let message = format!("no partitions {partitions:?}: shuffle {shuffle} has {count}");
+            return Err(Error::invalid(message));
+        }
+        let (mut parts, mut seen, mut spare) = (Vec::new(), HashSet::new(), None);
+        for map in maps {
+            let part = entry.location(map)?.select(&partitions)?;
+            if !seen.insert(map) {
+                return Err(Error::invalid(format!("map {map} is named twice")));
+            } else if !part.selection.is_empty() {
+                parts.push(part);
+            } else if part.object.attachment.is_some() {
+                spare.get_or_insert(part);
+            }
+        }
+        // Even a plan with no records must lead to the schema.
+        if parts.is_empty() {
+            parts.extend(spare);
+        }
+        Ok(Plan { shuffle: entry.shuffle.key.clone(), parts })
+    }
+
+    /// The exact size of each partition that has records, in order, over the outputs registered so
+    /// far. It reads the indexes that locations do not carry.
+    pub async fn sizes(&self, shuffle: u32) -> Result<Vec<PartitionSize>> {
+        let locations: Vec<Location> =
+            self.0.table.read().get(shuffle)?.locations().cloned().collect();
+        let context = &self.0.context;
+        let mut sizes: HashMap<u32, PartitionSize> = HashMap::new();
+        for locations in locations.chunks(SIZED_TOGETHER) {
+            let mut wanted = VecDeque::new();
+            for location in locations {
+                let everything = location.select(&(0..location.0.footer.partitions))?;
+                wanted.push_back(Wanted::new(context, everything)?);
+            }
+            while !wanted.is_empty() {
+                let found = Lookup::start(context, &mut wanted)?.finish(context).await?;
+                for extent in found.iter().flat_map(|found| &found.extents) {
+                    sizes.entry(extent.partition).or_default().add(extent);
+                }
+            }
+        }
+        let mut sizes: Vec<_> = sizes.into_values().collect();
+        sizes.sort_unstable_by_key(|size| size.partition);
+        Ok(sizes)
+    }
+}

@@ -1,0 +1,124 @@
+//! Saves the table, so that another process can carry on after a driver is lost.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use super::Tracker;
+use crate::client::{Client, Context};
+use crate::error::{Error, Result};
+use crate::format::snapshot::Snapshot;
+use crate::limits::{self, MAX_MESSAGE_BYTES};
+use crate::store::Root;
+
+/// With room for a staging suffix, in a file name of 255 bytes.
+const MAX_ESCAPED_NAME_BYTES: usize = 200;
+
+impl Tracker {
+    /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted.
+    pub fn snapshot(&self) -> Result<Vec<u8>> {
+        Snapshot::encode(&self.0.application, self.0.table.read().shuffles.values())
+    }
+
+    /// Carries on the application that made `snapshot`. Call [`verify`](Self::verify) for each
+    /// shuffle next, and run the maps that are then [`missing`](Self::missing).
+    pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
+        let Snapshot { application, shuffles } = Snapshot::decode(snapshot)?;
+        let tracker = Self::empty(client, application, false);
+        for (shuffle, outputs) in shuffles {
+            tracker.register_shuffle(shuffle.id(), shuffle.maps(), shuffle.partitions())?;
+            for output in outputs {
+                tracker.replace(&output.location, &output.metadata)?;
+            }
+        }
+        Ok(tracker)
+    }
+
+    /// Stores a snapshot under `name`, in place of any other. A crash leaves the old one or the new
+    /// one, whole. Names are shared by all applications of a root.
+    pub async fn save(&self, name: &str) -> Result<()> {
+        let key = snapshot_key(name)?;
+        self.run_as_driver(|tracker| async move {
+            let mut own_snapshots = tracker.0.snapshots.lock().await;
+            own_snapshots.insert(key.clone());
+            let context = &tracker.0.context;
+            let mut roots = roots_in_order(context);
+            if let Some(first) = roots.next() {
+                first.overwrite(&key, tracker.snapshot()?.into()).await?;
+            }
+            // An older copy must not come back when the roots are put in another order.
+            for other in roots {
+                other.delete(vec![key.clone()]).await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// [Restores](Self::restore) the snapshot saved under `name`, if there is one.
+    pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
+        let (key, owner) = (snapshot_key(name)?, client.clone());
+        let load = async move {
+            for root in roots_in_order(&owner.0) {
+                if let Some(bytes) = root.get(&key, MAX_MESSAGE_BYTES).await? {
+                    let tracker = Self::restore(&owner, &bytes);
+                    let tracker = tracker.map_err(|error| error.context(root.url(&key)))?;
+                    tracker.0.snapshots.lock().await.insert(key);
+                    return Ok(Some(tracker));
+                }
+            }
+            Ok(None)
+        };
+        client.0.runtime.run(load).await
+    }
+
+    /// Deletes the snapshot saved under `name`, if there is one.
+    pub async fn delete_snapshot(&self, name: &str) -> Result<()> {
+        let key = snapshot_key(name)?;
+        self.run_as_driver(|tracker| async move {
+            let mut own_snapshots = tracker.0.snapshots.lock().await;
+            delete_everywhere(&tracker.0.context, &key).await?;
+            own_snapshots.remove(&key);
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn delete_own_snapshots(&self) -> Result<()> {
+        let mut own_snapshots = self.0.snapshots.lock().await;
+        for key in own_snapshots.iter() {
+            delete_everywhere(&self.0.context, key).await?;
+        }
+        own_snapshots.clear();
+        Ok(())
+    }
+}
+
+/// Snapshots are saved to the first of these, and looked for in all.
+fn roots_in_order(context: &Context) -> impl Iterator<Item = &Arc<Root>> {
+    context.writable_roots().chain(context.stores.all().iter().filter(|root| root.is_draining()))
+}
+
+async fn delete_everywhere(context: &Context, key: &str) -> Result<()> {
+    for root in context.stores.all() {
+        root.delete(vec![key.to_owned()]).await?;
+    }
+    Ok(())
+}
+
+/// Escapes the name, so that any text is one key segment and no two names share one.
+fn snapshot_key(name: &str) -> Result<String> {
+    if name.is_empty() {
+        return Err(Error::invalid("a snapshot's name cannot be empty"));
+    }
+    let mut escaped = String::new();
+    for byte in name.bytes().take(MAX_ESCAPED_NAME_BYTES + 1) {
+        if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "_{byte:02x}");
+        }
+    }
+    let what = "bytes in a snapshot's name (3 for each outside a-z, 0-9 and -)";
+    limits::check(what, escaped.len().max(name.len()), MAX_ESCAPED_NAME_BYTES)?;
+    Ok(format!("snapshots/{escaped}"))
+}

@@ -1,0 +1,90 @@
+//! The registered shuffles and outputs. No I/O.
+
+use std::collections::BTreeMap;
+
+use crate::error::{Error, MapAttempt, Result};
+use crate::format::location::Location;
+use crate::format::shuffle::Shuffle;
+use crate::format::snapshot::{MapOutput, ShuffleOutputs};
+
+#[derive(Default)]
+pub(super) struct Table {
+    pub shuffles: BTreeMap<u32, ShuffleOutputs>,
+}
+
+/// Lost, not invalid: a task that reads a released shuffle must have its maps run again.
+fn unregistered(shuffle: u32) -> Error {
+    Error::lost(format!("shuffle {shuffle} is not registered, or has been deleted"))
+}
+
+impl Table {
+    pub(super) fn get(&self, shuffle: u32) -> Result<&ShuffleOutputs> {
+        self.shuffles.get(&shuffle).ok_or_else(|| unregistered(shuffle))
+    }
+
+    pub(super) fn get_mut(&mut self, shuffle: u32) -> Result<&mut ShuffleOutputs> {
+        self.shuffles.get_mut(&shuffle).ok_or_else(|| unregistered(shuffle))
+    }
+
+    /// Adds a shuffle, or grows one. Returns it as it now stands.
+    pub(super) fn add_shuffle(&mut self, shuffle: Shuffle) -> Result<Shuffle> {
+        let (id, partitions) = (shuffle.id(), shuffle.partitions());
+        let new = || ShuffleOutputs { shuffle: shuffle.clone(), outputs: BTreeMap::new() };
+        let known = &mut self.shuffles.entry(id).or_insert_with(new).shuffle;
+        if known.partitions() != partitions || known.maps() > shuffle.maps() {
+            return Err(Error::invalid(format!(
+                "shuffle {id} is registered with {} maps and {} partitions, not {} and \
+                 {partitions}; only its maps can grow",
+                known.maps(),
+                known.partitions(),
+                shuffle.maps(),
+            )));
+        }
+        *known = shuffle;
+        Ok(known.clone())
+    }
+
+    /// The outputs that `location` belongs among.
+    pub(super) fn outputs_for(
+        &mut self,
+        location: &Location,
+    ) -> Result<&mut BTreeMap<u32, MapOutput>> {
+        let ShuffleOutputs { shuffle, outputs } = self.get_mut(location.shuffle())?;
+        let (id, partitions) = (location.id(), location.0.footer.partitions);
+        if id.shuffle != shuffle.key {
+            let (theirs, ours) = (id.shuffle.application.name(), shuffle.key.application.name());
+            return Err(Error::invalid(format!(
+                "{id} belongs to application {theirs}, not {ours}"
+            )));
+        }
+        if partitions != shuffle.partitions() {
+            let expected = shuffle.partitions();
+            return Err(Error::invalid(format!(
+                "{id} has {partitions} partitions, not {expected}"
+            )));
+        }
+        shuffle.check_map(location.map())?;
+        Ok(outputs)
+    }
+
+    /// The output at `location`, unless it has been replaced or unregistered.
+    pub(super) fn still_at(&mut self, location: &Location) -> Option<&mut MapOutput> {
+        let output = self.outputs_for(location).ok()?.get_mut(&location.map())?;
+        (output.location == *location).then_some(output)
+    }
+}
+
+impl ShuffleOutputs {
+    pub(super) fn location(&self, map: u32) -> Result<&Location> {
+        self.shuffle.check_map(map)?;
+        self.outputs.get(&map).map(|output| &output.location).ok_or_else(|| {
+            let id = self.shuffle.id();
+            Error::lost(format!("map {map} of shuffle {id} has no registered output"))
+                .with_output(MapAttempt { map, attempt: 0 })
+        })
+    }
+
+    pub(super) fn locations(&self) -> impl Iterator<Item = &Location> {
+        self.outputs.values().map(|output| &output.location)
+    }
+}

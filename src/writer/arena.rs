@@ -1,0 +1,174 @@
+//! Gathers records as they come, and groups them by partition without moving them.
+//!
+//! One buffer holds it all, so nothing is sized by the number of partitions: records grow from the
+//! front, and an entry for each grows from the back, with as much again kept free for sorting.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
+use super::batch::Batch;
+use crate::codec::Span;
+use crate::error::Result;
+use crate::format::block::MAX_BLOCK_BYTES;
+use crate::memory::{Account, Buffer};
+
+/// Set in a span's length if the record goes on in the partition's next span.
+pub(super) const FRAGMENT: u32 = 1 << 31;
+/// What a record takes beside its own bytes.
+pub(super) const RECORD_OVERHEAD: usize = size_of::<Entry>() + size_of::<Span>();
+/// A counting sort needs a counter for each partition.
+const MAX_COUNTED_PARTITIONS: usize = 1 << 18;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Entry {
+    partition: u32,
+    length: u32,
+}
+
+/// One partition's records: the spans from the end of the group before, up to `end`.
+#[derive(Clone, Copy)]
+pub(super) struct Group {
+    pub partition: u32,
+    pub end: u32,
+}
+
+pub(super) struct Arena {
+    buffer: Buffer,
+    data_bytes: usize,
+    records: usize,
+}
+
+impl Arena {
+    pub(super) fn new(account: &Arc<Account>, capacity: usize) -> Result<Self> {
+        Ok(Self { buffer: Buffer::new(account, capacity)?, data_bytes: 0, records: 0 })
+    }
+
+    pub(super) fn capacity(&self) -> usize {
+        self.buffer.len()
+    }
+
+    pub(super) fn room(&self) -> usize {
+        self.capacity() - self.data_bytes - self.records * RECORD_OVERHEAD
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.records == 0
+    }
+
+    pub(super) fn clear(&mut self) {
+        (self.data_bytes, self.records) = (0, 0);
+    }
+
+    fn entries_start(&self) -> usize {
+        self.capacity() - self.records * size_of::<Entry>()
+    }
+
+    /// Moves the contents to a buffer of `capacity` bytes, which must hold them.
+    pub(super) fn resize(&mut self, account: &Arc<Account>, capacity: usize) -> Result<()> {
+        let mut buffer = Buffer::new(account, capacity)?;
+        let entries = &self.buffer[self.entries_start()..];
+        let entries_start = buffer.len() - entries.len();
+        buffer[..self.data_bytes].copy_from_slice(&self.buffer[..self.data_bytes]);
+        buffer[entries_start..].copy_from_slice(entries);
+        self.buffer = buffer;
+        Ok(())
+    }
+
+    /// Takes records from the front of `batch` until one does not fit here or in a block.
+    pub(super) fn take<'a>(&mut self, batch: &mut Batch<'a>) -> Batch<'a> {
+        let (room, entries_start) = (self.room(), self.entries_start());
+        let free_entries: &mut [Entry] = cast_slice_mut(&mut self.buffer[..entries_start]);
+        let offered = batch.lengths.iter().zip(batch.partitions);
+        let (mut records, mut bytes) = (0, 0);
+        for ((&length, &partition), entry) in offered.zip(free_entries.iter_mut().rev()) {
+            let needed = bytes + length as usize + (records + 1) * RECORD_OVERHEAD;
+            if needed > room || length as usize > MAX_BLOCK_BYTES {
+                break;
+            }
+            *entry = Entry { partition, length };
+            records += 1;
+            bytes += length as usize;
+        }
+        let taken = batch.split_front(records, bytes);
+        self.append_data(taken.data, records);
+        taken
+    }
+
+    /// Adds one piece of a large record. There must be room.
+    pub(super) fn push_piece(&mut self, partition: u32, piece: &[u8], is_last: bool) {
+        let length = piece.len() as u32 | if is_last { 0 } else { FRAGMENT };
+        let start = self.entries_start() - size_of::<Entry>();
+        cast_slice_mut(&mut self.buffer[start..])[0] = Entry { partition, length };
+        self.append_data(piece, 1);
+    }
+
+    fn append_data(&mut self, data: &[u8], records: usize) {
+        self.buffer[self.data_bytes..][..data.len()].copy_from_slice(data);
+        self.data_bytes += data.len();
+        self.records += records;
+    }
+
+    /// Orders the spans by partition, then arrival. Nothing can be added until `clear`.
+    pub(super) fn group(&mut self, partitions: usize) -> Vec<Group> {
+        let records = self.records;
+        let start = self.capacity() - records * RECORD_OVERHEAD;
+        let (spans, entries) = self.buffer[start..].split_at_mut(records * size_of::<Span>());
+        if partitions <= MAX_COUNTED_PARTITIONS.min(records * 16) {
+            group_by_counting(cast_slice(entries), cast_slice_mut(spans), partitions)
+        } else {
+            group_by_sorting(cast_slice_mut(entries), cast_slice_mut(spans))
+        }
+    }
+
+    /// The records' bytes, and their spans as `group` left them.
+    pub(super) fn grouped(&self) -> (&[u8], &[Span]) {
+        let spans = self.capacity() - self.records * RECORD_OVERHEAD..self.entries_start();
+        (&self.buffer[..self.data_bytes], cast_slice(&self.buffer[spans]))
+    }
+}
+
+fn group_by_counting(entries: &[Entry], spans: &mut [Span], partitions: usize) -> Vec<Group> {
+    let mut next = vec![0u32; partitions];
+    for entry in entries {
+        next[entry.partition as usize] += 1;
+    }
+    let (mut groups, mut end) = (Vec::new(), 0);
+    for (partition, slot) in (0..).zip(&mut next) {
+        let count = std::mem::replace(slot, end);
+        if count > 0 {
+            end += count;
+            groups.push(Group { partition, end });
+        }
+    }
+    let mut offset = 0;
+    for entry in entries.iter().rev() {
+        let slot = &mut next[entry.partition as usize];
+        spans[*slot as usize] = Span { offset, len: entry.length };
+        *slot += 1;
+        offset += entry.length & !FRAGMENT;
+    }
+    groups
+}
+
+/// Sorts in place: each key becomes its span, and each entry's partition becomes its offset.
+fn group_by_sorting(entries: &mut [Entry], keys: &mut [u64]) -> Vec<Group> {
+    let mut offset = 0;
+    for ((arrival, entry), key) in (0..).zip(entries.iter_mut().rev()).zip(keys.iter_mut()) {
+        *key = u64::from(std::mem::replace(&mut entry.partition, offset)) << 32 | arrival;
+        offset += entry.length & !FRAGMENT;
+    }
+    keys.sort_unstable();
+    let mut groups: Vec<Group> = Vec::new();
+    for (end, key) in (1..).zip(keys) {
+        let (partition, arrival) = ((*key >> 32) as u32, *key as u32 as usize);
+        let Entry { partition: offset, length } = entries[entries.len() - 1 - arrival];
+        *key = bytemuck::cast(Span { offset, len: length });
+        match groups.last_mut() {
+            Some(group) if group.partition == partition => group.end = end,
+            _ => groups.push(Group { partition, end }),
+        }
+    }
+    groups
+}

@@ -1,0 +1,137 @@
+//! Turns an arena's grouped records into finished blocks.
+
+use std::collections::HashMap;
+use std::iter::Peekable;
+use std::vec;
+
+use super::arena::{Arena, FRAGMENT, Group};
+use super::series::{Frame, SeriesWriter};
+use crate::codec::{Cipher, Encoder, Span};
+use crate::error::{Error, Result};
+use crate::format::block::{self, Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
+
+const CIPHER_TAG_BYTES: usize = 16;
+
+/// How far the encoding of an arena has come.
+pub(super) struct Progress {
+    groups: Peekable<vec::IntoIter<Group>>,
+    next_span: usize,
+}
+
+impl Progress {
+    pub(super) fn new(groups: Vec<Group>) -> Self {
+        Self { groups: groups.into_iter().peekable(), next_span: 0 }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.groups.len() == 0
+    }
+}
+
+pub(super) struct BlockMaker {
+    encoder: Encoder,
+    cipher: Option<Cipher>,
+    writer_tag: u32,
+    next_ordinals: HashMap<u32, u32>,
+    header: Vec<u8>,
+}
+
+impl BlockMaker {
+    pub(super) fn new(encoder: Encoder, cipher: Option<Cipher>, writer_tag: u32) -> Self {
+        Self { encoder, cipher, writer_tag, next_ordinals: HashMap::new(), header: Vec::new() }
+    }
+
+    /// How many partitions have a block so far.
+    pub(super) fn partitions_seen(&self) -> usize {
+        self.next_ordinals.len()
+    }
+
+    /// Encodes blocks until about `bytes` of records are done, or all are.
+    pub(super) fn encode(
+        &mut self,
+        arena: &Arena,
+        progress: &mut Progress,
+        bytes: usize,
+        out: &mut dyn SeriesWriter,
+    ) -> Result<()> {
+        let (data, spans) = arena.grouped();
+        let mut done = 0;
+        while done < bytes
+            && let Some(&Group { partition, end }) = progress.groups.peek()
+        {
+            let spans = &spans[progress.next_span..end as usize];
+            let (records, record_bytes) = next_block(spans, self.encoder.block_target());
+            let frame = if records == 0 {
+                let piece = Span { offset: spans[0].offset, len: spans[0].len & !FRAGMENT };
+                self.write(partition, data, &[piece], piece.len, true, out)?
+            } else {
+                self.write(partition, data, &spans[..records], record_bytes, false, out)?
+            };
+            done += frame.record_bytes.max(frame.length) as usize;
+            progress.next_span += records.max(1);
+            progress.groups.next_if(|group| group.end as usize == progress.next_span);
+        }
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        partition: u32,
+        data: &[u8],
+        records: &[Span],
+        record_bytes: u32,
+        fragment: bool,
+        out: &mut dyn SeriesWriter,
+    ) -> Result<Frame> {
+        // The ordinal is half of the cipher's nonce, so it must never wrap.
+        let next_ordinal = self.next_ordinals.entry(partition).or_default();
+        let ordinal = *next_ordinal;
+        *next_ordinal = ordinal.checked_add(1).ok_or_else(|| {
+            Error::limit(format!("partition {partition} is over the limit of {ordinal} blocks"))
+        })?;
+
+        let (encoding, body) = self.encoder.encode(data, records);
+        let encrypted = self.cipher.is_some();
+        let header = Header {
+            encoding,
+            encrypted,
+            fragment,
+            writer_tag: self.writer_tag,
+            partition,
+            ordinal,
+            records: records.len() as u32,
+            record_bytes,
+            body_bytes: (body.len() + if encrypted { CIPHER_TAG_BYTES } else { 0 }) as u32,
+        };
+        self.header.clear();
+        header.write(&mut self.header);
+        let seal = |cipher: &Cipher| cipher.seal(partition, ordinal.into(), &self.header, body);
+        let cipher_tag = self.cipher.as_ref().map(seal);
+        let checked: [&[u8]; 3] =
+            [&self.header, &*body, cipher_tag.as_ref().map_or(&[], |tag| tag)];
+        let checksum = block::checksum(&checked);
+
+        let length = (checksum.len() + self.header.len()) as u32 + header.body_bytes;
+        let records = header.finished_records();
+        let frame = Frame { partition, ordinal, length, records, record_bytes };
+        out.begin_block(&frame)?;
+        out.write(&checksum)?;
+        checked.iter().try_for_each(|piece| out.write(piece))?;
+        Ok(frame)
+    }
+}
+
+/// How many of `spans` go in the next block, and their length; none if the first is a fragment.
+/// A block runs over its target rather than leave a small one, which would compress badly.
+fn next_block(spans: &[Span], target: usize) -> (usize, u32) {
+    let (mut records, mut bytes) = (0, 0);
+    for span in spans.iter().take(MAX_BLOCK_RECORDS) {
+        let is_full = bytes >= target && (spans.len() - records) * 2 > records;
+        if is_full || bytes + span.len as usize > MAX_BLOCK_BYTES {
+            break;
+        }
+        records += 1;
+        bytes += span.len as usize;
+    }
+    (records, bytes as u32)
+}

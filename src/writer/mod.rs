@@ -1,0 +1,281 @@
+//! Turns one map attempt's records into one object.
+
+mod arena;
+mod background;
+mod batch;
+mod blocks;
+mod chunks;
+mod intake;
+mod object;
+mod options;
+mod pipeline;
+mod policy;
+mod series;
+mod spill;
+
+use std::fmt;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{self, Poll, ready};
+
+use bytes::Bytes;
+use tokio_util::sync::CancellationToken;
+
+pub use batch::Batch;
+pub use options::{Commit, WriterOptions};
+
+use crate::client::Context;
+use crate::codec::{Cipher, Encoder};
+use crate::counters::WaitClock;
+use crate::error::{Error, MapAttempt, Result};
+use crate::format::object::{Encryption, Object, ObjectId};
+use crate::format::shuffle::Shuffle;
+use crate::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
+use crate::memory::Account;
+use crate::random;
+use background::Background;
+use blocks::BlockMaker;
+use intake::Intake;
+use object::{Description, ObjectWriter, Stored};
+use pipeline::Pipeline;
+use policy::Policy;
+use spill::Spills;
+
+/// In base64, a location with this much index still fits the 64 KiB strings of Java's streams.
+const MAX_INLINE_INDEX_BYTES: usize = 40 * KIB;
+/// What all the indexes in one shuffle's locations may take, on the driver and on each executor.
+const INLINE_INDEX_BYTES_PER_SHUFFLE: usize = 32 * MIB;
+
+/// Writes the output of one attempt of one map. Records of a partition keep their order.
+///
+/// Nothing can be read until [`commit`](Self::commit) succeeds. Dropping a writer before that
+/// aborts it. A bad partition or length refuses the whole call and leaves the writer as it was;
+/// any other error aborts it.
+pub struct Writer {
+    context: Arc<Context>,
+    id: ObjectId,
+    partitions: u32,
+    account: Arc<Account>,
+    /// The error is what any further call gets.
+    pipeline: Result<Box<Pipeline>>,
+    intake: Intake,
+    attachment: Option<Bytes>,
+    attachment_hash: Option<u64>,
+    is_committing: bool,
+    /// Set by an abort, and fired when its clean-up has ended.
+    cleaned: Option<CancellationToken>,
+    waits: WaitClock,
+}
+
+fn aborted() -> Error {
+    Error::cancelled("the writer was aborted")
+}
+
+impl Writer {
+    pub(crate) fn new(
+        context: &Arc<Context>,
+        shuffle: &Shuffle,
+        output: MapAttempt,
+        options: WriterOptions,
+    ) -> Result<Self> {
+        let nonce = options.nonce.map_or_else(random::nonce, Ok)?;
+        let id = ObjectId { shuffle: shuffle.key.clone(), output, nonce };
+        let account = context.memory.account();
+        let pipeline = assemble(context, &account, shuffle, &id, options.fixed_width)?;
+        Ok(Self {
+            context: context.clone(),
+            id,
+            partitions: shuffle.partitions(),
+            account,
+            pipeline: Ok(Box::new(pipeline)),
+            intake: Intake::new(options.content_hash),
+            attachment: None,
+            attachment_hash: None,
+            is_committing: false,
+            cleaned: None,
+            waits: WaitClock::default(),
+        })
+    }
+
+    /// Adds one record. [`write_batch`](Self::write_batch) costs less for each.
+    pub async fn write(&mut self, partition: u32, record: &[u8]) -> Result<()> {
+        batch::check_record_length(record.len())?;
+        self.write_batch(Batch::new(record, &[record.len() as u32], &[partition])?).await
+    }
+
+    /// Adds records, waiting for I/O only if the writer's share of memory is full.
+    ///
+    /// If the future is dropped before it ends, some of the records may have been added: abort.
+    pub async fn write_batch(&mut self, mut batch: Batch<'_>) -> Result<()> {
+        if self.intake.is_inside_record() {
+            return Err(self.fail(intake::unfinished_record()));
+        }
+        poll_fn(|cx| self.poll_write(cx, &mut batch)).await
+    }
+
+    /// Stores what is left and makes the output durable. On an error, or if the future is dropped
+    /// before it ends, the object is removed.
+    pub async fn commit(mut self) -> Result<Commit> {
+        let outcome = poll_fn(|cx| self.poll_commit(cx)).await;
+        self.start_abort().await;
+        outcome
+    }
+
+    /// Discards the output, and waits until what was stored is removed.
+    pub async fn abort(mut self) {
+        self.start_abort().await;
+    }
+
+    /// The bytes that this writer holds, including those being uploaded.
+    pub fn memory_used(&self) -> u64 {
+        self.account.used.now() as u64
+    }
+
+    /// For layers above the writer that gather records of their own.
+    pub(crate) fn account(&self) -> &Arc<Account> {
+        &self.account
+    }
+
+    /// Stores `attachment` once in the object, for `Client::attachment`. Call it before commit.
+    pub(crate) fn attach(&mut self, attachment: Bytes) -> Result<()> {
+        self.check_open()?;
+        limits::check("bytes in a schema", attachment.len(), MAX_ATTACHMENT_BYTES)?;
+        self.attachment_hash = Some(xxhash_rust::xxh3::xxh3_64(&attachment));
+        self.attachment = Some(attachment);
+        Ok(())
+    }
+
+    /// Advances `batch` past the records taken. After `Pending`, call again with what is left: the
+    /// start of its first record may have been taken too, if that is over 1 MiB.
+    pub(crate) fn poll_write(
+        &mut self,
+        cx: &mut task::Context<'_>,
+        batch: &mut Batch<'_>,
+    ) -> Poll<Result<()>> {
+        self.check_open()?;
+        let highest = batch.partitions.iter().copied().max();
+        if let Some(partition) = highest.filter(|&highest| highest >= self.partitions) {
+            let (id, count) = (self.id.shuffle.id, self.partitions);
+            let message = format!("no partition {partition}: shuffle {id} has {count} partitions");
+            return Poll::Ready(Err(Error::invalid(message)));
+        }
+        self.drive(|pipeline, intake| intake.poll_batch(cx, pipeline, batch))
+    }
+
+    /// The output is committed only once this has returned it.
+    pub(crate) fn poll_commit(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<Commit>> {
+        if !std::mem::replace(&mut self.is_committing, true) && self.intake.is_inside_record() {
+            return Poll::Ready(Err(self.fail(intake::unfinished_record())));
+        }
+        if let Some(attachment) = self.attachment.clone() {
+            let partition = self.partitions;
+            ready!(self.drive(|pipeline, intake| {
+                intake.poll_record(cx, pipeline, partition, &attachment)
+            }))?;
+            self.attachment = None;
+        }
+        let attachment_hash = self.attachment_hash;
+        let Stored { location, sizes, spilled_bytes } =
+            ready!(self.drive(|pipeline, _| pipeline.poll_finish(cx, attachment_hash)))?;
+        self.pipeline = Err(Error::invalid("the writer is already committed"));
+        let (content_hash, peak_memory) =
+            (self.intake.content_hash, self.account.used.peak() as u64);
+        Poll::Ready(Ok(Commit { location, content_hash, sizes, spilled_bytes, peak_memory }))
+    }
+
+    /// Takes effect at once, unless the writer is committed. The future only reports the end of
+    /// the clean-up, and may be dropped.
+    pub(crate) fn start_abort(&mut self) -> impl Future<Output = ()> + Send + use<> {
+        self.close(aborted());
+        let cleaned = self.cleaned.clone();
+        async move {
+            if let Some(cleaned) = cleaned {
+                cleaned.cancelled().await;
+            }
+        }
+    }
+
+    fn check_open(&self) -> Result<()> {
+        self.pipeline.as_ref().map_err(Error::clone)?;
+        if self.is_committing {
+            return Err(Error::invalid("the writer is being committed, and takes no more records"));
+        }
+        Ok(())
+    }
+
+    fn drive<T>(
+        &mut self,
+        step: impl FnOnce(&mut Pipeline, &mut Intake) -> Poll<Result<T>>,
+    ) -> Poll<Result<T>> {
+        let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
+        self.waits.resume(&self.context.counters);
+        let outcome = step(pipeline, &mut self.intake);
+        self.waits.pause_if(outcome.is_pending());
+        outcome.map_err(|error| self.fail(error))
+    }
+
+    fn fail(&mut self, error: Error) -> Error {
+        let error = error.context(format_args!("writing {}", self.id));
+        self.close(error.clone());
+        self.pipeline.as_ref().err().cloned().unwrap_or(error)
+    }
+
+    fn close(&mut self, reason: Error) {
+        if self.pipeline.is_ok()
+            && let Ok(pipeline) = std::mem::replace(&mut self.pipeline, Err(reason))
+        {
+            let cleaned = self.cleaned.insert(CancellationToken::new()).clone();
+            pipeline.into_background().abort(&self.context.runtime, cleaned);
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.close(aborted());
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Writer({})", self.id)
+    }
+}
+
+fn assemble(
+    context: &Arc<Context>,
+    account: &Arc<Account>,
+    shuffle: &Shuffle,
+    id: &ObjectId,
+    fixed_width: u32,
+) -> Result<Pipeline> {
+    let Context { settings, stores, counters, .. } = &**context;
+    let key = id.key();
+    let writer_tag = ObjectId::writer_tag(&key);
+    let root = stores.for_writing(writer_tag.into());
+
+    let (mut cipher, mut encryption) = (None, None);
+    if let Some(master_key) = &settings.encryption_key {
+        let salt = random::bytes()?;
+        let key_check = cipher.insert(Cipher::new(master_key, &salt)).key_check();
+        encryption = Some(Encryption { salt, key_check });
+    }
+    let encoder = Encoder::new(settings.compression, fixed_width);
+    let partitions = shuffle.partitions();
+    let policy =
+        Policy::new(settings.memory, partitions, encoder.block_target(), root.is_file_system());
+    let blocks = BlockMaker::new(encoder, cipher, writer_tag);
+
+    let cancel = CancellationToken::new();
+    let spills = Spills::new(&settings.spill_dirs, account, counters, &cancel);
+    let object = ObjectWriter::new(root.upload(&key, cancel.clone()), spills, account);
+    let description = Description {
+        object: Object { id: id.clone(), encryption, attachment: None },
+        root: root.id(),
+        partitions,
+        attachment_hash: None,
+        inline_index_bytes: MAX_INLINE_INDEX_BYTES
+            .min(INLINE_INDEX_BYTES_PER_SHUFFLE / shuffle.maps() as usize),
+    };
+    Pipeline::new(context, account, policy, blocks, Background::new(object, cancel), description)
+}

@@ -1,0 +1,172 @@
+//! Assembles the object: runs, then the index, then the footer. All of it blocks on I/O.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::chunks::{ChunkReader, ChunkWriter};
+use super::series::{Frame, SeriesReader, SeriesWriter};
+use super::spill::Spills;
+use crate::error::Result;
+use crate::format::footer::Footer;
+use crate::format::index::{Directory, Extent, PartitionSize};
+use crate::format::location::{Location, Placement};
+use crate::format::object::{Attachment, Object};
+use crate::limits::{self, MAX_INDEX_BYTES, MIB};
+use crate::memory::{Account, Charge};
+use crate::store::Upload;
+
+/// Work can be split, and reads must be sized, at extents.
+const EXTENT_TARGET_BYTES: u32 = MIB as u32;
+
+/// Series in memory, oldest first.
+pub(super) type Held = Vec<Vec<Bytes>>;
+
+fn readers(held: Held) -> Vec<Box<dyn SeriesReader>> {
+    held.into_iter().map(|chunks| Box::new(ChunkReader::new(chunks)) as _).collect()
+}
+
+/// What the footer and location say beyond what was written.
+pub(super) struct Description {
+    pub object: Object,
+    pub root: u32,
+    pub partitions: u32,
+    pub attachment_hash: Option<u64>,
+    /// The largest index that the location should carry.
+    pub inline_index_bytes: usize,
+}
+
+pub(super) struct Stored {
+    pub location: Location,
+    pub sizes: Vec<PartitionSize>,
+    pub spilled_bytes: u64,
+}
+
+pub(super) struct ObjectWriter {
+    spills: Spills,
+    runs: Runs,
+}
+
+impl ObjectWriter {
+    pub(super) fn new(upload: Upload, spills: Spills, account: &Arc<Account>) -> Self {
+        let runs = Runs {
+            upload,
+            chunks: ChunkWriter::new(account),
+            keeps_chunks: false,
+            length: 0,
+            extents: Vec::new(),
+            extents_charge: Charge::new(account, 0),
+        };
+        Self { spills, runs }
+    }
+
+    pub(super) fn spill(&mut self, held: Held) -> Result<()> {
+        self.spills.add(readers(held))
+    }
+
+    /// Uploads all that is spilled or held as one run, with at most `window` bytes under way.
+    pub(super) fn run(&mut self, held: Held, window: usize) -> Result<()> {
+        self.runs.upload.set_window(window);
+        self.spills.drain(readers(held), &mut self.runs)
+    }
+
+    /// Uploads the last run and commits. With `at_once`, the store gets it all in one call.
+    pub(super) fn finish(
+        &mut self,
+        held: Held,
+        window: usize,
+        at_once: bool,
+        description: Description,
+    ) -> Result<Stored> {
+        self.runs.keeps_chunks = at_once;
+        self.run(held, window)?;
+        let Description { mut object, root, partitions, attachment_hash, .. } = description;
+        let mut extents = std::mem::take(&mut self.runs.extents);
+        extents.sort_by_key(|extent| extent.partition);
+        let attached = extents.split_off(extents.partition_point(|e| e.partition < partitions));
+        object.attachment = attachment_hash.map(|hash| Attachment { hash, extents: attached });
+
+        let (directory, index) = Directory::build(&extents, self.runs.length);
+        limits::check("bytes in an index", index.len(), MAX_INDEX_BYTES)?;
+        let footer = Footer { object, partitions, index: directory };
+        let tail = footer.to_tail();
+        let object_length = footer.index.end() + tail.len() as u64;
+        let inline = (index.len() <= description.inline_index_bytes).then(|| index[..].into());
+
+        let mut last = self.runs.chunks.take_all()?;
+        last.extend([index, tail].map(Bytes::from).into_iter().filter(|bytes| !bytes.is_empty()));
+        self.runs.upload.finish(last)?;
+        self.runs.extents_charge.set(0);
+        Ok(Stored {
+            location: Location::new(Placement { footer, root, object_length, index: inline }),
+            sizes: sizes(&extents),
+            spilled_bytes: self.spills.bytes_written,
+        })
+    }
+
+    pub(super) fn abort(self) {
+        let Self { spills, runs: Runs { upload, chunks, .. } } = self;
+        drop((spills, chunks));
+        upload.abort();
+    }
+}
+
+fn sizes(extents: &[Extent]) -> Vec<PartitionSize> {
+    let partitions = extents.chunk_by(|a, b| a.partition == b.partition);
+    let total = |extents: &[Extent]| {
+        let mut size = PartitionSize::default();
+        extents.iter().for_each(|extent| size.add(extent));
+        size
+    };
+    partitions.map(total).collect()
+}
+
+/// Sends blocks to the store, and notes where each went.
+struct Runs {
+    upload: Upload,
+    chunks: ChunkWriter,
+    keeps_chunks: bool,
+    length: u64,
+    extents: Vec<Extent>,
+    extents_charge: Charge,
+}
+
+impl SeriesWriter for Runs {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.chunks.write(bytes)?;
+        if self.keeps_chunks {
+            return Ok(());
+        }
+        self.chunks.take_full().try_for_each(|chunk| self.upload.write(chunk))
+    }
+
+    fn begin_block(&mut self, frame: &Frame) -> Result<()> {
+        let block = Extent {
+            partition: frame.partition,
+            offset: self.length,
+            length: frame.length,
+            first_ordinal: frame.ordinal,
+            blocks: 1,
+            records: frame.records.into(),
+            record_bytes: frame.record_bytes.into(),
+        };
+        self.length = block.end();
+        match self.extents.last_mut() {
+            Some(last)
+                if last.partition == block.partition
+                    && !(last.is_fragment() || block.is_fragment())
+                    && last.length.saturating_add(block.length) <= EXTENT_TARGET_BYTES =>
+            {
+                last.length += block.length;
+                last.blocks += 1;
+                last.records += block.records;
+                last.record_bytes += block.record_bytes;
+            }
+            _ => {
+                self.extents.push(block);
+                self.extents_charge.set(self.extents.capacity() * size_of::<Extent>());
+            }
+        }
+        Ok(())
+    }
+}

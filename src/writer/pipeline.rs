@@ -1,0 +1,239 @@
+//! Moves records from the arena, through blocks held in memory, to the background's I/O.
+//!
+//! Encoding runs on the caller's thread, so a task's work stays on the core that it was given.
+//! The only thing waited for is this writer's own job, which needs no help to finish.
+
+use std::sync::Arc;
+use std::task::{self, Poll, ready};
+use std::time::{Duration, Instant};
+
+use super::arena::Arena;
+use super::background::Background;
+use super::blocks::{BlockMaker, Progress};
+use super::chunks::{CHUNK_BYTES, ChunkWriter};
+use super::object::{Description, Held, Stored};
+use super::policy::{Backlog, Policy};
+use crate::client::Context;
+use crate::error::{Error, Result};
+use crate::memory::{Account, Lease, Role};
+
+/// A flush answers "pending" this often, so that a slow codec never keeps a cancel waiting.
+const LONGEST_POLL: Duration = Duration::from_millis(200);
+
+pub(super) struct Pipeline {
+    context: Arc<Context>,
+    account: Arc<Account>,
+    lease: Lease,
+    policy: Policy,
+    partitions: usize,
+    arena: Arena,
+    /// Set while the arena is being encoded.
+    flush: Option<Progress>,
+    /// The size of the blocks from the latest flush, as a forecast of the next.
+    flushed_bytes: usize,
+    blocks: BlockMaker,
+    open_series: ChunkWriter,
+    held: Held,
+    held_bytes: u64,
+    spilled_bytes: u64,
+    background: Background,
+    /// Taken when the last job starts.
+    description: Option<Description>,
+}
+
+impl Pipeline {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        account: &Arc<Account>,
+        policy: Policy,
+        blocks: BlockMaker,
+        background: Background,
+        description: Description,
+    ) -> Result<Self> {
+        Ok(Self {
+            context: context.clone(),
+            account: account.clone(),
+            lease: Lease::new(account, Role::Writer, context.settings.writer_memory),
+            policy,
+            // The attachment has a partition of its own.
+            partitions: description.partitions as usize + 1,
+            arena: Arena::new(account, 0)?,
+            flush: None,
+            flushed_bytes: 0,
+            blocks,
+            open_series: ChunkWriter::new(account),
+            held: Vec::new(),
+            held_bytes: 0,
+            spilled_bytes: 0,
+            background,
+            description: Some(description),
+        })
+    }
+
+    /// Gives the arena once it has `needed` bytes of room.
+    pub(super) fn poll_arena(
+        &mut self,
+        cx: &mut task::Context<'_>,
+        needed: usize,
+    ) -> Poll<Result<&mut Arena>> {
+        while self.flush.is_some() || self.arena.room() < needed {
+            if self.flush.is_some() || !self.grow_arena(needed)? {
+                ready!(self.poll_flush(cx))?;
+                self.plan_ahead(cx)?;
+            }
+        }
+        Poll::Ready(Ok(&mut self.arena))
+    }
+
+    pub(super) fn poll_finish(
+        &mut self,
+        cx: &mut task::Context<'_>,
+        attachment_hash: Option<u64>,
+    ) -> Poll<Result<Stored>> {
+        if self.description.is_some() {
+            ready!(self.poll_flush(cx))?;
+            self.arena.resize(&self.account, 0)?;
+            ready!(self.background.poll_idle(cx))?;
+        }
+        if let Some(description) = self.description.take() {
+            let backlog = self.backlog();
+            let at_once = !self.background.has_started() && self.policy.can_store_at_once(backlog);
+            // Blocks that are in memory already cost nothing more while they upload.
+            let window = self.lease.share() / if backlog.spilled == 0 { 1 } else { 4 };
+            let held = self.take_held()?;
+            let description = Description { attachment_hash, ..description };
+            self.background.start(&self.context.runtime, move |object| {
+                object.finish(held, window, at_once, description).map(Some)
+            });
+        }
+        let stored = ready!(self.background.poll_idle(cx))?;
+        Poll::Ready(stored.ok_or_else(|| Error::internal("a writer was committed twice")))
+    }
+
+    /// Frees all that the caller's side holds.
+    pub(super) fn into_background(self) -> Background {
+        self.background
+    }
+
+    fn can_hold(&mut self, extra: usize) -> bool {
+        self.account.used.now() + extra <= self.policy.floor() || self.lease.cover(extra)
+    }
+
+    fn grow_arena(&mut self, needed: usize) -> Result<bool> {
+        let capacity = self.arena.capacity();
+        let mut grown = self.policy.grown_arena(capacity, self.lease.share());
+        // A larger arena is no use without room for the blocks that it turns into.
+        while grown > capacity
+            && grown > self.policy.floor() / 2
+            && !self.can_hold(2 * grown - capacity)
+        {
+            grown /= 2;
+        }
+        if self.arena.is_empty() {
+            grown = grown.max(needed);
+        }
+        if grown > capacity {
+            self.arena.resize(&self.account, grown)?;
+        }
+        Ok(grown > capacity)
+    }
+
+    fn poll_flush(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
+        let started = Instant::now();
+        if self.flush.is_none() && !self.arena.is_empty() {
+            self.flush = Some(Progress::new(self.arena.group(self.partitions)));
+            self.flushed_bytes = 0;
+        }
+        while self.flush.is_some() {
+            if started.elapsed() > LONGEST_POLL {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            ready!(self.poll_room_for_blocks(cx))?;
+            self.encode_some()?;
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn encode_some(&mut self) -> Result<()> {
+        let Some(progress) = &mut self.flush else { return Ok(()) };
+        let before = self.open_series.len();
+        self.blocks.encode(&self.arena, progress, CHUNK_BYTES, &mut self.open_series)?;
+        let added = self.open_series.len() - before;
+        self.flushed_bytes += added;
+        self.held_bytes += added as u64;
+        if progress.is_done() {
+            self.flush = None;
+            self.arena.clear();
+            self.close_series()?;
+        }
+        Ok(())
+    }
+
+    fn poll_room_for_blocks(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
+        loop {
+            let is_busy = self.background.poll_idle(cx)?.is_pending();
+            if self.can_hold(2 * CHUNK_BYTES) {
+                return Poll::Ready(Ok(()));
+            } else if is_busy {
+                return Poll::Pending;
+            } else if !self.holds_more_than_floor() {
+                return Poll::Ready(Ok(()));
+            }
+            self.hand_off()?;
+        }
+    }
+
+    /// After a flush: starts the I/O that the next would wait for, to run while the arena fills.
+    fn plan_ahead(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
+        let share = self.lease.share();
+        if let Some(capacity) = self.policy.shrunk_arena(self.arena.capacity(), share) {
+            self.arena.resize(&self.account, capacity)?;
+        }
+        let is_pressed = !self.can_hold(self.flushed_bytes);
+        if self.background.poll_idle(cx)?.is_ready()
+            && self.holds_more_than_floor()
+            && (is_pressed || self.policy.should_run_early(self.backlog(), share))
+        {
+            self.hand_off()?;
+        }
+        Ok(())
+    }
+
+    fn holds_more_than_floor(&self) -> bool {
+        self.held_bytes >= self.policy.floor() as u64 / 2
+    }
+
+    fn backlog(&self) -> Backlog {
+        let partitions = self.blocks.partitions_seen();
+        Backlog { held: self.held_bytes, spilled: self.spilled_bytes, partitions }
+    }
+
+    fn hand_off(&mut self) -> Result<()> {
+        let backlog = self.backlog();
+        let held = self.take_held()?;
+        let runtime = &self.context.runtime;
+        if self.policy.is_worth_a_run(backlog) {
+            let window = self.lease.share() / 4;
+            self.spilled_bytes = 0;
+            self.background.start(runtime, move |object| object.run(held, window).map(|()| None));
+        } else {
+            self.spilled_bytes += backlog.held;
+            self.background.start(runtime, move |object| object.spill(held).map(|()| None));
+        }
+        Ok(())
+    }
+
+    fn close_series(&mut self) -> Result<()> {
+        if self.open_series.len() > 0 {
+            self.held.push(self.open_series.take_all()?);
+        }
+        Ok(())
+    }
+
+    fn take_held(&mut self) -> Result<Held> {
+        self.close_series()?;
+        self.held_bytes = 0;
+        Ok(std::mem::take(&mut self.held))
+    }
+}

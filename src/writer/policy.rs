@@ -1,0 +1,82 @@
+//! How large the arena gets, and whether blocks leave memory as a run or as a spill.
+
+use crate::limits::{KIB, MIB};
+
+const FIRST_ARENA_BYTES: usize = 128 * KIB;
+/// Holds the largest piece of a record.
+const SMALL_ARENA_BYTES: usize = 2 * MIB;
+/// Past this, cache misses cost more than larger blocks save.
+const MAX_ARENA_BYTES: usize = 32 * MIB;
+/// An output up to this size is stored by one request.
+const AT_ONCE_BYTES: u64 = 16 * MIB as u64;
+
+fn previous_power_of_two(bytes: usize) -> usize {
+    1 << bytes.max(1).ilog2()
+}
+
+pub(super) struct Policy {
+    /// What a writer may hold without a lease: half for the arena, half for blocks.
+    floor: usize,
+    best_arena: usize,
+    is_file_system: bool,
+}
+
+/// A writer's blocks that are not yet part of a run.
+#[derive(Clone, Copy)]
+pub(super) struct Backlog {
+    pub held: u64,
+    pub spilled: u64,
+    pub partitions: usize,
+}
+
+impl Policy {
+    pub(super) fn new(
+        budget: usize,
+        partitions: u32,
+        block_bytes: usize,
+        is_file_system: bool,
+    ) -> Self {
+        let floor = previous_power_of_two(budget / 64).clamp(2 * FIRST_ARENA_BYTES, 4 * MIB);
+        let full_blocks = previous_power_of_two(partitions as usize * block_bytes);
+        let best_arena = full_blocks.clamp(SMALL_ARENA_BYTES, MAX_ARENA_BYTES);
+        Self { floor, best_arena, is_file_system }
+    }
+
+    pub(super) fn floor(&self) -> usize {
+        self.floor
+    }
+
+    /// The size after `capacity`. Small tasks stay small, and large ones soon stop copying.
+    pub(super) fn grown_arena(&self, capacity: usize, share: usize) -> usize {
+        (capacity * 4).clamp(FIRST_ARENA_BYTES, self.largest_arena(share))
+    }
+
+    /// Leaves room for two flushes that do not compress.
+    fn largest_arena(&self, share: usize) -> usize {
+        previous_power_of_two(share / 3).clamp(self.floor / 2, self.best_arena)
+    }
+
+    /// A smaller size for an empty arena, if other writers have since shrunk the share.
+    pub(super) fn shrunk_arena(&self, capacity: usize, share: usize) -> Option<usize> {
+        let largest = self.largest_arena(share).max(SMALL_ARENA_BYTES);
+        (capacity > largest).then_some(largest)
+    }
+
+    /// Each run costs each reader a range, so its partitions must be large enough to read well.
+    /// Once the disk is in use anyway, it pays to wait for larger ones.
+    pub(super) fn is_worth_a_run(&self, backlog: Backlog) -> bool {
+        let good_read = if self.is_file_system { 64 * KIB } else { MIB };
+        let good_read = if backlog.spilled > 0 { good_read * 4 } else { good_read };
+        backlog.held + backlog.spilled >= good_read as u64 * backlog.partitions as u64
+    }
+
+    /// Whether to upload while memory is still free, so that less is left for the commit.
+    pub(super) fn should_run_early(&self, backlog: Backlog, share: usize) -> bool {
+        let enough = if self.is_file_system { 4 * MIB } else { (share / 3).min(32 * MIB) };
+        backlog.held >= enough as u64 && self.is_worth_a_run(backlog)
+    }
+
+    pub(super) fn can_store_at_once(&self, backlog: Backlog) -> bool {
+        backlog.spilled == 0 && backlog.held <= AT_ONCE_BYTES
+    }
+}
