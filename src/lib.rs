@@ -59,6 +59,7 @@ mod client;
 mod codec;
 mod counters;
 mod error;
+mod ffi;
 mod format;
 mod limits;
 mod memory;

@@ -62,13 +62,14 @@ final class Dispatcher {
             Native.cancel(handle);
           }
         });
-    step(handle, poll, future);
+    step(handle, poll, poll, future);
     return future;
   }
 
-  private <T> void step(long handle, Supplier<T> poll, CompletableFuture<T> future) {
+  private <T> void step(
+      long handle, Supplier<T> now, Supplier<T> poll, CompletableFuture<T> future) {
     try {
-      T result = poll.get();
+      T result = now.get();
       if (result != null) {
         future.complete(result);
         return;
@@ -79,7 +80,7 @@ final class Dispatcher {
                 if (error != null) {
                   future.completeExceptionally(error);
                 } else if (!future.isDone()) {
-                  step(handle, poll, future);
+                  step(handle, () -> Waits.resume(handle, poll), poll, future);
                 }
               });
     } catch (RuntimeException | Error e) {
@@ -93,18 +94,16 @@ final class Dispatcher {
       return future;
     }
     future = new CompletableFuture<>();
-    try {
-      if (stopped) {
-        throw closed();
-      }
-      if (!started) {
-        daemon(this::run, "dovetail-dispatcher").start();
-        started = true;
-      }
-      Native.watch(handle);
+    if (!started && !stopped) {
+      daemon(this::run, "dovetail-dispatcher").start();
+      started = true;
+    }
+    if (stopped) {
+      future.completeExceptionally(closed());
+    } else if (Native.watch(handle)) {
       watched.put(handle, future);
-    } catch (DovetailException e) {
-      future.completeExceptionally(e);
+    } else {
+      future.complete(null);
     }
     return future;
   }

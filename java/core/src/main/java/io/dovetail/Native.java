@@ -28,13 +28,15 @@ final class Native {
 
   static native void cancel(long handle);
 
-  /** Queues the handle for {@link #nextReady} once it can make progress. */
-  static native void watch(long handle);
+  /** Queues the handle for {@link #nextReady} once it can make progress; false if closed. */
+  static native boolean watch(long handle);
+
+  static native boolean isOpen(long handle);
 
   static native long memoryUsed(long handle);
 
   /** Null while the operation runs. */
-  static native Reply await(long operation, long timeout);
+  static native Reply waitFor(long operation, long timeout);
 
   /** For tests: panics while using the handle. */
   static native void panic(long handle);
@@ -87,6 +89,7 @@ final class Native {
   /** Null while the upload runs. */
   static native Reply commit(long writer, long timeout);
 
+  /** 0 if the writer is closed. */
   static native long startAbort(long writer);
 
   static native long newReader(long client, byte[][] plans);

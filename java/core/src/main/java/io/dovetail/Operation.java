@@ -6,6 +6,8 @@ import java.util.function.LongSupplier;
 
 /** A native call that waits for the store, to be run once in its blocking or its future form. */
 final class Operation<T> {
+  private static final long NOTHING_TO_DO = 0;
+
   private final Dispatcher dispatcher;
   private final LongSupplier start;
   private final Function<Reply, T> decode;
@@ -22,9 +24,12 @@ final class Operation<T> {
 
   T await() {
     long handle = start.getAsLong();
+    if (handle == NOTHING_TO_DO) {
+      return null;
+    }
     try {
       return decode.apply(
-          Waits.repeat(handle, Waits.FOREVER, slice -> Native.await(handle, slice)));
+          Waits.repeat(handle, Waits.FOREVER, slice -> Native.waitFor(handle, slice)));
     } finally {
       Native.free(handle);
     }
@@ -39,9 +44,12 @@ final class Operation<T> {
       future.completeExceptionally(e);
       return future;
     }
+    if (handle == NOTHING_TO_DO) {
+      return CompletableFuture.completedFuture(null);
+    }
     future.whenComplete((result, error) -> Native.free(handle));
     dispatcher
-        .drive(handle, () -> Native.await(handle, 0))
+        .drive(handle, () -> Native.waitFor(handle, 0))
         .whenComplete(
             (reply, error) -> {
               try {

@@ -1,6 +1,6 @@
 package io.dovetail;
 
-/** What a native call returns. {@code src/ffi/jni/reply.rs} lays out each kind of value. */
+/** What a native call returns. {@code src/ffi/handles/reply.rs} lays out each kind of value. */
 final class Reply {
   final long[] numbers;
   final byte[][] blobs;

@@ -1,6 +1,7 @@
 package io.dovetail;
 
 import java.util.function.LongFunction;
+import java.util.function.Supplier;
 
 /** Cuts a wait into slices, because an interrupt does not wake a thread in native code. */
 final class Waits {
@@ -19,12 +20,15 @@ final class Waits {
       return call.apply(0);
     }
     long start = timeoutNanos == FOREVER ? 0 : System.nanoTime();
+    boolean waited = false;
     for (long left = timeoutNanos; left > 0; ) {
       if (Thread.currentThread().isInterrupted()) {
         Native.cancel(handle);
         throw DovetailException.cancelled("the thread was interrupted");
       }
-      T result = call.apply(Math.min(left, SLICE_NANOS));
+      long slice = Math.min(left, SLICE_NANOS);
+      T result = waited ? resume(handle, () -> call.apply(slice)) : call.apply(slice);
+      waited = true;
       if (result != null) {
         return result;
       }
@@ -33,5 +37,14 @@ final class Waits {
       }
     }
     return null;
+  }
+
+  /** Goes on with a wait. If the handle was closed meanwhile, that is a cancel and not a misuse. */
+  static <T> T resume(long handle, Supplier<T> call) {
+    try {
+      return call.get();
+    } catch (DovetailException.InvalidArgument e) {
+      throw Native.isOpen(handle) ? e : DovetailException.cancelled("closed by another thread");
+    }
   }
 }

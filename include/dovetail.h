@@ -1,0 +1,492 @@
+/*
+ * Dovetail: shuffle on object storage, with no shuffle servers.
+ * Made from src/ffi/c by `make header`. Do not edit.
+ *
+ * A shuffle
+ *   1. Each process makes a client.
+ *   2. The driver makes a tracker, registers a shuffle, and sends its bytes to the map tasks.
+ *   3. Each map task writes records, commits, and sends the location's bytes back.
+ *   4. The driver registers the locations, and sends each reduce task a plan's bytes.
+ *   5. Each reduce task reads its plan. At the end the driver deletes everything.
+ *
+ * Status
+ *   Calls return DOVETAIL_OK (0), a positive error kind, or, where they say so, a negative status
+ *   that is no error. After an error, dovetail_last_error() has the message. Outputs are written
+ *   only on DOVETAIL_OK, unless a call says otherwise.
+ *
+ * Pointers
+ *   Dovetail keeps no pointer of yours after a call returns. A pointer with a count may be NULL if
+ *   the count is 0; any other NULL is an error, unless a call allows it. Text is NUL-terminated
+ *   UTF-8. Memory that Dovetail lends you stays its own: never pass it to free().
+ *
+ * Structs
+ *   A struct that starts with `size` may grow. Zero it and set `size` to its sizeof before any
+ *   call, outputs included: `dovetail_result result = {.size = sizeof result};`.
+ *
+ * Handles
+ *   Release each handle with dovetail_free(), in any order. A handle that is 0, freed or of the
+ *   wrong kind is an error, never a crash.
+ *
+ * Threads
+ *   Any thread may make any call on any handle at any time, cancel and free included. Dovetail has
+ *   threads of its own, which never call your code. Handles do not survive fork().
+ *
+ * Waiting
+ *   Only calls that take `timeout_ms` wait for the store or for memory. 0 never waits, and
+ *   DOVETAIL_FOREVER has no limit. When time is up they return DOVETAIL_PENDING: call again to go
+ *   on. Other work on the store runs in the background as an operation: see dovetail_wait(). An
+ *   event loop passes 0 and uses dovetail_watch().
+ */
+
+#ifndef DOVETAIL_H
+#define DOVETAIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// This header's ABI version. See `dovetail_abi_version()`.
+#define DOVETAIL_ABI_VERSION 1
+
+// A timeout with no limit. Any negative number means the same.
+#define DOVETAIL_FOREVER -1
+
+// `DOVETAIL_OK`, a negative status, or a positive error kind.
+typedef int32_t dovetail_status;
+
+// What went wrong.
+typedef struct dovetail_error {
+  // The size of this struct in the library.
+  size_t size;
+  // Names the cause, and holds no secret. Never NULL.
+  const char *message;
+  // The status that the call returned.
+  dovetail_status kind;
+  // Whether `map` and `attempt` name an output.
+  bool has_output;
+  // The map whose output the error concerns.
+  uint32_t map;
+  // Its attempt, or 0 if none is registered.
+  uint64_t attempt;
+} dovetail_error;
+
+// A client, tracker, writer, reader, operation, or the owner of a result. 0 is never a handle,
+// and no handle is given out twice.
+typedef uint64_t dovetail_handle;
+
+// Borrowed bytes. Shuffles, locations, plans and snapshots all cross as bytes, which are checked
+// on each use, and can be sent to another process or language.
+typedef struct dovetail_bytes {
+  // The first byte.
+  const uint8_t *data;
+  // How many there are.
+  size_t length;
+} dovetail_bytes;
+
+// The exact size of one partition.
+typedef struct dovetail_partition_size {
+  // The partition's index.
+  uint32_t partition;
+  // Bytes in the store, after compression.
+  uint64_t stored_bytes;
+  // The sum of the records' lengths.
+  uint64_t record_bytes;
+  // The number of records.
+  uint64_t records;
+} dovetail_partition_size;
+
+// What a call produced. Each call says which parts it fills; the others have a count of 0. Where
+// it lists fixed numbers, later versions may append more. All of it is valid until you pass
+// `owner` to `dovetail_free()`, which you must do once for each result.
+typedef struct dovetail_result {
+  // Set by you to the struct's sizeof.
+  size_t size;
+  // Holds the memory.
+  dovetail_handle owner;
+  // Strings of bytes, which are not NUL-terminated.
+  const struct dovetail_bytes *items;
+  // The length of `items`.
+  size_t item_count;
+  // Numbers.
+  const uint64_t *numbers;
+  // The length of `numbers`.
+  size_t number_count;
+  // The partitions that hold records, ascending.
+  const struct dovetail_partition_size *partitions;
+  // The length of `partitions`.
+  size_t partition_count;
+} dovetail_result;
+
+// One setting, such as {"root", "s3://bucket/shuffle"} or {"memory", "512MiB"}.
+typedef struct dovetail_setting {
+  // Its name. An unknown one is refused.
+  const char *name;
+  // Its value.
+  const char *value;
+} dovetail_setting;
+
+// Choices for one writer. All zeros are the defaults.
+typedef struct dovetail_writer_options {
+  // Set by you to the struct's sizeof.
+  size_t size;
+  // Says that records start with this many bytes of the same layout, which then compress better
+  // and faster. It is only a hint: any records come back unchanged.
+  uint32_t fixed_width;
+  // If not 0, the commit gives a hash of the records and their partitions that ignores order.
+  uint8_t content_hash;
+  // If not 0, `nonce` is used in place of a random one.
+  uint8_t has_nonce;
+  // Part of the object's key. No two writers may share a shuffle, map, attempt and nonce.
+  uint64_t nonce;
+} dovetail_writer_options;
+
+// Records in your memory, back to back.
+typedef struct dovetail_batch {
+  // Set by you to the struct's sizeof.
+  size_t size;
+  // The records' bytes.
+  const uint8_t *data;
+  // The sum of `lengths`.
+  size_t data_length;
+  // Each record's length, from 0 to 2047 MiB.
+  const uint32_t *lengths;
+  // Each record's partition.
+  const uint32_t *partitions;
+  // The number of records.
+  size_t count;
+} dovetail_batch;
+
+// Room in your memory for a read to fill. 256 KiB for 8,192 records is a good size.
+typedef struct dovetail_buffers {
+  // Set by you to the struct's sizeof.
+  size_t size;
+  // For the records' bytes.
+  uint8_t *data;
+  // The length of `data`.
+  size_t data_capacity;
+  // For each record's length.
+  uint32_t *lengths;
+  // For each record's partition.
+  uint32_t *partitions;
+  // The length of `lengths` and of `partitions`: at least 1.
+  size_t record_capacity;
+} dovetail_buffers;
+
+// Success.
+#define DOVETAIL_OK 0
+
+// No error: time is up, and there is more to do. Call again.
+#define DOVETAIL_PENDING -1
+
+// No error: every record has been read.
+#define DOVETAIL_END -2
+
+// No error: the next record does not fit. Call again with a larger buffer.
+#define DOVETAIL_TOO_SMALL -3
+
+// An argument, handle or setting is wrong. Correct the call.
+#define DOVETAIL_INVALID_ARGUMENT 1
+
+// The store refused the credentials, or the encryption key is wrong. Correct them.
+#define DOVETAIL_ACCESS_DENIED 2
+
+// The store or the spill folder kept failing. No data is lost: retry the task.
+#define DOVETAIL_UNAVAILABLE 3
+
+// A map's output is gone. Run the map that the error names again.
+#define DOVETAIL_OUTPUT_LOST 4
+
+// A map's output is cut or damaged. Run the map that the error names again.
+#define DOVETAIL_OUTPUT_CORRUPT 5
+
+// A stated limit was passed. The same input would fail again.
+#define DOVETAIL_LIMIT_EXCEEDED 6
+
+// The handle was cancelled, aborted or freed. The data is not at fault.
+#define DOVETAIL_CANCELLED 7
+
+// A fault in Dovetail. The handle can only be freed; other handles are unharmed.
+#define DOVETAIL_INTERNAL 8
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The library's ABI version. Check at start-up that it is at least `DOVETAIL_ABI_VERSION`: later
+// versions only add to earlier ones.
+uint32_t dovetail_abi_version(void);
+
+// The error of this thread's last failed call. Never NULL. Dovetail owns it, and it is valid
+// until another call fails on this thread, or the thread ends.
+const struct dovetail_error *dovetail_last_error(void);
+
+// Cancels a handle and releases it. So a writer that has not committed is aborted. Freeing 0 does
+// nothing, and freeing twice is an error.
+//
+// Only the last of a client's handles waits: up to 5 seconds, for aborted uploads to be removed.
+dovetail_status dovetail_free(dovetail_handle handle);
+
+// Makes the waits on a handle, now and later, return `DOVETAIL_CANCELLED`. It must still be freed.
+//
+// A writer is aborted, unless it has committed. A reader or an unfinished operation stops its
+// requests. For a client, only `dovetail_client_next_ready()` is affected.
+dovetail_status dovetail_cancel(dovetail_handle handle);
+
+// Waits for an operation. Returns its error, `DOVETAIL_PENDING`, or `DOVETAIL_OK` with what the
+// call that started it describes. `result` may be NULL. An operation runs whether or not you wait,
+// until it ends or is freed.
+dovetail_status dovetail_wait(dovetail_handle operation,
+                              int64_t timeout_ms,
+                              struct dovetail_result *result);
+
+// Asks `dovetail_client_next_ready()` to report a writer, reader or operation once, when its
+// pending call is worth repeating, or it has been cancelled or freed. If nothing is pending, that
+// is at once. The repeated call may be pending again.
+dovetail_status dovetail_watch(dovetail_handle handle);
+
+// Gives the bytes of memory that a client, writer or reader holds; 0 for other handles.
+dovetail_status dovetail_memory_used(dovetail_handle handle, uint64_t *bytes);
+
+// Makes a client, which owns the settings, the stores and the memory budget. One is enough for a
+// process. It uses no network.
+//
+// Only "root" is required: a folder, or an s3:// URL. S3 takes "s3.endpoint", "s3.region",
+// "s3.access-key" and "s3.secret-key". docs/settings.md lists the rest.
+dovetail_status dovetail_client_new(const struct dovetail_setting *settings,
+                                    size_t count,
+                                    dovetail_handle *client);
+
+// Starts to write, read and delete a small object in each writable root. Its result is empty.
+dovetail_status dovetail_client_check(dovetail_handle client, dovetail_handle *operation);
+
+// Gives memory use and running totals: `items` are names, such as "memory.used" and
+// "requests.get", and `numbers` their values.
+dovetail_status dovetail_client_counters(dovetail_handle client, struct dovetail_result *result);
+
+// Waits for one of the client's handles that `dovetail_watch()` was called on to become ready. May
+// return `DOVETAIL_PENDING`.
+dovetail_status dovetail_client_next_ready(dovetail_handle client,
+                                           int64_t timeout_ms,
+                                           dovetail_handle *ready);
+
+// Starts to rebuild a location from the object itself, for engines whose tasks cannot send one
+// back. The writer must have been given this nonce. The result's `items[0]` is the location.
+dovetail_status dovetail_client_locate(dovetail_handle client,
+                                       struct dovetail_bytes shuffle,
+                                       uint32_t map,
+                                       uint64_t attempt,
+                                       uint64_t nonce,
+                                       dovetail_handle *operation);
+
+// Starts to cut a plan between records, into pieces of about `max_bytes` stored bytes at most. The
+// result's `items` are the pieces, in order. A plan with no records gives none.
+dovetail_status dovetail_client_split(dovetail_handle client,
+                                      struct dovetail_bytes plan,
+                                      uint64_t max_bytes,
+                                      dovetail_handle *operation);
+
+// Opens the writer of one attempt of one map. `options` may be NULL.
+dovetail_status dovetail_writer_new(dovetail_handle client,
+                                    struct dovetail_bytes shuffle,
+                                    uint32_t map,
+                                    uint64_t attempt,
+                                    const struct dovetail_writer_options *options,
+                                    dovetail_handle *writer);
+
+// Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
+// 0. On `DOVETAIL_PENDING`, pass the batch again as it is before any other, since part of its
+// first record may have been taken. Records of one partition keep their order.
+//
+// A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
+// is final.
+dovetail_status dovetail_writer_write(dovetail_handle writer,
+                                      struct dovetail_batch *batch,
+                                      int64_t timeout_ms);
+
+// Finishes the upload. May return `DOVETAIL_PENDING`. On `DOVETAIL_OK` the output is durable, and
+// no abort, cancel or free removes it. If one of those comes first, this returns
+// `DOVETAIL_CANCELLED` and no output is left.
+//
+// `items[0]` is the location, for the driver. `partitions` has the sizes. `numbers` are: 1 if
+// there is a content hash, else 0; the hash; bytes spilled to local disk; peak memory. `result`
+// may be NULL, and a repeated call gives the same answer.
+dovetail_status dovetail_writer_commit(dovetail_handle writer,
+                                       int64_t timeout_ms,
+                                       struct dovetail_result *result);
+
+// Aborts at once, unless the writer has committed, as `dovetail_cancel()` does. The operation
+// ends, with an empty result, when what was uploaded has been removed. Wait for it if the process
+// is about to exit.
+dovetail_status dovetail_writer_abort(dovetail_handle writer, dovetail_handle *operation);
+
+// Opens a reader, which joins neighbouring ranges across its plans. A plan that points outside the
+// client's roots is refused.
+dovetail_status dovetail_reader_new(dovetail_handle client,
+                                    const struct dovetail_bytes *plans,
+                                    size_t count,
+                                    dovetail_handle *reader);
+
+// Copies at least one record into `buffers`, and points `batch` at them. Records of one map and
+// partition keep their order.
+//
+// `batch` is also written, with a count of 0, on `DOVETAIL_END`, `DOVETAIL_PENDING` and
+// `DOVETAIL_TOO_SMALL`. For the last, its `data_length` is the capacity that the next record
+// needs.
+//
+// Missing or damaged data is an error, never an early end, and each later read repeats it.
+dovetail_status dovetail_reader_read(dovetail_handle reader,
+                                     const struct dovetail_buffers *buffers,
+                                     int64_t timeout_ms,
+                                     struct dovetail_batch *batch);
+
+// Gives totals so far. `numbers` are: stored bytes read; requests; nanoseconds spent waiting for
+// the store.
+dovetail_status dovetail_reader_stats(dovetail_handle reader, struct dovetail_result *result);
+
+// `numbers` are: the shuffle's id; its number of maps; its number of partitions.
+dovetail_status dovetail_shuffle_describe(struct dovetail_bytes shuffle,
+                                          struct dovetail_result *result);
+
+// `numbers` are: the shuffle's id; the map; the attempt.
+dovetail_status dovetail_location_describe(struct dovetail_bytes location,
+                                           struct dovetail_result *result);
+
+// `numbers[0]` is the exact bytes that the plan covers in the store, or `UINT64_MAX` if that is
+// not known before a split. A map and its attempt follow for each output that it reads.
+dovetail_status dovetail_plan_describe(struct dovetail_bytes plan, struct dovetail_result *result);
+
+// `items[0]` is the same plan without these maps.
+dovetail_status dovetail_plan_without(struct dovetail_bytes plan,
+                                      const uint32_t *maps,
+                                      size_t count,
+                                      struct dovetail_result *result);
+
+// Starts an application, with an empty table of map outputs. Its name is any text, and need not be
+// unique. Freeing a tracker deletes nothing.
+dovetail_status dovetail_tracker_new(dovetail_handle client,
+                                     const char *application,
+                                     dovetail_handle *tracker);
+
+// Makes an empty table for a shuffle of another process. It can plan, but not delete or move.
+dovetail_status dovetail_tracker_mirror(dovetail_handle client,
+                                        struct dovetail_bytes shuffle,
+                                        dovetail_handle *tracker);
+
+// Takes over the application that a snapshot describes.
+dovetail_status dovetail_tracker_restore(dovetail_handle client,
+                                         struct dovetail_bytes snapshot,
+                                         dovetail_handle *tracker);
+
+// Starts to take over the application last saved under a name. The result's `numbers[0]` is a
+// tracker, which you must free; it has no numbers if there is no such snapshot. After a crash,
+// follow it with `dovetail_tracker_verify()` and run the maps that are missing.
+dovetail_status dovetail_tracker_load(dovetail_handle client,
+                                      const char *name,
+                                      dovetail_handle *operation);
+
+// Adds a shuffle, of up to 2^24 maps and 2^25 partitions. `items[0]` is the shuffle, for its
+// tasks. Registering it again with more maps grows it.
+dovetail_status dovetail_tracker_register_shuffle(dovetail_handle tracker,
+                                                  uint32_t id,
+                                                  uint32_t maps,
+                                                  uint32_t partitions,
+                                                  struct dovetail_result *result);
+
+// `items[0]` is a registered shuffle.
+dovetail_status dovetail_tracker_shuffle(dovetail_handle tracker,
+                                         uint32_t id,
+                                         struct dovetail_result *result);
+
+// `numbers` are the ids of the registered shuffles.
+dovetail_status dovetail_tracker_shuffles(dovetail_handle tracker, struct dovetail_result *result);
+
+// Registers a map's output, with up to 64 KiB of your own metadata. The first attempt wins:
+// `accepted` is false if another is registered.
+dovetail_status dovetail_tracker_register(dovetail_handle tracker,
+                                          struct dovetail_bytes location,
+                                          struct dovetail_bytes metadata,
+                                          bool *accepted);
+
+// Registers a map's output in place of any other.
+dovetail_status dovetail_tracker_replace(dovetail_handle tracker,
+                                         struct dovetail_bytes location,
+                                         struct dovetail_bytes metadata);
+
+// Forgets a map's output, and says whether there was one. The object stays in the store.
+dovetail_status dovetail_tracker_unregister(dovetail_handle tracker,
+                                            uint32_t shuffle,
+                                            uint32_t map,
+                                            bool *found);
+
+// `items` are a map's registered location and its metadata. There are none if it has no output.
+dovetail_status dovetail_tracker_output(dovetail_handle tracker,
+                                        uint32_t shuffle,
+                                        uint32_t map,
+                                        struct dovetail_result *result);
+
+// `numbers` are the maps that have no registered output, ascending.
+dovetail_status dovetail_tracker_missing(dovetail_handle tracker,
+                                         uint32_t shuffle,
+                                         struct dovetail_result *result);
+
+// `items[0]` is a plan to read a range of partitions from a range of maps. Ranges leave out their
+// ends. An unregistered map or shuffle is `DOVETAIL_OUTPUT_LOST`.
+dovetail_status dovetail_tracker_plan(dovetail_handle tracker,
+                                      uint32_t shuffle,
+                                      uint32_t start_map,
+                                      uint32_t end_map,
+                                      uint32_t start_partition,
+                                      uint32_t end_partition,
+                                      struct dovetail_result *result);
+
+// As `dovetail_tracker_plan()`, for a list of maps.
+dovetail_status dovetail_tracker_plan_maps(dovetail_handle tracker,
+                                           uint32_t shuffle,
+                                           const uint32_t *maps,
+                                           size_t count,
+                                           uint32_t start_partition,
+                                           uint32_t end_partition,
+                                           struct dovetail_result *result);
+
+// `items[0]` is the whole table, for `dovetail_tracker_restore()`.
+dovetail_status dovetail_tracker_snapshot(dovetail_handle tracker, struct dovetail_result *result);
+
+// Starts to sum the registered outputs of a shuffle. The result has `partitions`.
+dovetail_status dovetail_tracker_sizes(dovetail_handle tracker,
+                                       uint32_t shuffle,
+                                       dovetail_handle *operation);
+
+// Starts to read each output's footer, and to unregister those that are gone or cut. The result's
+// `numbers` are those maps.
+dovetail_status dovetail_tracker_verify(dovetail_handle tracker,
+                                        uint32_t shuffle,
+                                        dovetail_handle *operation);
+
+// Starts to copy outputs off each "draining-root", and to replace their locations. The result's
+// `numbers[0]` is how many.
+dovetail_status dovetail_tracker_relocate(dovetail_handle tracker, dovetail_handle *operation);
+
+// Starts to store a snapshot durably, in place of the last one of that name. Its result is empty.
+dovetail_status dovetail_tracker_save(dovetail_handle tracker,
+                                      const char *name,
+                                      dovetail_handle *operation);
+
+// Starts to delete a saved snapshot, if there is one. Its result is empty.
+dovetail_status dovetail_tracker_delete_snapshot(dovetail_handle tracker,
+                                                 const char *name,
+                                                 dovetail_handle *operation);
+
+// Starts to unregister a shuffle and delete its objects, losing attempts included. It can be
+// repeated. Its result is empty.
+dovetail_status dovetail_tracker_delete_shuffle(dovetail_handle tracker,
+                                                uint32_t shuffle,
+                                                dovetail_handle *operation);
+
+// Starts to delete every shuffle of this application. Its result is empty.
+dovetail_status dovetail_tracker_delete_all(dovetail_handle tracker, dovetail_handle *operation);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* DOVETAIL_H */

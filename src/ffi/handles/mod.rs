@@ -1,0 +1,23 @@
+//! The safe layer under both skins: objects behind numbers, and waits with timeouts.
+
+mod client;
+mod operation;
+mod reader;
+mod reply;
+mod signal;
+mod staging;
+mod table;
+mod tracker;
+mod writer;
+
+pub(super) use client::ClientHandle;
+pub(super) use operation::Operation;
+pub(super) use reader::{Amount, Found, ReaderHandle};
+pub(super) use reply::Reply;
+pub(super) use signal::Deadline;
+pub(super) use staging::total_length;
+pub(super) use table::{
+    Handle, Object, cancel, free, insert, is_open, memory_used, panic_error, watch, with, with_any,
+};
+pub(super) use tracker::TrackerHandle;
+pub(super) use writer::WriterHandle;

@@ -1,0 +1,200 @@
+//! A writer that several threads may write to, commit and abort at once.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Poll, ready};
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+
+use super::signal::Signal;
+use super::staging::{Staging, total_length};
+use super::table::{self, Object};
+use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
+use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions, limits};
+
+pub(crate) struct WriterHandle {
+    /// Commit and abort both settle the outcome under this lock, so there is only one.
+    state: Mutex<State>,
+    signal: Signal,
+    last_memory_used: AtomicU64,
+    partitions: u32,
+    client: ClientHandle,
+}
+
+enum State {
+    Open(Box<Open>),
+    Committed(Arc<Reply>),
+    /// Holds the end of the clean-up.
+    Aborted(Shared<BoxFuture<'static, ()>>),
+}
+
+struct Open {
+    writer: Writer,
+    staging: Staging,
+    committing: bool,
+}
+
+impl State {
+    fn writable(&mut self) -> Result<&mut Open> {
+        match self {
+            Self::Open(open) if !open.committing => Ok(open),
+            Self::Aborted(_) => Err(aborted()),
+            _ => Err(Error::invalid("a writer takes no records after its commit has begun")),
+        }
+    }
+
+    fn memory_used(&self) -> u64 {
+        match self {
+            Self::Open(open) => open.writer.memory_used() + open.staging.memory_used(),
+            _ => 0,
+        }
+    }
+}
+
+impl WriterHandle {
+    pub(crate) fn open(
+        client: &ClientHandle,
+        shuffle: &Shuffle,
+        map: u32,
+        attempt: u64,
+        options: WriterOptions,
+    ) -> Result<Handle> {
+        let writer = client.client.writer(shuffle, map, attempt, options)?;
+        let open = Open { writer, staging: Staging::default(), committing: false };
+        Ok(table::insert(Self {
+            state: Mutex::new(State::Open(Box::new(open))),
+            signal: client.new_signal(),
+            last_memory_used: AtomicU64::new(0),
+            partitions: shuffle.partitions(),
+            client: client.clone(),
+        }))
+    }
+
+    /// Advances the batch past the records taken, and says whether that was all of them.
+    pub(crate) fn write(&self, batch: &mut Batch<'_>, deadline: Deadline) -> Result<bool> {
+        let done = self.wait(deadline, |state, cx| state.writable()?.writer.poll_write(cx, batch));
+        Ok(done?.is_some())
+    }
+
+    /// Writes records that have to be fetched: `copy` fills a buffer from an offset in their data.
+    /// Returns how many were taken. Each is taken whole or not at all, even if time runs out.
+    pub(crate) fn write_copies(
+        &self,
+        lengths: &[u32],
+        partitions: &[u32],
+        deadline: Deadline,
+        mut copy: impl FnMut(usize, &mut [u8]) -> Result<()>,
+    ) -> Result<Amount> {
+        self.check(lengths, partitions)?;
+        let total = total_length(lengths);
+        let mut taken = Amount::default();
+        // The lock is let go between chunks, so that a long batch does not hold up a cancel.
+        loop {
+            let progress = self.wait(deadline, |state, cx| {
+                let Open { writer, staging, .. } = state.writable()?;
+                ready!(staging.poll_drain(writer, cx))?;
+                if taken.records == lengths.len() {
+                    return Poll::Ready(Ok(()));
+                }
+                let Amount { records, bytes } = taken;
+                let (lengths, partitions) = (&lengths[records..], &partitions[records..]);
+                let chunk =
+                    staging.fill(lengths, partitions, total - bytes, |to| copy(bytes, to))?;
+                taken = Amount { records: records + chunk.records, bytes: bytes + chunk.bytes };
+                staging.poll_drain(writer, cx)
+            })?;
+            if progress.is_none() || taken.records == lengths.len() {
+                return Ok(taken);
+            }
+        }
+    }
+
+    /// The writer sees one chunk at a time, so only this can refuse the batch as a whole.
+    fn check(&self, lengths: &[u32], partitions: &[u32]) -> Result<()> {
+        let longest = lengths.iter().fold(0, |longest, &length| length.max(longest));
+        if longest as usize > limits::MAX_RECORD_BYTES {
+            return Err(Error::limit(format!(
+                "a record of {longest} bytes is over the limit of {}",
+                limits::MAX_RECORD_BYTES
+            )));
+        }
+        let highest = partitions.iter().fold(0, |highest, &partition| partition.max(highest));
+        if highest >= self.partitions && !partitions.is_empty() {
+            return Err(Error::invalid(format!(
+                "partition {} is out of range: the shuffle has {} partitions",
+                highest.cast_signed(),
+                self.partitions
+            )));
+        }
+        Ok(())
+    }
+
+    /// Gives the same answer each time, once there is one.
+    pub(crate) fn commit(&self, deadline: Deadline) -> Result<Option<Arc<Reply>>> {
+        self.wait(deadline, |state, cx| {
+            let open = match state {
+                State::Open(open) => open,
+                State::Committed(reply) => return Poll::Ready(Ok(reply.clone())),
+                State::Aborted(_) => return Poll::Ready(Err(aborted())),
+            };
+            open.committing = true;
+            ready!(open.staging.poll_drain(&mut open.writer, cx))?;
+            let reply = Arc::new(Reply::from(ready!(open.writer.poll_commit(cx))?));
+            *state = State::Committed(reply.clone());
+            Poll::Ready(Ok(reply))
+        })
+    }
+
+    /// Aborts now, unless committed. The operation only reports the end of the clean-up.
+    pub(crate) fn abort(&self) -> Handle {
+        self.cancel();
+        let clean_up = match &*self.state.lock() {
+            State::Aborted(clean_up) => clean_up.clone().boxed(),
+            _ => async {}.boxed(),
+        };
+        Operation::start(&self.client, clean_up.map(Ok), Reply::from)
+    }
+
+    fn wait<T>(
+        &self,
+        deadline: Deadline,
+        mut poll: impl FnMut(&mut State, &mut Context<'_>) -> Poll<Result<T>>,
+    ) -> Result<Option<T>> {
+        self.signal.wait(&self.state, deadline, |state, cx| {
+            let result = poll(state, cx);
+            self.last_memory_used.store(state.memory_used(), Ordering::Relaxed);
+            result
+        })
+    }
+}
+
+impl Object for WriterHandle {
+    fn name() -> &'static str {
+        "a writer"
+    }
+
+    fn cancel(&self) {
+        let mut state = self.state.lock();
+        self.signal.wake();
+        if let State::Open(open) = &mut *state {
+            *state = State::Aborted(open.writer.start_abort().boxed().shared());
+        }
+    }
+
+    fn memory_used(&self) -> u64 {
+        match self.state.try_lock() {
+            Some(state) => state.memory_used(),
+            None => self.last_memory_used.load(Ordering::Relaxed),
+        }
+    }
+
+    fn signal(&self) -> Option<&Signal> {
+        Some(&self.signal)
+    }
+}
+
+fn aborted() -> Error {
+    Error::cancelled("the writer was aborted")
+}

@@ -1,0 +1,83 @@
+//! `io.dovetail.Client`.
+
+use jni::Env;
+use jni::objects::{JByteArray, JClass, JObject, JObjectArray};
+use jni::sys::{jint, jlong};
+
+use super::convert::{byte_arrays, bytes, deadline, reply, unsigned, utf8};
+use super::failure::Outcome;
+use crate::ffi::handles::{self, ClientHandle, Handle};
+use crate::{Error, Plan, Result, Shuffle};
+
+natives! {
+    fn new_client(texts: jbyte[][]) -> jlong;
+    fn next_ready(client: jlong, timeout: jlong) -> jlong;
+    fn counters(client: jlong) -> io.dovetail.Reply;
+    fn start_check(client: jlong) -> jlong;
+    fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong) -> jlong;
+    fn start_split(client: jlong, plan: jbyte[], max_bytes: jlong) -> jlong;
+}
+
+fn new_client(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    texts: JObjectArray<'_, JByteArray<'_>>,
+) -> Outcome<jlong> {
+    let texts = byte_arrays(env, &texts)?.into_iter().map(utf8).collect::<Outcome<Vec<_>>>()?;
+    let settings = texts.chunks_exact(2).map(|pair| (&*pair[0], &*pair[1])).collect();
+    Ok(ClientHandle::open(settings)?.cast_signed())
+}
+
+fn next_ready(_: &mut Env<'_>, _: JClass<'_>, client: jlong, timeout: jlong) -> Outcome<jlong> {
+    from_client(client, |client| Ok(client.next_ready(deadline(timeout))?.unwrap_or(0)))
+}
+
+fn counters<'local>(
+    env: &mut Env<'local>,
+    _: JClass<'_>,
+    client: jlong,
+) -> Outcome<JObject<'local>> {
+    let counters =
+        handles::with(client.cast_unsigned(), |client: &ClientHandle| Ok(client.counters()))?;
+    reply(env, &counters)
+}
+
+fn start_check(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
+    from_client(client, |client| Ok(client.check()))
+}
+
+fn start_locate(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    client: jlong,
+    shuffle: JByteArray<'_>,
+    map: jint,
+    attempt: jlong,
+    nonce: jlong,
+) -> Outcome<jlong> {
+    let (shuffle, map) = (Shuffle::from_bytes(&bytes(env, &shuffle)?)?, unsigned("the map", map)?);
+    from_client(client, |client| {
+        Ok(client.locate(shuffle, map, attempt.cast_unsigned(), nonce.cast_unsigned()))
+    })
+}
+
+fn start_split(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    client: jlong,
+    plan: JByteArray<'_>,
+    max_bytes: jlong,
+) -> Outcome<jlong> {
+    let plan = Plan::from_bytes(&bytes(env, &plan)?)?;
+    let max_bytes = u64::try_from(max_bytes)
+        .map_err(|_| Error::invalid(format!("the size of a piece is negative: {max_bytes}")))?;
+    from_client(client, |client| Ok(client.split(plan, max_bytes)))
+}
+
+/// Runs a call on a client that gives another handle.
+pub(super) fn from_client(
+    client: jlong,
+    call: impl FnOnce(&ClientHandle) -> Result<Handle>,
+) -> Outcome<jlong> {
+    Ok(handles::with(client.cast_unsigned(), call)?.cast_signed())
+}
