@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkConf;
 import scala.Option;
@@ -13,6 +14,10 @@ import scala.Tuple2;
 /** The library's settings: the user's, unparsed, over defaults that follow Spark's settings. */
 final class ClientSettings {
   static final String PREFIX = "spark.shuffle.dovetail.";
+
+  /** An item of a list that has no scheme, and does not start with a slash. */
+  private static final Pattern RELATIVE_ROOT =
+      Pattern.compile("(^|,)[\\s'\"]*[\\p{L}\\d._][^:,]*(,|$)");
 
   private final Map<String, String> settings = new TreeMap<>();
 
@@ -23,10 +28,7 @@ final class ClientSettings {
     for (Tuple2<String, String> setting : conf.getAllWithPrefix(PREFIX)) {
       result.settings.put(setting._1(), setting._2());
     }
-    if (result.settings.isEmpty()) {
-      throw new IllegalArgumentException(
-          "Set " + PREFIX + "root to a folder or an s3:// URL that every executor can reach.");
-    }
+    result.requireRoot(conf);
     if (!result.has("memory")) {
       result.settings.put("memory", overheadMib(conf) / 2 + "MiB");
     }
@@ -41,6 +43,21 @@ final class ClientSettings {
     return result.settings;
   }
 
+  private void requireRoot(SparkConf conf) {
+    String advice =
+        "Set " + PREFIX + "root to an s3:// URL, or the absolute path of a folder that all share";
+    if (!has("root")) {
+      throw new IllegalArgumentException(advice + ".");
+    }
+    if (!isLocal(conf) && RELATIVE_ROOT.matcher(value("root")).find()) {
+      throw new IllegalArgumentException(advice + ": a relative path differs on each executor.");
+    }
+  }
+
+  private static boolean isLocal(SparkConf conf) {
+    return conf.get("spark.master", "").matches("local(\\[.*)?");
+  }
+
   private void followCompression(SparkConf conf) {
     if (!conf.getBoolean("spark.shuffle.compress", true)) {
       settings.put("compression", "none");
@@ -52,8 +69,7 @@ final class ClientSettings {
 
   /** What cluster managers allow beside the heap of the process that runs the tasks. */
   private static long overheadMib(SparkConf conf) {
-    boolean local = conf.get("spark.master", "").matches("local(\\[.*)?");
-    String process = local ? "spark.driver." : "spark.executor.";
+    String process = isLocal(conf) ? "spark.driver." : "spark.executor.";
     long floor = conf.getSizeAsMb(process + "minMemoryOverhead", "384m");
     long explicit = conf.getSizeAsMb(process + "memoryOverhead", "0");
     double factor = conf.getDouble(process + "memoryOverheadFactor", 0.1);
@@ -68,9 +84,16 @@ final class ClientSettings {
     }
   }
 
-  /** The library accepts several spellings of a name, and refuses two of them together. */
   private boolean has(String name) {
-    return settings.keySet().stream().anyMatch(given -> plain(given).equals(plain(name)));
+    return !value(name).trim().isEmpty();
+  }
+
+  /** The library accepts any letter case and separators in a name. */
+  private String value(String name) {
+    return settings.entrySet().stream()
+        .filter(given -> plain(given.getKey()).equals(plain(name)))
+        .map(Map.Entry::getValue)
+        .collect(Collectors.joining(" "));
   }
 
   private static String plain(String name) {
