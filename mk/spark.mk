@@ -15,3 +15,71 @@ $(SPARK_JAR): target/release/libdovetail.so $(SPARK_SOURCES)
 	mkdir -p dist
 	cp java/spark/target/dovetail-spark.jar $@.part
 	mv $@.part $@
+
+# Tests. Each runs the finished jar, on the Spark version that ends the target's name.
+
+SPARK_TESTS := $(CURDIR)/java/spark/target
+SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3
+SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage Elasticity
+
+# $(call spark_java,VERSION,FLAGS) CLASS ARGUMENTS
+spark_java = mkdir -p $(SPARK_TESTS)/tmp && $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \
+	-Djava.io.tmpdir=$(SPARK_TESTS)/tmp -Ddovetail.top=$(CURDIR) \
+	-cp '$(CURDIR)/$(SPARK_JAR):$(SPARK_TESTS)/test-classes:$(SPARK_TESTS)/junit/*:$(call spark_jars,$1)/*'
+
+# $(call spark_test,VERSION,CLASSES,FLAGS). Such short jobs end sooner without the optimising JIT.
+spark_test = echo "Spark $1: $2"; \
+	$(call spark_java,$1,-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:+UseSerialGC $3) \
+	org.junit.platform.console.ConsoleLauncher execute --disable-banner --fail-if-no-tests \
+	--config=junit.jupiter.execution.timeout.default=10m --include-classname='.*IT' \
+	$(foreach class,$2,--select-class=io.dovetail.spark.$(class)IT)
+
+.PHONY: test-spark test-spark-large test-spark-kills bench-spark-encryption
+
+test: test-spark
+test-spark: test-spark-local-$(SPARK_OLDEST)
+test-all: test-spark-local-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) \
+	$(addprefix test-spark-smoke-,$(SPARK_VERSIONS)) \
+	$(addprefix test-spark-cluster-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
+	$(addprefix test-spark-python-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
+	test-spark-connect-$(SPARK_NEWEST) test-spark-kills test-spark-large
+bench: bench-spark-encryption
+
+test-spark-local-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)
+	@$(call spark_test,$*,$(SPARK_LOCAL_TESTS))
+
+test-spark-cluster-%: $(SPARK_JAR) | $(call spark_jars,%)
+	@$(call spark_test,$*,$(SPARK_CLUSTER_TESTS))
+
+test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)
+	@$(call spark_test,$*,Smoke)
+
+test-spark-checksum-%: $(SPARK_JAR) | $(call spark_jars,%)
+	@$(call spark_test,$*,RowChecksum)
+
+test-spark-kills: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),Kill,-Ddovetail.kills=1000)
+
+test-spark-large: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),Large)
+
+bench-spark-encryption: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_java,$(SPARK_NEWEST)) io.dovetail.spark.EncryptionCost
+
+.PRECIOUS: $(TOOLS)/pyspark/%/installed
+$(TOOLS)/pyspark/%/installed:
+	@echo "Installing PySpark $*"
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile 'pyspark$(if $(filter 3.%,$*),,[connect])==$*'
+	touch $@
+
+# $(call spark_python,VERSION) SCRIPT
+spark_python = SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 \
+	DOVETAIL_SPARK_JAR=$(CURDIR)/$(SPARK_JAR) PYSPARK_PYTHON=$(TOOLS)/pyspark/$1/bin/python \
+	env -u SPARK_HOME $(TOOLS)/pyspark/$1/bin/python
+
+test-spark-python-%: $(SPARK_JAR) | $(TOOLS)/pyspark/%/installed
+	$(call spark_python,$*) java/spark/src/test/python/jobs.py ClassicJobs
+
+test-spark-connect-%: $(SPARK_JAR) | $(TOOLS)/pyspark/%/installed
+	$(call spark_python,$*) java/spark/src/test/python/jobs.py ConnectJobs

@@ -93,6 +93,7 @@
     </dependency>
   </dependencies>
   <properties>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
     <javac.lint>all,-options,-path,-classfile</javac.lint>
   </properties>
 </project>

@@ -14,6 +14,7 @@
   <properties>
     <!-- Spark's jars name files and annotations that Maven does not fetch. -->
     <javac.lint>all,-options,-path,-classfile</javac.lint>
+    <maven.compiler.testRelease>17</maven.compiler.testRelease>
   </properties>
 
   <dependencies>

@@ -1,0 +1,73 @@
+package io.dovetail.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.List;
+import org.apache.spark.ExecutorAllocationClient;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.scheduler.ExecutorDecommissionInfo;
+import org.junit.jupiter.api.Test;
+import scala.Option;
+
+/** Executors that Spark itself sends away take no map output with them. */
+class ElasticityIT {
+  private static void assertReadWithoutRerun(TestSpark spark, JavaPairRDD<Integer, String> pairs) {
+    Numbers.assertComplete(4, pairs.collect());
+    assertEquals(4, spark.finishedMaps());
+    assertEquals(List.of(), spark.fetchFailures());
+  }
+
+  @Test
+  void dynamicAllocationReleasesEveryIdleExecutorWithNoShuffleService() {
+    try (TestSpark spark =
+        TestSpark.cluster(
+            1,
+            1,
+            "spark.dynamicAllocation.enabled=true",
+            "spark.dynamicAllocation.executorIdleTimeout=2s")) {
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
+      shuffled.count();
+      TestSpark.await("the idle executor has left", () -> TestSpark.executors().isEmpty());
+      assertReadWithoutRerun(spark, shuffled);
+    }
+  }
+
+  @Test
+  void decommissioningAnExecutorAndItsHostRerunsNothing() {
+    try (TestSpark spark =
+        TestSpark.cluster(
+            1,
+            1,
+            "spark.decommission.enabled=true",
+            "spark.storage.decommission.enabled=true",
+            "spark.storage.decommission.shuffleBlocks.enabled=true",
+            "spark.storage.decommission.replicationReattemptInterval=200ms")) {
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
+      shuffled.count();
+      ProcessHandle executor = TestSpark.executors().get(0);
+      ExecutorDecommissionInfo why =
+          new ExecutorDecommissionInfo("a test", Option.apply("127.0.0.1"));
+      assertTrue(
+          ((ExecutorAllocationClient) spark.context.sc().schedulerBackend())
+              .decommissionExecutor("0", why, false, false));
+      TestSpark.await("the executor has left", () -> !executor.isAlive());
+      assertReadWithoutRerun(spark, shuffled);
+    }
+  }
+
+  @Test
+  void aShuffleServiceThatIsLeftOnDoesNotHinderCleanUp() {
+    try (TestSpark spark =
+        TestSpark.cluster(
+            1,
+            1,
+            "spark.shuffle.service.enabled=true",
+            "spark.shuffle.service.port=0",
+            "spark.shuffle.service.removeShuffle=true")) {
+      assertReadWithoutRerun(spark, Numbers.shuffled(spark, 4, 2));
+      spark.context.sc().shuffleDriverComponents().removeShuffle(0, true);
+      assertEquals(List.of(), spark.objects());
+    }
+  }
+}

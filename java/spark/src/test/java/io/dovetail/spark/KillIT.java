@@ -1,0 +1,102 @@
+package io.dovetail.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.apache.spark.ExceptionFailure;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.TaskKilled;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.junit.jupiter.api.Test;
+import scala.Tuple2;
+
+/** Tasks are killed at random points of writing, committing and reading. */
+class KillIT {
+  private static final int KILLS = Integer.getInteger("dovetail.kills", 40);
+  private static final int MAPS = 4;
+  private static final int PAIRS = 500;
+  private static final BlockingQueue<Long> STARTED = new LinkedBlockingQueue<>();
+
+  private static byte[] noise(int seed) {
+    byte[] bytes = new byte[2000];
+    new Random(seed).nextBytes(bytes);
+    return bytes;
+  }
+
+  private static void runJob(TestSpark spark) {
+    JavaPairRDD<Integer, byte[]> shuffled =
+        spark
+            .context
+            .parallelize(Collections.nCopies(MAPS, 0), MAPS)
+            .flatMapToPair(
+                unused -> {
+                  STARTED.add(TaskContext.get().taskAttemptId());
+                  return IntStream.range(0, PAIRS)
+                      .mapToObj(n -> new Tuple2<>(n, noise(n)))
+                      .iterator();
+                })
+            .partitionBy(new HashPartitioner(4));
+    long intact =
+        shuffled
+            .mapPartitionsToPair(
+                pairs -> {
+                  STARTED.add(TaskContext.get().taskAttemptId());
+                  return pairs;
+                })
+            .filter(pair -> Arrays.equals(noise(pair._1()), pair._2()))
+            .count();
+    assertEquals(MAPS * PAIRS, intact);
+    spark
+        .context
+        .sc()
+        .cleaner()
+        .get()
+        .doCleanupShuffle(Numbers.dependency(shuffled).shuffleId(), true);
+  }
+
+  @Test
+  void onlyTheKilledTaskFailsAndItLeavesNothing() throws Exception {
+    try (TestSpark spark = TestSpark.local()) {
+      // Loads every class first: the JVM's class loaders do not all survive interrupts.
+      runJob(spark);
+      CompletableFuture<Void> jobs =
+          CompletableFuture.runAsync(
+              () -> {
+                while (spark.endings(TaskKilled.class).size() < KILLS) {
+                  runJob(spark);
+                }
+              });
+      Random random = new Random(1);
+      while (!jobs.isDone()) {
+        Long task = STARTED.poll(20, TimeUnit.MILLISECONDS);
+        if (task != null && STARTED.size() < 2) {
+          LockSupport.parkNanos(random.nextInt(15_000_000));
+          spark.context.sc().killTaskAttempt(task, random.nextBoolean(), "a test");
+        }
+      }
+      jobs.get();
+
+      assertEquals(List.of(), spark.fetchFailures());
+      assertEquals(List.of(), spark.endings(ExceptionFailure.class));
+      for (String kind : List.of("ShuffleMapTask", "ResultTask")) {
+        assertTrue(
+            spark.tasks().stream()
+                .anyMatch(end -> end.taskType().equals(kind) && end.reason() instanceof TaskKilled),
+            "no " + kind + " was killed");
+      }
+      TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
+      TestSpark.await("the root is empty", () -> spark.objects().isEmpty());
+    }
+  }
+}

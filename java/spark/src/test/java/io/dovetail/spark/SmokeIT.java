@@ -1,0 +1,43 @@
+package io.dovetail.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.util.List;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.junit.jupiter.api.Test;
+
+/** Links every part of the plugin against one Spark version. */
+class SmokeIT {
+  @Test
+  void sqlAndRddJobsRunSurviveDamageAndCleanUp() {
+    try (TestSpark spark =
+        TestSpark.local(
+            "spark.io.encryption.enabled=true",
+            "spark.memory.offHeap.enabled=true",
+            "spark.memory.offHeap.size=256m",
+            "spark.stage.maxConsecutiveAttempts=2",
+            "spark.sql.shuffle.orderIndependentChecksum.enabled=true",
+            ".s3.endpoint=http://127.0.0.1:1",
+            ".s3.access-key=unused",
+            ".s3.secret-key=unused")) {
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
+      Numbers.assertComplete(4, shuffled.collect());
+      Damage.DELETED.applyTo(spark.objects().get(0));
+      Numbers.assertComplete(4, shuffled.collect());
+      assertEquals(5, spark.finishedMaps());
+
+      JavaPairRDD<Integer, String> corrupt = Numbers.shuffled(spark, 4, 2);
+      corrupt.count();
+      spark.objects(1).forEach(Damage.FLIPPED::applyTo);
+      Numbers.assertComplete(4, corrupt.reduceByKey((a, b) -> a + b, 3).sortByKey().collect());
+      spark.context.sc().cleaner().get().doCleanupShuffle(1, true);
+      assertEquals(List.of(), spark.objects(1));
+
+      String query =
+          "select id % 2 as odd, sum(id) from range(0, 1000, 1, 3) group by 1 order by 1";
+      assertEquals("[[0,249500], [1,250000]]", spark.sql().sql(query).collectAsList().toString());
+      spark.stop();
+      assertEquals(List.of(), spark.objects());
+    }
+  }
+}
