@@ -37,7 +37,7 @@ impl Tracker {
 }
 
 /// A root that is down does not keep the others from being cleaned.
-async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
+pub(super) async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
     let roots = context.stores.all().iter();
     join_all(roots.map(|root| delete_in(root, &prefixes))).await.into_iter().collect()
 }

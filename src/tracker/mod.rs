@@ -39,7 +39,7 @@ struct State {
     application: Application,
     is_mirror: bool,
     table: RwLock<Table>,
-    /// The keys of this tracker's snapshots. Held while saving, so the last save is the newest.
+    /// The prefixes of this tracker's snapshots. Held while saving, so the last save is the newest.
     snapshots: tokio::sync::Mutex<BTreeSet<String>>,
     relocating: tokio::sync::Mutex<()>,
 }

@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::Tracker;
+use super::clean_up::delete_under;
 use crate::client::{Client, Context};
 use crate::error::{Error, Result};
 use crate::format::snapshot::Snapshot;
 use crate::limits::{self, MAX_MESSAGE_BYTES};
 use crate::store::Root;
 
-/// With room for a staging suffix, in a file name of 255 bytes.
 const MAX_ESCAPED_NAME_BYTES: usize = 200;
 
 impl Tracker {
@@ -36,10 +36,11 @@ impl Tracker {
     /// Stores a snapshot under `name`, in place of any other. A crash leaves the old one or the new
     /// one, whole. Names are shared by all applications of a root.
     pub async fn save(&self, name: &str) -> Result<()> {
-        let key = snapshot_key(name)?;
+        let prefix = snapshot_prefix(name)?;
         self.run_as_driver(|tracker| async move {
             let mut own_snapshots = tracker.0.snapshots.lock().await;
-            own_snapshots.insert(key.clone());
+            let key = snapshot_key(&prefix);
+            own_snapshots.insert(prefix);
             let context = &tracker.0.context;
             let mut roots = roots_in_order(context);
             if let Some(first) = roots.next() {
@@ -56,13 +57,14 @@ impl Tracker {
 
     /// [Restores](Self::restore) the snapshot saved under `name`, if there is one.
     pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
-        let (key, owner) = (snapshot_key(name)?, client.clone());
+        let (prefix, owner) = (snapshot_prefix(name)?, client.clone());
         let load = async move {
+            let key = snapshot_key(&prefix);
             for root in roots_in_order(&owner.0) {
                 if let Some(bytes) = root.get(&key, MAX_MESSAGE_BYTES).await? {
                     let tracker = Self::restore(&owner, &bytes);
                     let tracker = tracker.map_err(|error| error.context(root.url(&key)))?;
-                    tracker.0.snapshots.lock().await.insert(key);
+                    tracker.0.snapshots.lock().await.insert(prefix);
                     return Ok(Some(tracker));
                 }
             }
@@ -73,11 +75,11 @@ impl Tracker {
 
     /// Deletes the snapshot saved under `name`, if there is one.
     pub async fn delete_snapshot(&self, name: &str) -> Result<()> {
-        let key = snapshot_key(name)?;
+        let prefix = snapshot_prefix(name)?;
         self.run_as_driver(|tracker| async move {
             let mut own_snapshots = tracker.0.snapshots.lock().await;
-            delete_everywhere(&tracker.0.context, &key).await?;
-            own_snapshots.remove(&key);
+            delete_under(tracker.0.context.clone(), vec![prefix.clone()]).await?;
+            own_snapshots.remove(&prefix);
             Ok(())
         })
         .await
@@ -85,9 +87,7 @@ impl Tracker {
 
     pub(super) async fn delete_own_snapshots(&self) -> Result<()> {
         let mut own_snapshots = self.0.snapshots.lock().await;
-        for key in own_snapshots.iter() {
-            delete_everywhere(&self.0.context, key).await?;
-        }
+        delete_under(self.0.context.clone(), own_snapshots.iter().cloned().collect()).await?;
         own_snapshots.clear();
         Ok(())
     }
@@ -98,15 +98,13 @@ fn roots_in_order(context: &Context) -> impl Iterator<Item = &Arc<Root>> {
     context.writable_roots().chain(context.stores.all().iter().filter(|root| root.is_draining()))
 }
 
-async fn delete_everywhere(context: &Context, key: &str) -> Result<()> {
-    for root in context.stores.all() {
-        root.delete(vec![key.to_owned()]).await?;
-    }
-    Ok(())
+/// A snapshot has a prefix to itself, so that deleting it also takes what a crashed save left.
+fn snapshot_key(prefix: &str) -> String {
+    format!("{prefix}/latest")
 }
 
 /// Escapes the name, so that any text is one key segment and no two names share one.
-fn snapshot_key(name: &str) -> Result<String> {
+fn snapshot_prefix(name: &str) -> Result<String> {
     if name.is_empty() {
         return Err(Error::invalid("a snapshot's name cannot be empty"));
     }
