@@ -1,3 +1,12 @@
 //! Tests through the public API, in one binary so that they link once.
 
+mod damage;
+mod encryption;
+mod golden;
+mod memory;
+mod recovery;
+mod round_trip;
+mod several_roots;
 mod support;
+mod tracker;
+mod writer;

@@ -1,3 +1,6 @@
 //! What the tests share.
 
+pub mod forge;
+pub mod job;
+pub mod process;
 pub mod s3;

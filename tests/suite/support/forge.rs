@@ -1,0 +1,26 @@
+//! Edits locations, plans and snapshots as someone who knows the format could.
+
+/// Applies `edit` to all but the checksum, and then makes the checksum right.
+pub fn resealed(message: &[u8], edit: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut bytes = message[..message.len() - 4].to_vec();
+    edit(&mut bytes);
+    bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+    bytes
+}
+
+/// Where the application's name is: behind the magic number, the version and its length.
+pub fn application_name(message: &[u8]) -> std::ops::Range<usize> {
+    6..6 + usize::from(message[5])
+}
+
+/// The location of map 0 of shuffle 0, as if `map` had written it.
+pub fn with_map(location: &[u8], mut map: u32) -> Vec<u8> {
+    let mut varint = Vec::new();
+    while map >= 0x80 {
+        varint.push(map as u8 | 0x80);
+        map >>= 7;
+    }
+    varint.push(map as u8);
+    let at = application_name(location).end + 2;
+    resealed(location, |bytes| drop(bytes.splice(at..=at, varint)))
+}
