@@ -19,6 +19,7 @@
   <modules>
     <module>core</module>
     <module>spark</module>
+    <module>trino</module>
   </modules>
 
   <properties>

@@ -1,0 +1,101 @@
+package io.dovetail.trino;
+
+import io.dovetail.Client;
+import io.dovetail.DovetailException;
+import io.trino.spi.StandardErrorCode;
+import io.trino.spi.TrinoException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Turns {@code exchange-manager.properties} into a client. The library parses the values. */
+final class Config {
+  private static final String PREFIX = "exchange.dovetail.";
+  private static final String CHECK_ON_START = "check-on-start";
+
+  private static final Map<String, String> DEFAULTS =
+      Map.of(
+          // Pages arrive compressed and, under retry-policy=TASK, encrypted.
+          "compression", "none",
+          "writer.memory", "48MiB");
+
+  /** Our names for settings of the built-in exchange, which people carry over. */
+  private static final Map<String, String> BUILT_IN =
+      Map.of(
+          "exchange.base-directories", "root",
+          "exchange.s3.aws-access-key", "s3.access-key",
+          "exchange.s3.aws-secret-key", "s3.secret-key",
+          "exchange.s3.endpoint", "s3.endpoint",
+          "exchange.s3.region", "s3.region",
+          "exchange.s3.path-style-access", "s3.path-style",
+          "exchange.s3.upload.part-size", "upload.part-size");
+
+  private Config() {}
+
+  static Client openClient(Map<String, String> properties) {
+    Map<String, String> settings = new HashMap<>();
+    new TreeMap<>(properties).forEach((name, value) -> settings.put(withoutPrefix(name), value));
+    boolean check = checkOnStart(settings.remove(CHECK_ON_START));
+    DEFAULTS.forEach(
+        (name, value) -> {
+          if (!isGiven(settings, name)) {
+            settings.put(name, value);
+          }
+        });
+    Client client;
+    try {
+      client = new Client(settings);
+    } catch (DovetailException e) {
+      throw invalid("Cannot start Dovetail: " + withFullNames(e.getMessage()), e);
+    }
+    try {
+      if (check) {
+        client.check();
+      }
+      return client;
+    } catch (DovetailException e) {
+      client.close();
+      throw invalid("Cannot use " + PREFIX + "root: " + withFullNames(e.getMessage()), e);
+    }
+  }
+
+  private static String withoutPrefix(String name) {
+    if (name.startsWith(PREFIX)) {
+      return name.substring(PREFIX.length());
+    }
+    String advice =
+        BUILT_IN.containsKey(name)
+            ? "Dovetail calls it " + PREFIX + BUILT_IN.get(name)
+            : "Dovetail's settings start with " + PREFIX;
+    throw invalid("Unknown setting " + name + ": " + advice, null);
+  }
+
+  /** The library ignores a name's case and separators, and takes a blank value for none. */
+  private static boolean isGiven(Map<String, String> settings, String name) {
+    return settings.entrySet().stream()
+        .filter(setting -> !setting.getValue().isBlank())
+        .anyMatch(setting -> letters(setting.getKey()).equalsIgnoreCase(letters(name)));
+  }
+
+  private static String letters(String name) {
+    return name.replaceAll("[-._\\s]", "");
+  }
+
+  private static String withFullNames(String message) {
+    return message.replace("setting `", "setting `" + PREFIX);
+  }
+
+  private static boolean checkOnStart(String value) {
+    if (value == null || value.strip().equalsIgnoreCase("true")) {
+      return true;
+    }
+    if (value.strip().equalsIgnoreCase("false")) {
+      return false;
+    }
+    throw invalid(PREFIX + CHECK_ON_START + " must be true or false, not \"" + value + '"', null);
+  }
+
+  private static TrinoException invalid(String message, Throwable cause) {
+    return new TrinoException(StandardErrorCode.CONFIGURATION_INVALID, message, cause);
+  }
+}

@@ -1,0 +1,86 @@
+package io.dovetail.trino;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.airlift.slice.Slice;
+import io.airlift.slice.Slices;
+import io.trino.spi.TrinoException;
+import io.trino.spi.metrics.Count;
+import io.trino.spi.metrics.Metrics;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.function.Executable;
+
+/** Pages, and checks that several tests share. */
+final class Support {
+  static final int MIB = 1 << 20;
+
+  private Support() {}
+
+  /** Random bytes, as encrypted pages are, that do not start where their array does. */
+  static Slice page(long seed, int length) {
+    byte[] bytes = new byte[length + 3];
+    new SplittableRandom(seed).nextBytes(bytes);
+    return Slices.wrappedBuffer(bytes, 2, length);
+  }
+
+  static List<Slice> pages(String... texts) {
+    return Arrays.stream(texts).map(Slices::utf8Slice).toList();
+  }
+
+  static void assertSamePages(List<Slice> expected, List<Slice> actual) {
+    assertEquals(expected.stream().sorted().toList(), actual.stream().sorted().toList());
+  }
+
+  /** Returns the message. */
+  static String assertFails(String errorName, Executable call) {
+    Throwable thrown = assertThrows(RuntimeException.class, call);
+    Throwable cause = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+    assertEquals(errorName, ((TrinoException) cause).getErrorCode().getName(), cause.toString());
+    return cause.getMessage();
+  }
+
+  static void assertContains(String text, String part) {
+    assertTrue(text.contains(part), "no \"" + part + "\" in: " + text);
+  }
+
+  static long metric(Metrics metrics, String name) {
+    return ((Count<?>) metrics.getMetrics().get("dovetail." + name)).getTotal();
+  }
+
+  /** The files below a folder that may be changing. */
+  static List<File> files(Path root) {
+    return walk(root.toFile()).toList();
+  }
+
+  private static Stream<File> walk(File file) {
+    File[] children = file.listFiles();
+    return children == null
+        ? Stream.of(file).filter(File::isFile)
+        : Arrays.stream(children).flatMap(Support::walk);
+  }
+
+  /** Waits for the folders to go too, so that nothing races with the removal of the root. */
+  static void awaitEmpty(Path root) {
+    await("the root is empty", () -> root.toFile().list().length == 0);
+  }
+
+  /** The limit only guards against a hang. */
+  static void await(String what, BooleanSupplier condition) {
+    long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(2);
+    while (!condition.getAsBoolean()) {
+      assertTrue(System.nanoTime() < deadline, "gave up waiting until " + what);
+      LockSupport.parkNanos(2_000_000);
+    }
+  }
+}
