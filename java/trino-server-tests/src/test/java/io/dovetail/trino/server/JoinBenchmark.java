@@ -1,0 +1,121 @@
+package io.dovetail.trino.server;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.dovetail.trino.server.Proxy.Kind;
+import io.dovetail.trino.server.Proxy.Request;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Runs one join on two servers in turn: one with the built-in exchange, one with Dovetail. Each
+ * reaches the same MinIO through a proxy that counts requests, those of the clean-up included.
+ */
+class JoinBenchmark {
+  private static final int ROUNDS = Integer.getInteger("rounds", 3);
+  private static final String JOIN = Tpch.join(System.getProperty("schema", "sf1"));
+  private static final List<String> JVM = List.of("-Xms4g", "-Xmx4g", "-XX:+UseG1GC");
+
+  private record Run(double seconds, List<Request> requests, long sinkBytes) {
+    long count(Kind kind) {
+      return requests.stream().filter(request -> request.kind() == kind).count();
+    }
+  }
+
+  private List<String> expected;
+
+  private final class Side implements AutoCloseable {
+    final String name;
+    final Proxy proxy = new Proxy();
+    final Cluster cluster;
+
+    Side(String name, IntFunction<Map<String, String>> exchange) throws IOException {
+      this.name = name;
+      cluster = Cluster.launch(0, JVM, Map.of(), exchange.apply(proxy.port()));
+    }
+
+    Run run(int partitions, int delayMillis) throws Exception {
+      proxy.setGate(request -> Thread.sleep(delayMillis));
+      proxy.takeRequests();
+      long start = System.nanoTime();
+      Cluster.Result result = cluster.query(JOIN, Tpch.joinSession(partitions));
+      double seconds = (System.nanoTime() - start) / 1e9;
+      expected = expected == null ? result.rows() : expected;
+      assertEquals(expected, result.rows());
+      Minio.awaitEmpty();
+      long sinkBytes = cluster.largest(result, "outputBufferPeakMemoryUsage");
+      return new Run(seconds, proxy.takeRequests(), sinkBytes);
+    }
+
+    @Override
+    public void close() throws IOException {
+      cluster.close();
+      proxy.close();
+    }
+  }
+
+  @Test
+  void run() throws Exception {
+    try (Side builtIn = new Side("built-in", Minio::builtIn);
+        Side dovetail = new Side("Dovetail", Minio::dovetail)) {
+      builtIn.cluster.ready();
+      dovetail.cluster.ready();
+      // Once to warm up each JVM.
+      builtIn.run(50, 0);
+      dovetail.run(50, 0);
+
+      System.out.println(
+          "exchange  partitions  delay  seconds   PUT   GET  LIST  delete  all  spooled  sink");
+      compare(builtIn, dovetail, 0);
+      compare(builtIn, dovetail, 30);
+      Run wide = report(dovetail, 1000, 0, List.of(dovetail.run(1000, 0)));
+      System.out.printf("Largest sink: %.1f MB (target: at most 64)%n", wide.sinkBytes() / 1e6);
+    }
+  }
+
+  private void compare(Side builtIn, Side dovetail, int delay) throws Exception {
+    List<Run> theirs = new ArrayList<>();
+    List<Run> ours = new ArrayList<>();
+    // The two take turns in going first.
+    for (int turn = 0; turn < 2 * ROUNDS; turn++) {
+      if (turn % 4 == 0 || turn % 4 == 3) {
+        theirs.add(builtIn.run(50, delay));
+      } else {
+        ours.add(dovetail.run(50, delay));
+      }
+    }
+    Run peer = report(builtIn, 50, delay, theirs);
+    Run own = report(dovetail, 50, delay, ours);
+    System.out.printf(
+        "Dovetail / built-in: requests %.2f (target: at most 0.25), time %.2f (target: %s 1)%n%n",
+        (double) own.requests().size() / peer.requests().size(),
+        own.seconds() / peer.seconds(),
+        delay == 0 ? "at most" : "under");
+  }
+
+  /** Prints and returns the run of median time. */
+  private static Run report(Side side, int partitions, int delay, List<Run> runs) {
+    Run median =
+        runs.stream().sorted(Comparator.comparing(Run::seconds)).toList().get(runs.size() / 2);
+    System.out.printf(
+        "%s  %10d  %2d ms  %7.1f %5d %5d %5d  %6d %4d  %4.0f MB  %3.0f MB  runs: %s%n",
+        side.name,
+        partitions,
+        delay,
+        median.seconds(),
+        median.count(Kind.PUT),
+        median.count(Kind.GET),
+        median.count(Kind.LIST),
+        median.count(Kind.DELETE),
+        median.requests().size(),
+        median.requests().stream().mapToLong(Request::bodyBytes).sum() / 1e6,
+        median.sinkBytes() / 1e6,
+        runs.stream().map(run -> "%.1f".formatted(run.seconds())).toList());
+    return median;
+  }
+}

@@ -1,0 +1,104 @@
+package io.dovetail.trino.server;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.dovetail.trino.server.Proxy.Kind;
+import io.dovetail.trino.server.Proxy.Request;
+import java.io.File;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One server on MinIO gives the rows of retry-policy=NONE, and leaves the bucket empty. */
+class QueriesTest {
+  private static Proxy proxy;
+  private static Cluster cluster;
+
+  @BeforeAll
+  static void start() throws Exception {
+    proxy = new Proxy();
+    Map<String, String> config =
+        Map.of(
+            "exchange.deduplication-buffer-size", "1kB",
+            "retry-initial-delay", "10ms",
+            "retry-max-delay", "20ms");
+    cluster = Cluster.launch(0, Cluster.QUICK_JVM, config, Minio.dovetail(proxy.port())).ready();
+  }
+
+  @AfterAll
+  static void stop() throws Exception {
+    cluster.close();
+    proxy.close();
+  }
+
+  @AfterEach
+  void bucketEmpties() throws Exception {
+    proxy.setGate(request -> {});
+    Minio.awaitEmpty();
+  }
+
+  static IntStream queries() {
+    return IntStream.rangeClosed(1, 22);
+  }
+
+  @ParameterizedTest
+  @MethodSource("queries")
+  void tpch(int number) throws Exception {
+    assertSpoolsToTheSameRows(Tpch.query(number), Map.of());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {50, 200, 1000})
+  void join(int partitions) throws Exception {
+    Cluster.Result result =
+        assertSpoolsToTheSameRows(Tpch.join("sf0.1"), Tpch.joinSession(partitions));
+    assertEquals(partitions, cluster.largest(result, "outputPartitionCount"));
+  }
+
+  @Test
+  void queryRetriesKeepTheOrderOfRows() throws Exception {
+    assertSpoolsToTheSameRows(
+        "SELECT o_orderkey, o_comment FROM orders ORDER BY o_comment, o_orderkey",
+        Map.of("retry_policy", "QUERY"));
+  }
+
+  @Test
+  void lostDataFailsTheQueryWithItsCause() {
+    proxy.setGate(
+        request -> {
+          if (request.readsPages()) {
+            Minio.objects().forEach(File::delete);
+          }
+        });
+    SQLException failure =
+        assertThrows(
+            SQLException.class,
+            () -> cluster.query("SELECT count(DISTINCT s_name) FROM supplier", Map.of()));
+    assertEquals(0x4456_0000, failure.getErrorCode(), failure.toString());
+    assertTrue(failure.getMessage().contains("s3://"), failure.toString());
+  }
+
+  private static Cluster.Result assertSpoolsToTheSameRows(String sql, Map<String, String> session)
+      throws Exception {
+    List<String> expected = Tpch.answer(cluster, sql);
+    assertFalse(expected.isEmpty());
+    proxy.takeRequests();
+    Cluster.Result result = cluster.query(sql, session);
+    assertEquals(expected, result.rows());
+    List<Request> requests = proxy.takeRequests();
+    assertTrue(requests.stream().anyMatch(request -> request.kind() == Kind.PUT));
+    assertTrue(requests.stream().anyMatch(Request::readsPages));
+    return result;
+  }
+}
