@@ -80,7 +80,10 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- A heap of fixed size lets a test watch the memory outside it. -->
-          <argLine>-Xms768m -Xmx768m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <argLine>
+            -Xms768m -Xmx768m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1
+            -Djdk.attach.allowAttachSelf=true
+          </argLine>
           <!-- A process for each class, so that one's freed memory cannot hide another's use. -->
           <reuseForks>false</reuseForks>
           <systemPropertyVariables>
