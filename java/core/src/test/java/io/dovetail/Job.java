@@ -1,0 +1,138 @@
+package io.dovetail;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.function.Executable;
+
+/** A client and a tracker with one shuffle, whose id is 0, and the helpers that tests share. */
+final class Job implements AutoCloseable {
+  final Client client;
+  final Tracker tracker;
+  final Shuffle shuffle;
+
+  Job(Map<String, String> settings, int maps, int partitions) {
+    client = new Client(settings);
+    tracker = Tracker.create(client, "test");
+    shuffle = tracker.registerShuffle(0, maps, partitions);
+  }
+
+  Job(Path root, int maps, int partitions) {
+    this(settings("root", root.toString()), maps, partitions);
+  }
+
+  Writer writer(int map, long attempt) {
+    return client.writer(shuffle, map, attempt);
+  }
+
+  /** Commits and registers texts, all in partition 0. */
+  Location publish(int map, long attempt, String... texts) {
+    try (Writer writer = writer(map, attempt)) {
+      for (String text : texts) {
+        write(writer, 0, text.getBytes(UTF_8));
+      }
+      Location location = writer.commit().location();
+      tracker.replace(location);
+      return location;
+    }
+  }
+
+  Plan planAll() {
+    return tracker.plan(0, 0, shuffle.maps(), 0, shuffle.partitions());
+  }
+
+  Reader reader() {
+    return client.reader(planAll());
+  }
+
+  List<byte[]> read(Plan plan) {
+    List<byte[]> records = new ArrayList<>();
+    try (Reader reader = client.reader(plan)) {
+      for (Batch batch = new Batch(); reader.read(batch); ) {
+        records.addAll(records(batch));
+      }
+    }
+    return records;
+  }
+
+  List<String> texts(Plan plan) {
+    List<String> texts = new ArrayList<>();
+    read(plan).forEach(record -> texts.add(new String(record, UTF_8)));
+    return texts;
+  }
+
+  long memoryUsed() {
+    return client.counters().get("memory.used");
+  }
+
+  @Override
+  public void close() {
+    tracker.close();
+    client.close();
+  }
+
+  static Map<String, String> settings(String... namesAndValues) {
+    Map<String, String> settings = new HashMap<>();
+    for (int i = 0; i < namesAndValues.length; i += 2) {
+      settings.put(namesAndValues[i], namesAndValues[i + 1]);
+    }
+    return settings;
+  }
+
+  static void write(Writer writer, int partition, byte[] record) {
+    writer.write(partition, record, 0, record.length);
+  }
+
+  static List<byte[]> records(Batch batch) {
+    List<byte[]> records = new ArrayList<>();
+    for (int i = 0, at = batch.offset(); i < batch.size(); at += batch.lengths()[i++]) {
+      records.add(Arrays.copyOfRange(batch.data(), at, at + batch.lengths()[i]));
+    }
+    return records;
+  }
+
+  static byte[] noise(int length, long seed) {
+    byte[] bytes = new byte[length];
+    new Random(seed).nextBytes(bytes);
+    return bytes;
+  }
+
+  /** The files under a folder, which may change meanwhile. */
+  static List<File> files(Path folder) {
+    List<File> files = new ArrayList<>();
+    File[] entries = folder.toFile().listFiles();
+    for (File entry : entries == null ? new File[0] : entries) {
+      if (entry.isFile()) {
+        files.add(entry);
+      } else {
+        files.addAll(files(entry.toPath()));
+      }
+    }
+    return files;
+  }
+
+  static <T extends Throwable> T assertFails(Class<T> type, String words, Executable call) {
+    T error = assertThrows(type, call);
+    assertTrue(error.getMessage().contains(words), error.getMessage());
+    return error;
+  }
+
+  static void assertEventually(String what, Callable<Boolean> holds) throws Exception {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
+    while (!holds.call()) {
+      assertTrue(System.nanoTime() - deadline < 0, what);
+      Thread.sleep(1);
+    }
+  }
+}
