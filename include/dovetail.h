@@ -294,8 +294,9 @@ dovetail_status dovetail_writer_new(dovetail_handle client,
                                     dovetail_handle *writer);
 
 // Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
-// 0. On `DOVETAIL_PENDING`, pass the batch again as it is before any other, since part of its
-// first record may have been taken. Records of one partition keep their order.
+// 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
+// all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
+// one partition keep their order.
 //
 // A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 // is final.

@@ -1,6 +1,8 @@
 // Records come back exactly, whatever their size and wherever the caller keeps them.
 #include "check.h"
 
+#include <pthread.h>
+
 enum { MIB = 1 << 20, GUARD = 0x5c };
 
 static void fill(uint8_t *data, size_t length, uint32_t seed) {
@@ -111,6 +113,54 @@ static void an_event_loop_runs_a_shuffle(const char *root) {
   end_job(j);
 }
 
+enum { THREADS = 3, LARGE = 5 * MIB, EACH = 4 };
+
+typedef struct sharer {
+  pthread_t thread;
+  dovetail_handle writer;
+  uint8_t mark;
+} sharer;
+
+static void *write_large_records(void *argument) {
+  sharer *s = argument;
+  uint8_t *record = memset(malloc(LARGE), s->mark, LARGE);
+  for (int i = 0; i < EACH; i++) {
+    OK(write_one(s->writer, 0, (dovetail_bytes){record, LARGE}));
+  }
+  free(record);
+  return NULL;
+}
+
+// Each is larger than the budget, so each has to wait when only its start is written.
+static void large_records_of_different_threads_do_not_mix(const char *root) {
+  dovetail_setting settings[] = {{"root", root}, {"memory", "4MiB"}, {"compression", "none"}};
+  job j = start_job_with(settings, COUNT(settings), 1, 1);
+  dovetail_handle writer = new_writer(j, 0, 0);
+  sharer sharers[THREADS];
+  for (int i = 0; i < THREADS; i++) {
+    sharers[i] = (sharer){.writer = writer, .mark = (uint8_t)i};
+    CHECK(pthread_create(&sharers[i].thread, NULL, write_large_records, &sharers[i]) == 0);
+  }
+  for (int i = 0; i < THREADS; i++) {
+    CHECK(pthread_join(sharers[i].thread, NULL) == 0);
+  }
+  publish(j, writer);
+
+  uint8_t *record = malloc(LARGE);
+  uint32_t length, partition, seen[THREADS] = {0};
+  dovetail_buffers buffers = {sizeof buffers, record, LARGE, &length, &partition, 1};
+  dovetail_batch batch = {.size = sizeof batch};
+  dovetail_handle reader = new_reader(j, 1, 1);
+  for (int i = 0; i < THREADS * EACH; i++) {
+    OK(dovetail_reader_read(reader, &buffers, DOVETAIL_FOREVER, &batch));
+    CHECK(length == LARGE && !memcmp(record, record + 1, LARGE - 1));
+    CHECK(++seen[record[0]] <= EACH);
+  }
+  OK(dovetail_free(reader));
+  free(record);
+  end_job(j);
+}
+
 static void handles_outlive_their_client(const char *root) {
   job j = start_job(root, 1, 1);
   dovetail_handle writer = new_writer(j, 0, 0), deletion;
@@ -127,6 +177,7 @@ int main(int argc, char **argv) {
   CHECK(argc == 2);
   no_byte_of_an_earlier_output_is_left(argv[1]);
   an_event_loop_runs_a_shuffle(argv[1]);
+  large_records_of_different_threads_do_not_mix(argv[1]);
   handles_outlive_their_client(argv[1]);
   return 0;
 }

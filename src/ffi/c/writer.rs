@@ -4,8 +4,8 @@ use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
 use super::result::{dovetail_bytes, dovetail_result, lend_when_done};
 use super::status::{DOVETAIL_OK, DOVETAIL_PENDING, deadline, dovetail_status, guard};
-use crate::ffi::handles::{self, ClientHandle, WriterHandle, total_length};
-use crate::{Batch, Result, Shuffle, WriterOptions};
+use crate::ffi::handles::{self, Amount, ClientHandle, WriterHandle};
+use crate::{Result, Shuffle, WriterOptions};
 
 /// Choices for one writer. All zeros are the defaults.
 #[repr(C)]
@@ -63,8 +63,9 @@ pub unsafe extern "C" fn dovetail_writer_new(
 }
 
 /// Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
-/// 0. On `DOVETAIL_PENDING`, pass the batch again as it is before any other, since part of its
-/// first record may have been taken. Records of one partition keep their order.
+/// 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
+/// all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
+/// one partition keep their order.
 ///
 /// A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 /// is final.
@@ -85,21 +86,18 @@ pub unsafe extern "C" fn dovetail_writer_write(
                 pointers::slice("batch->partitions", batch.partitions, batch.count)?,
             )
         };
-        let mut rest = Batch::new(data, lengths, partitions)?;
-        let done = handles::with(writer, |writer: &WriterHandle| {
-            writer.write(&mut rest, deadline(timeout_ms))
+        let Amount { records, bytes } = handles::with(writer, |writer: &WriterHandle| {
+            writer.write(data, lengths, partitions, deadline(timeout_ms))
         })?;
-        let records = batch.count - rest.len();
-        let bytes = if done { data.len() } else { total_length(&lengths[..records]) };
         out.set(dovetail_batch {
             size: batch.size,
             data: batch.data.wrapping_add(bytes),
             data_length: batch.data_length - bytes,
             lengths: batch.lengths.wrapping_add(records),
             partitions: batch.partitions.wrapping_add(records),
-            count: rest.len(),
+            count: batch.count - records,
         })?;
-        Ok(if done { DOVETAIL_OK } else { DOVETAIL_PENDING })
+        Ok(if records == batch.count { DOVETAIL_OK } else { DOVETAIL_PENDING })
     })
 }
 

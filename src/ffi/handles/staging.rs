@@ -1,7 +1,7 @@
-//! Records copied out of memory that cannot be borrowed, on their way into a writer.
+//! Records that a caller has handed over, and the writer has not yet taken in full.
 //!
-//! Pinning a Java array would stall the garbage collector for as long as the writer compresses. A
-//! copy that stays in the processor's cache costs far less than that compression.
+//! All of Java's pass through here. Pinning an array would stall the garbage collector for as long
+//! as the writer compresses, and a copy that stays in the processor's cache costs little.
 
 use std::task::{Context, Poll};
 
@@ -26,8 +26,10 @@ pub(super) struct Staging {
 
 impl Staging {
     /// Takes a chunk of these records, and at least one. The last chunk must have been drained.
+    /// A failure aborts the writer, since its caller cannot tell which records it has.
     pub(super) fn fill(
         &mut self,
+        writer: &mut Writer,
         lengths: &[u32],
         partitions: &[u32],
         total: usize,
@@ -35,17 +37,21 @@ impl Staging {
     ) -> Result<Amount> {
         let room = Amount { bytes: CHUNK.bytes.max(lengths[0] as usize), ..CHUNK };
         let chunk = fitting(lengths, total, room);
-        if let Some(more) = chunk.bytes.checked_sub(self.data.len()) {
-            self.data.try_reserve_exact(more).map_err(|_| {
-                Error::limit(format!("no memory for a record of {} bytes", chunk.bytes))
-            })?;
-            self.data.resize(chunk.bytes, 0);
-        }
-        copy(&mut self.data[..chunk.bytes])?;
+        self.buffer(chunk.bytes).and_then(copy).inspect_err(|_| drop(writer.start_abort()))?;
         self.end = chunk.bytes;
         self.lengths.extend_from_slice(&lengths[..chunk.records]);
         self.partitions.extend_from_slice(&partitions[..chunk.records]);
         Ok(chunk)
+    }
+
+    fn buffer(&mut self, length: usize) -> Result<&mut [u8]> {
+        if let Some(more) = length.checked_sub(self.data.len()) {
+            self.data
+                .try_reserve_exact(more)
+                .map_err(|_| Error::limit(format!("no memory for a record of {length} bytes")))?;
+            self.data.resize(length, 0);
+        }
+        Ok(&mut self.data[..length])
     }
 
     pub(super) fn poll_drain(

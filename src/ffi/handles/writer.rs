@@ -12,6 +12,7 @@ use super::signal::Signal;
 use super::staging::{Staging, total_length};
 use super::table::{self, Object};
 use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
+use crate::format::block::MAX_BLOCK_BYTES;
 use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions, limits};
 
 pub(crate) struct WriterHandle {
@@ -72,14 +73,45 @@ impl WriterHandle {
         }))
     }
 
-    /// Advances the batch past the records taken, and says whether that was all of them.
-    pub(crate) fn write(&self, batch: &mut Batch<'_>, deadline: Deadline) -> Result<bool> {
-        let done = self.wait(deadline, |state, cx| state.writable()?.writer.poll_write(cx, batch));
-        Ok(done?.is_some())
+    /// Returns how many records were taken. Each is taken whole or not at all.
+    pub(crate) fn write(
+        &self,
+        data: &[u8],
+        lengths: &[u32],
+        partitions: &[u32],
+        deadline: Deadline,
+    ) -> Result<Amount> {
+        let mut rest = Batch::new(data, lengths, partitions)?;
+        let mut taken = Amount::default();
+        self.wait(deadline, |state, cx| {
+            let Open { writer, staging, .. } = state.writable()?;
+            ready!(staging.poll_drain(writer, cx))?;
+            if writer.poll_write(cx, &mut rest)?.is_ready() {
+                taken = Amount { records: lengths.len(), bytes: data.len() };
+                return Poll::Ready(Ok(()));
+            }
+            let next = lengths.len() - rest.len();
+            taken.bytes += total_length(&lengths[taken.records..next]);
+            taken.records = next;
+            // The writer may hold the start of a large record, and would take the next thread's
+            // record for the rest of it.
+            let length = lengths.get(next).map_or(0, |&length| length as usize);
+            if length > MAX_BLOCK_BYTES {
+                let (record, after) = data[taken.bytes..].split_at(length);
+                staging.fill(writer, &lengths[next..=next], &partitions[next..], length, |to| {
+                    to.copy_from_slice(record);
+                    Ok(())
+                })?;
+                taken = Amount { records: next + 1, bytes: taken.bytes + length };
+                rest = Batch::new(after, &lengths[next + 1..], &partitions[next + 1..])?;
+            }
+            Poll::Pending
+        })?;
+        Ok(taken)
     }
 
-    /// Writes records that have to be fetched: `copy` fills a buffer from an offset in their data.
-    /// Returns how many were taken. Each is taken whole or not at all, even if time runs out.
+    /// As [`write`](Self::write), for records that have to be fetched: `copy` fills a buffer from
+    /// an offset in their data.
     pub(crate) fn write_copies(
         &self,
         lengths: &[u32],
@@ -100,8 +132,8 @@ impl WriterHandle {
                 }
                 let Amount { records, bytes } = taken;
                 let (lengths, partitions) = (&lengths[records..], &partitions[records..]);
-                let chunk =
-                    staging.fill(lengths, partitions, total - bytes, |to| copy(bytes, to))?;
+                let chunk = staging
+                    .fill(writer, lengths, partitions, total - bytes, |to| copy(bytes, to))?;
                 taken = Amount { records: records + chunk.records, bytes: bytes + chunk.bytes };
                 staging.poll_drain(writer, cx)
             })?;
