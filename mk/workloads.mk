@@ -1,8 +1,10 @@
 # Whole Spark workloads beside stock Spark: the demo, the benchmark, TPC-H, TPC-DS and Spark's own
 # suites. docs/spark-testing.md describes the targets and the variables that narrow them.
 
-.PHONY: demo-spark bench-spark test-spark-tpch test-spark-tpcds test-spark-tpcds-kills \
-	test-spark-suites test-spark-answers lint-workloads
+TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
+
+.PHONY: demo-spark bench-spark test-spark-tpch $(TPCH_TARGETS) test-spark-tpcds \
+	test-spark-tpcds-kills test-spark-suites test-spark-answers lint-workloads
 
 demo: demo-spark
 bench: bench-spark
@@ -32,10 +34,10 @@ workload_java = $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xms3g -Xmx3g $2 $(
 	-Djava.io.tmpdir=$(WORKLOADS)/tmp \
 	-cp '$(WORKLOADS)/classes:$(CURDIR)/dist/dovetail-spark.jar:$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
 
-# $(call query_check,VERSION,SET,STORE,FLAGS)
-query_check = $(if $(filter minio,$3),scripts/with-minio) env $(call workload_java,$1,$4) \
-	io.dovetail.workloads.QueryCheck --set=$2 --data=$(WORKLOAD_DATA)/$2-1 --store=$3 \
-	--queries='$(QUERIES)'
+# $(call query_check,VERSION,SET,FLAGS)
+query_check = $(if $(findstring minio,$(STORES)),scripts/with-minio) \
+	env $(call workload_java,$1,-XX:+UseParallelGC $3) io.dovetail.workloads.QueryCheck \
+	--set=$2 --data=$(WORKLOAD_DATA)/$2-1 --stores='$(STORES)' --queries='$(QUERIES)'
 
 WORKLOAD_NEEDS := dist/dovetail-spark.jar $(WORKLOADS)/compiled
 
@@ -46,24 +48,21 @@ bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tp
 	@$(call workload_java,$(SPARK)) io.dovetail.workloads.Benchmark \
 		--data=$(WORKLOAD_DATA)/tpch-2-lineitem --jobs='$(JOBS)' --rounds=$(ROUNDS)
 
-# $(call tpch_rule,VERSION,STORE)
-define tpch_rule
-.PHONY: test-spark-tpch-$1-$2
-test-spark-tpch: test-spark-tpch-$1-$2
-test-spark-tpch-$1-$2: $(WORKLOAD_NEEDS) | $(call spark_jars,$1) $(WORKLOAD_DATA)/tpch-1
-	@echo "TPC-H on Spark $1, $2 root"
-	@$$(call query_check,$1,tpch,$2,-XX:+UseParallelGC)
-endef
-$(foreach version,$(SPARK_OLDEST) $(SPARK_NEWEST),\
-	$(foreach store,local minio,$(eval $(call tpch_rule,$(version),$(store)))))
+test-spark-tpch: $(TPCH_TARGETS)
 
+$(TPCH_TARGETS): STORES ?= local minio
+$(TPCH_TARGETS): test-spark-tpch-%: $(WORKLOAD_NEEDS) | $(call spark_jars,%) $(WORKLOAD_DATA)/tpch-1
+	@echo "TPC-H"
+	@$(call query_check,$*,tpch)
+
+test-spark-tpcds test-spark-tpcds-kills: STORES ?= local
 test-spark-tpcds: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpcds-1
-	@echo "TPC-DS on Spark $(SPARK)"
-	@$(call query_check,$(SPARK),tpcds,local,-XX:+UseParallelGC $(QUICK_JIT))
+	@echo "TPC-DS"
+	@$(call query_check,$(SPARK),tpcds,$(QUICK_JIT))
 
 test-spark-tpcds-kills: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpcds-1
-	@echo "TPC-DS on Spark $(SPARK), while executors are killed"
-	@$(call query_check,$(SPARK),tpcds,local,-XX:+UseParallelGC $(QUICK_JIT) \
+	@echo "TPC-DS, while executors are killed"
+	@$(call query_check,$(SPARK),tpcds,$(QUICK_JIT) \
 		-Dspark.executor.extraJavaOptions='-XX:+UseSerialGC $(QUICK_JIT)') --kill-seed=$(KILL_SEED)
 
 # The properties are those that Spark's own build gives its tests.

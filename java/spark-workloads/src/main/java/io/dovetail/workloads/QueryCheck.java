@@ -21,21 +21,27 @@ public final class QueryCheck {
   private final List<String> problems = new ArrayList<>();
   private long mostStoredBytes;
 
-  private QueryCheck(Options options) throws IOException {
+  private QueryCheck(Options options, String store) throws IOException {
     QuerySet set = QuerySet.valueOf(options.text("--set").toUpperCase(Locale.ROOT));
     queries = set.select(options.list("--queries"));
     data = options.path("--data");
     stock = new StockAnswers(data);
-    root = Root.named(options.text("--store"));
+    root = Root.named(store);
     killer = options.optional("--kill-seed").map(Long::parseLong).map(ExecutorKiller::new);
   }
 
   public static void main(String[] arguments) throws IOException {
     Options options =
-        new Options(arguments, "--set", "--queries", "--data", "--store", "--kill-seed");
-    List<String> problems = new QueryCheck(options).run();
-    problems.forEach(problem -> System.out.println("FAILED: " + problem));
-    System.exit(problems.isEmpty() ? 0 : 1);
+        new Options(arguments, "--set", "--queries", "--data", "--stores", "--kill-seed");
+    boolean passed = true;
+    // The stores share this JVM, since warming one up costs as much as the queries.
+    for (String store : options.text("--stores").split("[,\\s]+")) {
+      System.out.printf("Spark %s, %s root%n", Engine.sparkVersion(), store);
+      List<String> problems = new QueryCheck(options, store).run();
+      problems.forEach(problem -> System.out.println("FAILED: " + problem));
+      passed &= problems.isEmpty();
+    }
+    System.exit(passed ? 0 : 1);
   }
 
   private List<String> run() throws IOException {
