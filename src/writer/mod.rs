@@ -136,6 +136,16 @@ impl Writer {
         &self.account
     }
 
+    /// The most that the account may hold for now.
+    pub(crate) fn share(&self) -> usize {
+        self.pipeline.as_ref().map_or(0, |pipeline| pipeline.share())
+    }
+
+    /// Tries to get the budget to cover `extra` bytes more than the account holds.
+    pub(crate) fn can_hold(&mut self, extra: usize) -> bool {
+        self.pipeline.as_mut().is_ok_and(|pipeline| pipeline.can_hold(extra))
+    }
+
     /// Stores `attachment` once in the object, for `Client::attachment`. Call it before commit.
     pub(crate) fn attach(&mut self, attachment: Bytes) -> Result<()> {
         self.check_open()?;

@@ -7,7 +7,7 @@ use crate::format::location::Location;
 #[derive(Clone, Debug, Default)]
 pub struct WriterOptions {
     pub(super) fixed_width: u32,
-    pub(super) content_hash: bool,
+    pub(crate) content_hash: bool,
     pub(super) nonce: Option<u64>,
 }
 

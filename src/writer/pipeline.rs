@@ -115,7 +115,11 @@ impl Pipeline {
         self.background
     }
 
-    fn can_hold(&mut self, extra: usize) -> bool {
+    pub(super) fn share(&self) -> usize {
+        self.lease.share()
+    }
+
+    pub(super) fn can_hold(&mut self, extra: usize) -> bool {
         self.account.used.now() + extra <= self.policy.floor() || self.lease.cover(extra)
     }
 
