@@ -51,6 +51,15 @@
 // A timeout with no limit. Any negative number means the same.
 #define DOVETAIL_FOREVER -1
 
+// From the Arrow C Data Interface.
+typedef struct ArrowArray ArrowArray;
+
+// From the Arrow C Stream Interface.
+typedef struct ArrowArrayStream ArrowArrayStream;
+
+// From the Arrow C Data Interface. Your Arrow library, or its `abi.h`, has the fields.
+typedef struct ArrowSchema ArrowSchema;
+
 // `DOVETAIL_OK`, a negative status, or a positive error kind.
 typedef int32_t dovetail_status;
 
@@ -340,8 +349,8 @@ dovetail_status dovetail_reader_read(dovetail_handle reader,
                                      int64_t timeout_ms,
                                      struct dovetail_batch *batch);
 
-// Gives totals so far. `numbers` are: stored bytes read; requests; nanoseconds spent waiting for
-// the store.
+// Gives the totals so far of a reader of either kind. `numbers` are: stored bytes read; requests;
+// nanoseconds spent waiting for the store.
 dovetail_status dovetail_reader_stats(dovetail_handle reader, struct dovetail_result *result);
 
 // `numbers` are: the shuffle's id; its number of maps; its number of partitions.
@@ -485,6 +494,65 @@ dovetail_status dovetail_tracker_delete_shuffle(dovetail_handle tracker,
 
 // Starts to delete every shuffle of this application. Its result is empty.
 dovetail_status dovetail_tracker_delete_all(dovetail_handle tracker, dovetail_handle *operation);
+
+// Opens a writer of Arrow batches. It takes no plain records; commit, abort and free it as any
+// writer. The commit's sizes count IPC records, not rows.
+//
+// `schema` is a struct type with a child for each column, the same for all maps of the shuffle.
+// It stays yours. `options` may be NULL, and must not ask for a content hash.
+dovetail_status dovetail_arrow_writer_new(dovetail_handle client,
+                                          struct dovetail_bytes shuffle,
+                                          uint32_t map,
+                                          uint64_t attempt,
+                                          const struct dovetail_writer_options *options,
+                                          const struct ArrowSchema *schema,
+                                          dovetail_handle *writer);
+
+// Writes all rows of a batch to one partition. Rows of one partition keep their order.
+//
+// `array` is a valid struct array with no null rows. `schema` describes it, must have the
+// writer's column names and types, and stays yours.
+//
+// On `DOVETAIL_PENDING` nothing was taken: call again. On any other status, errors included,
+// Dovetail has moved `array`, and set its `release` to NULL. It releases the batch once the rows
+// are copied: before it returns, unless time ran out, and else inside a later call on this
+// writer. That callback must not call on the writer.
+//
+// A bad partition or schema refuses the whole batch, and the writer stays usable. Any other error
+// is final.
+dovetail_status dovetail_arrow_writer_write(dovetail_handle writer,
+                                            const struct ArrowSchema *schema,
+                                            struct ArrowArray *array,
+                                            uint32_t partition,
+                                            int64_t timeout_ms);
+
+// As `dovetail_arrow_writer_write()`, with a partition for each of the batch's `count` rows.
+dovetail_status dovetail_arrow_writer_write_rows(dovetail_handle writer,
+                                                 const struct ArrowSchema *schema,
+                                                 struct ArrowArray *array,
+                                                 const uint32_t *partitions,
+                                                 size_t count,
+                                                 int64_t timeout_ms);
+
+// Opens a reader of what Arrow writers wrote, and a stream of its batches. Both are yours: release
+// the stream, and free the handle, which ends the stream if it is still open. Batches outlive both.
+//
+// The stream's calls wait with no timeout, until `dovetail_cancel()` on `reader`. If one fails, it
+// returns an errno, and `dovetail_arrow_reader_peek()` repeats the error with its kind and map.
+// The schema has no fields if the plans have no maps.
+dovetail_status dovetail_arrow_reader_new(dovetail_handle client,
+                                          const struct dovetail_bytes *plans,
+                                          size_t count,
+                                          dovetail_handle *reader,
+                                          struct ArrowArrayStream *stream);
+
+// Waits until the stream has a next batch, and gives its partition. After `DOVETAIL_OK` or
+// `DOVETAIL_END`, the stream's next calls do not wait. May return `DOVETAIL_PENDING`.
+//
+// Missing or damaged data is an error, never an early end, and each later call repeats it.
+dovetail_status dovetail_arrow_reader_peek(dovetail_handle reader,
+                                           int64_t timeout_ms,
+                                           uint32_t *partition);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -55,6 +55,7 @@
 //! # }).unwrap();
 //! ```
 
+pub mod arrow;
 mod client;
 mod codec;
 mod counters;

@@ -5,3 +5,6 @@ mod c;
 mod handles;
 #[allow(unsafe_code)]
 mod jni;
+mod unchecked;
+
+pub(crate) use unchecked::skip_arrow_validation;

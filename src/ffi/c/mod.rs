@@ -21,6 +21,10 @@ mod describe;
 
 mod tracker;
 
+mod arrow;
+
+mod arrow_stream;
+
 mod pointers;
 
 #[cfg(test)]

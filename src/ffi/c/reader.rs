@@ -8,7 +8,9 @@ use super::status::{
     guard,
 };
 use super::writer::dovetail_batch;
-use crate::ffi::handles::{self, Amount, ClientHandle, Found, ReaderHandle, Reply};
+use crate::ffi::handles::{
+    self, Amount, ArrowReaderHandle, ClientHandle, Found, ReaderHandle, Reply,
+};
 use crate::{Plan, Result};
 
 /// Room in your memory for a read to fill. 256 KiB for 8,192 records is a good size.
@@ -107,8 +109,8 @@ pub unsafe extern "C" fn dovetail_reader_read(
     })
 }
 
-/// Gives totals so far. `numbers` are: stored bytes read; requests; nanoseconds spent waiting for
-/// the store.
+/// Gives the totals so far of a reader of either kind. `numbers` are: stored bytes read; requests;
+/// nanoseconds spent waiting for the store.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_reader_stats(
     reader: dovetail_handle,
@@ -117,7 +119,11 @@ pub unsafe extern "C" fn dovetail_reader_stats(
     guard(|| {
         // SAFETY: the header's rule for pointers.
         let result = unsafe { Out::sized("result", result)? };
-        let stats = handles::with(reader, |reader: &ReaderHandle| Ok(reader.stats()))?;
+        let stats =
+            handles::with(reader, |reader: &ReaderHandle| Ok(reader.stats())).or_else(|error| {
+                handles::with(reader, |reader: &ArrowReaderHandle| Ok(reader.stats()))
+                    .map_err(|_| error)
+            })?;
         result.lend(Reply::from(stats))
     })
 }

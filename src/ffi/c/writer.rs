@@ -136,7 +136,9 @@ pub unsafe extern "C" fn dovetail_writer_abort(
     })
 }
 
-unsafe fn read_options(options: *const dovetail_writer_options) -> Result<WriterOptions> {
+pub(super) unsafe fn read_options(
+    options: *const dovetail_writer_options,
+) -> Result<WriterOptions> {
     if options.is_null() {
         return Ok(WriterOptions::default());
     }

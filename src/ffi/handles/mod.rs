@@ -1,5 +1,6 @@
 //! The safe layer under both skins: objects behind numbers, and waits with timeouts.
 
+mod arrow;
 mod client;
 mod operation;
 mod reader;
@@ -10,6 +11,7 @@ mod table;
 mod tracker;
 mod writer;
 
+pub(super) use arrow::ArrowReaderHandle;
 pub(super) use client::ClientHandle;
 pub(super) use operation::Operation;
 pub(super) use reader::{Amount, Found, ReaderHandle};

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, ready};
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
@@ -12,6 +14,7 @@ use super::signal::Signal;
 use super::staging::{Staging, total_length};
 use super::table::{self, Object};
 use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
+use crate::arrow::{Partitions, Stage};
 use crate::format::block::MAX_BLOCK_BYTES;
 use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions, limits};
 
@@ -34,11 +37,29 @@ enum State {
 struct Open {
     writer: Writer,
     staging: Staging,
+    /// Set for a writer of Arrow batches.
+    arrow: Option<Stage>,
     committing: bool,
 }
 
 impl State {
     fn writable(&mut self) -> Result<&mut Open> {
+        match self.open()? {
+            Open { arrow: Some(_), .. } => {
+                Err(Error::invalid("an Arrow writer takes only batches"))
+            }
+            open => Ok(open),
+        }
+    }
+
+    fn arrow(&mut self) -> Result<(&mut Stage, &mut Writer)> {
+        match self.open()? {
+            Open { arrow: Some(stage), writer, .. } => Ok((stage, writer)),
+            _ => Err(Error::invalid("this writer takes records, not Arrow batches")),
+        }
+    }
+
+    fn open(&mut self) -> Result<&mut Open> {
         match self {
             Self::Open(open) if !open.committing => Ok(open),
             Self::Aborted(_) => Err(aborted()),
@@ -63,14 +84,55 @@ impl WriterHandle {
         options: WriterOptions,
     ) -> Result<Handle> {
         let writer = client.client.writer(shuffle, map, attempt, options)?;
-        let open = Open { writer, staging: Staging::default(), committing: false };
-        Ok(table::insert(Self {
+        Ok(Self::insert(client, shuffle, writer, None))
+    }
+
+    pub(crate) fn open_arrow(
+        client: &ClientHandle,
+        shuffle: &Shuffle,
+        map: u32,
+        attempt: u64,
+        options: WriterOptions,
+        schema: SchemaRef,
+    ) -> Result<Handle> {
+        let (writer, stage) = Stage::open(&client.client, shuffle, map, attempt, options, schema)?;
+        Ok(Self::insert(client, shuffle, writer, Some(stage)))
+    }
+
+    fn insert(
+        client: &ClientHandle,
+        shuffle: &Shuffle,
+        writer: Writer,
+        arrow: Option<Stage>,
+    ) -> Handle {
+        let open = Open { writer, staging: Staging::default(), arrow, committing: false };
+        table::insert(Self {
             state: Mutex::new(State::Open(Box::new(open))),
             signal: client.new_signal(),
             last_memory_used: AtomicU64::new(0),
             partitions: shuffle.partitions(),
             client: client.clone(),
-        }))
+        })
+    }
+
+    /// Calls `import` once the batch before is copied, and says whether that was in time. What is
+    /// left to copy when time is up falls to the next call.
+    pub(crate) fn write_arrow(
+        &self,
+        partitions: Partitions<'_>,
+        import: impl FnOnce() -> Result<RecordBatch>,
+        deadline: Deadline,
+    ) -> Result<bool> {
+        let mut import = Some(import);
+        self.wait(deadline, |state, cx| {
+            let (stage, writer) = state.arrow()?;
+            ready!(stage.poll_ready(writer, cx))?;
+            if let Some(import) = import.take() {
+                stage.accept(partitions, import()?)?;
+            }
+            stage.poll_ready(writer, cx)
+        })?;
+        Ok(import.is_none())
     }
 
     /// Returns how many records were taken. Each is taken whole or not at all.
@@ -173,7 +235,11 @@ impl WriterHandle {
             };
             open.committing = true;
             ready!(open.staging.poll_drain(&mut open.writer, cx))?;
-            let reply = Arc::new(Reply::from(ready!(open.writer.poll_commit(cx))?));
+            let commit = match &mut open.arrow {
+                Some(stage) => stage.poll_commit(&mut open.writer, cx),
+                None => open.writer.poll_commit(cx),
+            };
+            let reply = Arc::new(Reply::from(ready!(commit)?));
             *state = State::Committed(reply.clone());
             Poll::Ready(Ok(reply))
         })

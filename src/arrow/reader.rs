@@ -1,0 +1,125 @@
+//! The public reader of record batches.
+
+use std::fmt;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use arrow_array::RecordBatch;
+use arrow_data::UnsafeFlag;
+use arrow_schema::{Schema, SchemaRef};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use super::ipc::{decode_batch, decode_schema};
+use crate::{Client, Error, Plan, Reader, ReaderStats, Result, ffi};
+
+/// Reads what [`ArrowWriter`](super::ArrowWriter)s wrote. Rows of one map and partition come in
+/// the order written.
+///
+/// Missing or damaged data is an error that names the map, never an early end. An error is final:
+/// each later call repeats it. Dropping a future loses nothing.
+pub struct ArrowReader {
+    reader: Reader,
+    fetching: BoxFuture<'static, Result<SchemaRef>>,
+    schema: Option<Result<SchemaRef>>,
+    skip_validation: UnsafeFlag,
+    failure: Option<Error>,
+}
+
+impl Client {
+    /// Starts to read the Arrow batches in `plans`, as [`reader`](Self::reader) does records.
+    pub fn arrow_reader(&self, plans: &[Plan]) -> Result<ArrowReader> {
+        let reader = self.reader(plans)?;
+        let fetching = fetch_schema(self.clone(), one_output(plans)?).boxed();
+        let skip_validation = ffi::skip_arrow_validation(&self.0.settings);
+        Ok(ArrowReader { reader, fetching, schema: None, skip_validation, failure: None })
+    }
+}
+
+/// A plan for any one of the outputs, once they are all seen to have the same schema.
+fn one_output(plans: &[Plan]) -> Result<Option<Plan>> {
+    let mut first = None;
+    for (plan, part) in
+        plans.iter().flat_map(|plan| plan.parts.iter().map(move |part| (plan, part)))
+    {
+        let id = &part.object.id;
+        let Some(attachment) = &part.object.attachment else {
+            return Err(Error::invalid(format!("{id} was not written as Arrow batches")));
+        };
+        let (_, other, hash) = *first.get_or_insert((plan, part, attachment.hash));
+        if hash != attachment.hash {
+            let other = &other.object.id;
+            return Err(Error::invalid(format!("{other} and {id} have different schemas")));
+        }
+    }
+    Ok(first
+        .map(|(plan, part, _)| Plan { shuffle: plan.shuffle.clone(), parts: vec![part.clone()] }))
+}
+
+async fn fetch_schema(client: Client, plan: Option<Plan>) -> Result<SchemaRef> {
+    let Some(plan) = plan else { return Ok(Arc::new(Schema::empty())) };
+    let message = client.attachment(&plan).await?.unwrap_or_default();
+    decode_schema(&message).map_err(|error| {
+        plan.parts[0].object.id.blame(Error::corrupt(format!("its schema is not valid: {error}")))
+    })
+}
+
+impl ArrowReader {
+    /// The writers' schema. It has no fields if the plans have no maps.
+    pub async fn schema(&mut self) -> Result<SchemaRef> {
+        poll_fn(|cx| self.poll_schema(cx)).await
+    }
+
+    /// The next batch and its partition, or `None` once all have been read. A batch has at least
+    /// one row, owns its memory, and is no longer counted in the client's budget.
+    pub async fn next(&mut self) -> Result<Option<(u32, RecordBatch)>> {
+        poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// The bytes that this reader holds, including those being fetched.
+    pub fn memory_used(&self) -> u64 {
+        self.reader.memory_used()
+    }
+
+    /// What it has done so far.
+    pub fn stats(&self) -> ReaderStats {
+        self.reader.stats()
+    }
+
+    pub(crate) fn poll_schema(&mut self, cx: &mut Context) -> Poll<Result<SchemaRef>> {
+        Poll::Ready(match &self.schema {
+            Some(schema) => schema.clone(),
+            None => self.schema.insert(ready!(self.fetching.poll_unpin(cx))).clone(),
+        })
+    }
+
+    pub(crate) fn poll_next(
+        &mut self,
+        cx: &mut Context,
+    ) -> Poll<Result<Option<(u32, RecordBatch)>>> {
+        if let Some(failure) = &self.failure {
+            return Poll::Ready(Err(failure.clone()));
+        }
+        let schema = ready!(self.poll_schema(cx))?;
+        if !ready!(self.reader.poll_fill(cx))? {
+            return Poll::Ready(Ok(None));
+        }
+        let records = self.reader.records();
+        let (partition, source) = (records.partition(), records.source());
+        let record = &records.data()[..records.lengths()[0] as usize];
+        let batch = decode_batch(record, &schema, &self.skip_validation).map_err(|error| {
+            let (map, attempt) = (source.map, source.attempt);
+            let message = format!("map {map} attempt {attempt} has invalid Arrow data: {error}");
+            self.failure.insert(Error::corrupt(message).with_output(source)).clone()
+        })?;
+        self.reader.consume(1);
+        Poll::Ready(Ok(Some((partition, batch))))
+    }
+}
+
+impl fmt::Debug for ArrowReader {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("ArrowReader").field(&self.stats()).finish()
+    }
+}
