@@ -34,7 +34,7 @@ use records::Decoded;
 use verify::{Keys, Verified};
 
 /// Damaged bytes are fetched again this often before the object itself is blamed.
-const REFETCHES: u32 = 3;
+pub(crate) const REFETCHES: u32 = 3;
 
 /// Reads the records of some plans. Those of one map and partition come in the order written.
 ///

@@ -1,6 +1,7 @@
 //! The driver's table of map outputs, and the work on the store that only a driver does.
 
 mod clean_up;
+mod copy;
 mod plans;
 mod relocate;
 mod snapshots;
@@ -41,7 +42,7 @@ struct State {
     table: RwLock<Table>,
     /// The prefixes of this tracker's snapshots. Held while saving, so the last save is the newest.
     snapshots: tokio::sync::Mutex<BTreeSet<String>>,
-    relocating: tokio::sync::Mutex<()>,
+    relocating: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Tracker {

@@ -1,35 +1,42 @@
-//! Copies outputs off roots that are being decommissioned.
+//! Moves outputs off roots that are being decommissioned.
 
 use std::sync::Arc;
 
-use futures::executor::block_on;
+use futures::future::try_join_all;
 use futures::{StreamExt, stream};
+use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::Tracker;
+use super::copy::copy;
 use super::verify::is_whole_in;
-use crate::client::Context;
 use crate::error::Result;
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
-use crate::limits::MIB;
-use crate::memory::Buffer;
-use crate::store::{Read, Root, Upload};
+use crate::store::Root;
 
 const COPIED_TOGETHER: usize = 4;
-const READ_BYTES: usize = 4 * MIB;
+
+/// Held until a cancelled copy has removed its object, which the next would write again.
+type Turn = Arc<OwnedMutexGuard<()>>;
 
 impl Tracker {
     /// Copies each registered output that is in a `draining-root` to a `root`, replaces its
-    /// location, and returns how many moved. One that cannot be copied is reported after the rest
-    /// have moved.
+    /// location, and returns how many moved. One that is lost or damaged is reported after the
+    /// rest have moved.
     ///
     /// The old objects stay until their shuffle is deleted, so plans made earlier keep working.
+    /// Snapshots made earlier still name the old root: [`save`](Self::save) again.
     pub async fn relocate(&self) -> Result<u64> {
         self.run_as_driver(|tracker| async move {
-            let _only_one = tracker.0.relocating.lock().await;
-            let outcomes: Vec<_> = stream::iter(tracker.draining_locations())
-                .map(|location| tracker.clone().relocate_one(location))
+            let turn = Arc::new(tracker.0.relocating.clone().lock_owned().await);
+            let locations = tracker.draining_locations();
+            if !locations.is_empty() {
+                // This also makes a new root's folder.
+                try_join_all(tracker.0.context.writable_roots().map(|root| root.check())).await?;
+            }
+            let outcomes: Vec<_> = stream::iter(locations)
+                .map(|location| tracker.clone().relocate_one(location, turn.clone()))
                 .buffer_unordered(COPIED_TOGETHER)
                 .collect()
                 .await;
@@ -46,10 +53,10 @@ impl Tracker {
         locations.filter(|location| is_draining(location.0.root)).cloned().collect()
     }
 
-    async fn relocate_one(self, old: Location) -> Result<bool> {
-        let (context, key) = (&self.0.context, old.id().key());
-        let target = context.stores.for_writing(ObjectId::writer_tag(&key).into()).clone();
-        copy(context, &old, &target).await.map_err(|error| old.id().blame(error))?;
+    async fn relocate_one(self, old: Location, turn: Turn) -> Result<bool> {
+        let key = old.id().key();
+        let target = self.0.context.stores.for_writing(ObjectId::writer_tag(&key).into());
+        self.ensure_copy(&old, target, turn).await.map_err(|error| old.id().blame(error))?;
         let new = Location::new(Placement { root: target.id(), ..(*old.0).clone() });
         let moved = self.0.table.write().still_at(&old).map(|output| output.location = new);
         if moved.is_none() && self.shuffle(old.shuffle()).is_err() {
@@ -58,40 +65,22 @@ impl Tracker {
         }
         Ok(moved.is_some())
     }
-}
 
-async fn copy(context: &Arc<Context>, location: &Location, target: &Arc<Root>) -> Result<()> {
-    // A driver that died may have made the copy, or part of it. Or the two roots are one place
-    // under two names, and this is the only copy.
-    if is_whole_in(context, target, location).await? {
-        return Ok(());
-    }
-    let key = location.id().key();
-    target.delete(vec![key.clone()]).await?;
-    let cancel = CancellationToken::new();
-    let _cancel_if_dropped = cancel.clone().drop_guard();
-    let mut upload = target.upload(&key, cancel);
-    let (owner, location) = (context.clone(), location.clone());
-    let copy = move || {
-        let copied = copy_blocking(&owner, &location, &mut upload);
-        if copied.is_err() {
-            upload.abort();
+    async fn ensure_copy(&self, location: &Location, target: &Arc<Root>, turn: Turn) -> Result<()> {
+        let context = &self.0.context;
+        // A driver that died may have made the copy, or part of it. Or the two roots are one place
+        // under two names, and this is the only copy.
+        if is_whole_in(context, target, location).await? {
+            return Ok(());
         }
-        copied
-    };
-    context.runtime.spawn_to_completion(copy).await?
-}
-
-fn copy_blocking(context: &Context, location: &Location, upload: &mut Upload) -> Result<()> {
-    let Placement { root, object_length, .. } = *location.0;
-    let root = context.root_of(location.id(), root)?;
-    let (key, account): (Arc<str>, _) = (location.id().key().into(), context.memory.account());
-    upload.set_window(context.memory.budget / 2 / COPIED_TOGETHER);
-    for offset in (0..object_length).step_by(READ_BYTES) {
-        let length = (object_length - offset).min(READ_BYTES as u64) as usize;
-        let read = Read { root: root.clone(), key: key.clone(), offset, length };
-        let fetch = context.stores.fetch(vec![read], Buffer::new(&account, length)?);
-        upload.write(block_on(fetch).map_err(|(_, error)| error)?.freeze(length))?;
+        let cancel = CancellationToken::new();
+        let _cancel_if_dropped = cancel.clone().drop_guard();
+        let (owner, location, target) = (context.clone(), location.clone(), target.clone());
+        let work = move || {
+            let _turn = turn;
+            owner.runtime.handle.block_on(target.delete(vec![location.id().key()]))?;
+            copy(&owner, &location, &target, owner.memory.budget / 2 / COPIED_TOGETHER, cancel)
+        };
+        context.runtime.spawn_to_completion(work).await?
     }
-    upload.finish(Vec::new())
 }

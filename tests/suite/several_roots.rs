@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::task::{Context, Waker};
 
 use dovetail::{Client, ErrorKind, Tracker, WriterOptions};
 
 use crate::support::job::*;
+use crate::support::s3::Server;
 
 fn text(path: &Path) -> &str {
     path.to_str().unwrap()
@@ -70,9 +72,39 @@ fn a_lost_output_is_named_and_the_others_still_move() {
     let shuffle = job.shuffle(3, 1);
     let commits = [0, 1, 2].map(|map| job.run_map(&shuffle, map, &vec![(0, vec![1])]));
     fs::remove_file(job.file_of(&commits[0].location)).unwrap();
-    let error = block_on(draining(&job, new_root.path()).relocate()).unwrap_err();
+    let error = block_on(draining(&job, &new_root.path().join("new")).relocate()).unwrap_err();
     assert_eq!((error.kind(), error.output().unwrap().map), (ErrorKind::OutputLost, 0));
     assert_eq!(files(new_root.path()).len(), 2);
+}
+
+#[test]
+fn a_copy_is_verified_on_its_way_and_a_cancelled_one_spares_its_retry() {
+    let (server, new_root) = (Server::start(), tempfile::tempdir().unwrap());
+    let old = Client::new(server.settings()).unwrap();
+    let before = Tracker::new(&old, "").unwrap();
+    let shuffle = before.register_shuffle(0, 1, 4).unwrap();
+    let inputs = [random_input(1, 100, 0..100_000, 4)];
+    let commit = write(&old, &shuffle, 0, 0, WriterOptions::default(), &inputs[0]);
+    before.register(&commit.location, b"").unwrap();
+
+    let mut settings = server.settings();
+    settings.iter_mut().find(|(name, _)| name == "root").unwrap().0 = "draining-root".into();
+    settings.push(("root".into(), text(new_root.path()).into()));
+    let client = Client::new(settings).unwrap();
+    let tracker = Tracker::restore(&client, &before.snapshot().unwrap()).unwrap();
+
+    server.fault("hold on=get skip=1 count=1");
+    let mut cancelled = Box::pin(tracker.relocate());
+    assert!(cancelled.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    server.wait_until(|server| server.count("held") == 1);
+    drop(cancelled);
+    server.fault("flip on=get every=2");
+    assert_eq!(block_on(tracker.relocate()).unwrap(), 1);
+    server.release();
+    drop((tracker, client));
+
+    let copy = fs::read(file_of(new_root.path(), &commit.location)).unwrap();
+    assert!(copy == server.get(&server.keys()[0]).unwrap());
 }
 
 #[test]

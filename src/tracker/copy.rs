@@ -1,0 +1,101 @@
+//! Copies one object to another root, verifying every byte on the way.
+
+use std::sync::Arc;
+
+use futures::executor::block_on;
+use tokio_util::sync::CancellationToken;
+
+use crate::client::Context;
+use crate::error::{Error, Result};
+use crate::format::block::Block;
+use crate::format::footer::Footer;
+use crate::format::location::{Location, Placement};
+use crate::format::wire::{Parsed, ensure};
+use crate::limits::MIB;
+use crate::memory::{Account, Buffer};
+use crate::reader::REFETCHES;
+use crate::store::{Read, Root, Upload};
+
+/// More than any block.
+const READ_BYTES: u64 = 4 * MIB as u64;
+
+/// Blocks until the copy is durable, or has been removed. At most `window` bytes are under way.
+pub(super) fn copy(
+    context: &Context,
+    location: &Location,
+    target: &Arc<Root>,
+    window: usize,
+    cancel: CancellationToken,
+) -> Result<()> {
+    let key: Arc<str> = location.id().key().into();
+    let root = context.root_of(location.id(), location.0.root)?;
+    let mut upload = target.upload(&key, cancel.clone());
+    upload.set_window(window);
+    let original = Original { context, account: context.memory.account(), root, key, cancel };
+    let copied = original.copy_to(&mut upload, &location.0);
+    if copied.is_err() {
+        upload.abort();
+    }
+    copied
+}
+
+struct Original<'a> {
+    context: &'a Context,
+    account: Arc<Account>,
+    root: &'a Arc<Root>,
+    key: Arc<str>,
+    cancel: CancellationToken,
+}
+
+impl Original<'_> {
+    fn copy_to(&self, upload: &mut Upload, placement: &Placement) -> Result<()> {
+        let Placement { footer, object_length, .. } = placement;
+        let mut offset = 0;
+        while offset < footer.index.offset {
+            let length = (footer.index.offset - offset).min(READ_BYTES);
+            let blocks = self.read(offset, length, whole_blocks)?;
+            offset += blocks.len() as u64;
+            upload.write(blocks)?;
+        }
+        let tail = self.read(offset, object_length - offset, |bytes| {
+            footer.index.verify(&bytes[..footer.index.bytes()])?;
+            ensure(Footer::from_tail(bytes, *object_length)? == *footer, "it has another footer")?;
+            Ok(bytes.len())
+        })?;
+        upload.finish(vec![tail])
+    }
+
+    /// Gives as much of a range as `verify` says is good.
+    fn read(
+        &self,
+        offset: u64,
+        length: u64,
+        verify: impl Fn(&mut [u8]) -> Parsed<usize>,
+    ) -> Result<bytes::Bytes> {
+        let (length, mut refetches) = (length as usize, 0);
+        loop {
+            let read = Read { root: self.root.clone(), key: self.key.clone(), offset, length };
+            let fetch = self.context.stores.fetch(vec![read], Buffer::new(&self.account, length)?);
+            let fetched = block_on(self.cancel.run_until_cancelled(fetch));
+            let fetched = fetched.ok_or_else(|| Error::cancelled("the move was cancelled"))?;
+            let mut buffer = fetched.map_err(|(_, error)| error)?;
+            match verify(&mut buffer[..length]) {
+                Ok(good) => return Ok(buffer.freeze(good)),
+                Err(_) if refetches < REFETCHES => refetches += 1,
+                Err(reason) => {
+                    let url = self.root.url(&self.key);
+                    return Err(Error::corrupt(format!("{url} is damaged at {offset}: {reason}")));
+                }
+            }
+        }
+    }
+}
+
+/// The length of the intact blocks at the front of `bytes`, of which there must be one.
+fn whole_blocks(bytes: &mut [u8]) -> Parsed<usize> {
+    let mut length = Block::open(bytes)?.len();
+    while let Ok(block) = Block::open(&mut bytes[length..]) {
+        length += block.len();
+    }
+    Ok(length)
+}
