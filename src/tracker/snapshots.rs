@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::Tracker;
 use super::clean_up::delete_under;
 use crate::client::{Client, Context};
@@ -37,38 +39,34 @@ impl Tracker {
     /// one, whole. Names are shared by all applications of a root.
     pub async fn save(&self, name: &str) -> Result<()> {
         let prefix = snapshot_prefix(name)?;
-        self.run_as_driver(|tracker| async move {
-            let mut own_snapshots = tracker.0.snapshots.lock().await;
-            let key = snapshot_key(&prefix);
-            own_snapshots.insert(prefix);
-            let context = &tracker.0.context;
-            let mut roots = roots_in_order(context);
-            if let Some(first) = roots.next() {
-                first.overwrite(&key, tracker.snapshot()?.into()).await?;
-            }
-            // An older copy must not come back when the roots are put in another order.
-            for other in roots {
-                other.delete(vec![key.clone()]).await?;
-            }
-            Ok(())
-        })
-        .await
+        // A write cannot be called back, so a cancelled save goes on, and keeps its turn.
+        self.run_as_driver(|tracker| async { tokio::spawn(tracker.save_in_turn(prefix)).await? })
+            .await
+    }
+
+    async fn save_in_turn(self, prefix: String) -> Result<()> {
+        let mut own_snapshots = self.0.snapshots.lock().await;
+        let key = snapshot_key(&prefix);
+        own_snapshots.insert(prefix);
+        let mut roots = roots_in_order(&self.0.context);
+        if let Some(first) = roots.next() {
+            first.overwrite(&key, self.snapshot()?.into()).await?;
+        }
+        // An older copy must not come back when the roots are put in another order.
+        for other in roots {
+            other.delete(vec![key.clone()]).await?;
+        }
+        Ok(())
     }
 
     /// [Restores](Self::restore) the snapshot saved under `name`, if there is one.
     pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
         let (prefix, owner) = (snapshot_prefix(name)?, client.clone());
         let load = async move {
-            let key = snapshot_key(&prefix);
-            for root in roots_in_order(&owner.0) {
-                if let Some(bytes) = root.get(&key, MAX_MESSAGE_BYTES).await? {
-                    let tracker = Self::restore(&owner, &bytes);
-                    let tracker = tracker.map_err(|error| error.context(root.url(&key)))?;
-                    tracker.0.snapshots.lock().await.insert(prefix);
-                    return Ok(Some(tracker));
-                }
-            }
-            Ok(None)
+            let Some((url, bytes)) = fetch(&owner.0, &prefix).await? else { return Ok(None) };
+            let tracker = Self::restore(&owner, &bytes).map_err(|error| error.context(url))?;
+            tracker.0.snapshots.lock().await.insert(prefix);
+            Ok(Some(tracker))
         };
         client.0.runtime.run(load).await
     }
@@ -87,10 +85,32 @@ impl Tracker {
 
     pub(super) async fn delete_own_snapshots(&self) -> Result<()> {
         let mut own_snapshots = self.0.snapshots.lock().await;
-        delete_under(self.0.context.clone(), own_snapshots.iter().cloned().collect()).await?;
+        for prefix in own_snapshots.iter() {
+            if !self.is_taken_over(prefix).await? {
+                delete_under(self.0.context.clone(), vec![prefix.clone()]).await?;
+            }
+        }
         own_snapshots.clear();
         Ok(())
     }
+
+    /// Whether another application has since saved under the same name.
+    async fn is_taken_over(&self, prefix: &str) -> Result<bool> {
+        let saved = fetch(&self.0.context, prefix).await?;
+        let saved = saved.and_then(|(_, bytes)| Snapshot::decode(&bytes).ok());
+        Ok(saved.is_some_and(|snapshot| snapshot.application != self.0.application))
+    }
+}
+
+/// A saved snapshot's URL and bytes.
+async fn fetch(context: &Context, prefix: &str) -> Result<Option<(String, Bytes)>> {
+    let key = snapshot_key(prefix);
+    for root in roots_in_order(context) {
+        if let Some(bytes) = root.get(&key, MAX_MESSAGE_BYTES).await? {
+            return Ok(Some((root.url(&key), bytes)));
+        }
+    }
+    Ok(None)
 }
 
 /// Snapshots are saved to the first of these, and looked for in all.

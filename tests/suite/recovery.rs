@@ -167,6 +167,15 @@ fn any_text_names_a_snapshot_of_its_own_inside_the_root() {
 }
 
 #[test]
+fn deleting_an_application_spares_a_later_ones_snapshot_of_the_same_name() {
+    let job = Job::new(&[]);
+    block_on(job.tracker.save("job")).unwrap();
+    block_on(Tracker::new(&job.client, "test").unwrap().save("job")).unwrap();
+    block_on(job.tracker.delete_all()).unwrap();
+    assert!(block_on(Tracker::load(&job.client, "job")).unwrap().is_some());
+}
+
+#[test]
 fn a_damaged_snapshot_is_an_error_and_not_a_fresh_start() {
     let job = Job::new(&[]);
     block_on(job.tracker.save("job")).unwrap();
