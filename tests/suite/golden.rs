@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use dovetail::{Client, Location, Plan, Shuffle, Tracker, WriterOptions};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::support::job::*;
 use crate::support::s3::Server;
@@ -102,9 +103,57 @@ fn check(folder: &Path, variant: &Variant) {
     assert!(server.keys().is_empty());
 }
 
+/// Map 0 has several runs, extents of several blocks, and bit-packed text. Map 1 has zstd planes.
+fn run_inputs() -> [Input; 2] {
+    let record = |index: u64| {
+        let digits =
+            (0..200).map(|at| xxh3_64_with_seed(&[at], index) % 10).map(|d| b'0' + d as u8);
+        (
+            u32::from(index.is_multiple_of(8)),
+            (8u64 << 32 | 200).to_le_bytes().into_iter().chain(digits).collect(),
+        )
+    };
+    [(0..4400).map(record).collect(), (0..100).map(|index| (0, row(index))).collect()]
+}
+
+fn runs_folder(version: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/v{version}/runs"))
+}
+
+/// Objects do not name their root, so these are read where they lie.
+fn check_runs(folder: &Path) {
+    let client = client_on(&folder.join("root"), &[]);
+    let shuffle = Shuffle::from_bytes(&fs::read(folder.join("shuffle")).unwrap()).unwrap();
+    let mirror = Tracker::mirror(&client, &shuffle).unwrap();
+    for map in 0..2 {
+        mirror.register(&block_on(client.locate(&shuffle, map, 7, NONCE)).unwrap(), b"").unwrap();
+    }
+    let plan = |maps, partitions| [mirror.plan(0, maps, partitions).unwrap()];
+    assert!(read(&client, &plan(0..2, 0..2)).unwrap() == expected(&run_inputs(), 0..2));
+    assert!(client.reader(&plan(0..1, 1..2)).unwrap().stats().requests > 1, "it has several runs");
+}
+
+#[test]
+#[ignore = "writes the golden files of a new format version"]
+fn write_current_runs() {
+    let folder = runs_folder(CURRENT);
+    assert!(!folder.exists(), "golden files are never replaced");
+    let client =
+        |codec| client_on(&folder.join("root"), &[("memory", "1m"), ("compression", codec)]);
+    let shuffle =
+        Tracker::new(&client("lz4"), "golden").unwrap().register_shuffle(0, 2, 2).unwrap();
+    for ((map, input), (codec, width)) in (0..).zip(&run_inputs()).zip([("lz4", 8), ("zstd", 40)]) {
+        let options = WriterOptions::default().nonce(NONCE).fixed_width(width);
+        write(&client(codec), &shuffle, map, 7, options, input);
+    }
+    fs::write(folder.join("shuffle"), shuffle.to_bytes()).unwrap();
+    check_runs(&folder);
+}
+
 #[test]
 fn every_format_version_opens_whole() {
     for version in 1..=CURRENT {
+        check_runs(&runs_folder(version));
         for variant in &VARIANTS {
             check(&folder(version, variant), variant);
         }
