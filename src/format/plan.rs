@@ -100,7 +100,13 @@ impl Plan {
         let mut maps = maps.to_vec();
         maps.sort_unstable();
         let is_kept = |part: &&Part| maps.binary_search(&part.object.id.output.map).is_err();
-        let parts = self.parts.iter().filter(is_kept).cloned().collect();
+        let mut parts: Vec<_> = self.parts.iter().filter(is_kept).cloned().collect();
+        // Even a plan with no records must lead to the schema.
+        if parts.is_empty()
+            && let Some(part) = self.parts.iter().find(|part| part.object.attachment.is_some())
+        {
+            parts.push(Part { selection: Selection::Extents(Vec::new()), ..part.clone() });
+        }
         Self { shuffle: self.shuffle.clone(), parts }
     }
 

@@ -23,8 +23,17 @@ impl Tracker {
         maps: impl IntoIterator<Item = u32>,
         partitions: Range<u32>,
     ) -> Result<Plan> {
+        // The iterator is the caller's code, so it runs outside the lock.
+        let most = self.shuffle(shuffle)?.maps() as usize + 1;
+        let maps: Vec<u32> = maps.into_iter().take(most).collect();
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
+        if maps.len() == most {
+            return Err(Error::invalid(format!(
+                "a plan names more than the {} maps of shuffle {shuffle}",
+                most - 1
+            )));
+        }
         let count = entry.shuffle.partitions();
         if partitions.start > partitions.end || partitions.end > count {
             let message = format!("no partitions {partitions:?}: shuffle {shuffle} has {count}");

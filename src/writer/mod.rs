@@ -219,6 +219,7 @@ impl Writer {
     ) -> Poll<Result<T>> {
         let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
         self.waits.resume(&self.context.counters);
+        pipeline.begin_poll();
         let outcome = step(pipeline, &mut self.intake);
         self.waits.pause_if(outcome.is_pending());
         outcome.map_err(|error| self.fail(error))

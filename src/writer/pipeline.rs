@@ -17,7 +17,7 @@ use crate::client::Context;
 use crate::error::{Error, Result};
 use crate::memory::{Account, Lease, Role};
 
-/// A flush answers "pending" this often, so that a slow codec never keeps a cancel waiting.
+/// A call answers "pending" this often, so that a slow codec or a huge batch delays no cancel.
 const LONGEST_POLL: Duration = Duration::from_millis(200);
 
 pub(super) struct Pipeline {
@@ -29,6 +29,8 @@ pub(super) struct Pipeline {
     arena: Arena,
     /// Set while the arena is being encoded.
     flush: Option<Progress>,
+    /// When the current poll began to encode.
+    encoding_since: Option<Instant>,
     /// The size of the blocks from the latest flush, as a forecast of the next.
     flushed_bytes: usize,
     blocks: BlockMaker,
@@ -59,6 +61,7 @@ impl Pipeline {
             partitions: description.partitions as usize + 1,
             arena: Arena::new(account, 0)?,
             flush: None,
+            encoding_since: None,
             flushed_bytes: 0,
             blocks,
             open_series: ChunkWriter::new(account),
@@ -68,6 +71,10 @@ impl Pipeline {
             background,
             description: Some(description),
         })
+    }
+
+    pub(super) fn begin_poll(&mut self) {
+        self.encoding_since = None;
     }
 
     /// Gives the arena once it has `needed` bytes of room.
@@ -143,7 +150,7 @@ impl Pipeline {
     }
 
     fn poll_flush(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
-        let started = Instant::now();
+        let started = *self.encoding_since.get_or_insert_with(Instant::now);
         if self.flush.is_none() && !self.arena.is_empty() {
             self.flush = Some(Progress::new(self.arena.group(self.partitions)));
             self.flushed_bytes = 0;

@@ -85,21 +85,22 @@ fn missing_maps_are_listed_and_cannot_be_planned() {
 #[test]
 fn bad_arguments_are_refused_with_the_cause() {
     let job = Job::new(&[]);
-    let (tracker, shuffle) = (&job.tracker, job.shuffle(1, 2));
+    let (tracker, shuffle) = (&job.tracker, job.shuffle(2, 2));
     let location = stamped(&job, &shuffle, 0, 0);
     tracker.register(&location, b"").unwrap();
     let mirror = Tracker::mirror(&job.client, &shuffle).unwrap();
     let refusals = [
-        (tracker.plan(0, 0..u32::MAX, 0..1).err(), "no map 1"),
+        (tracker.plan(0, 0..u32::MAX, 0..1).err(), "more than the 2 maps"),
+        (tracker.plan(0, [2], 0..1).err(), "no map 2"),
         (tracker.plan(0, [0, 0], 0..1).err(), "named twice"),
         (tracker.plan(0, [0], 1..3).err(), "no partitions 1..3"),
-        (tracker.register_shuffle(0, 1, 3).err(), "2 partitions"),
+        (tracker.register_shuffle(0, 2, 3).err(), "2 partitions"),
         (tracker.register_shuffle(0, 0, 2).err(), "only its maps can grow"),
         (tracker.register_shuffle(1, 1, (1 << 25) + 1).err(), "over the limit"),
         (tracker.register_shuffle(1, (1 << 24) + 1, 1).err(), "over the limit"),
         (tracker.replace(&location, &[0; 65_537]).err(), "metadata"),
         (tracker.missing(5).err(), "shuffle 5 is not registered"),
-        (block_on(job.client.split(&job.plan(0..1), 0)).err(), "0 bytes"),
+        (block_on(job.client.split(&tracker.plan(0, [0], 0..1).unwrap(), 0)).err(), "0 bytes"),
         (block_on(mirror.delete_all()).err(), "mirror"),
         (block_on(tracker.save("")).err(), "empty"),
         (block_on(tracker.save(&"n".repeat(201))).err(), "over the limit"),
