@@ -9,11 +9,11 @@ import io.trino.spi.exchange.ExchangeSinkInstanceHandle;
  * no way to report one. Public only for Trino's JSON codec.
  */
 public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
-  @JsonProperty final String exchange;
-  @JsonProperty final byte[] shuffle;
-  @JsonProperty final int task;
-  @JsonProperty final int attempt;
-  @JsonProperty final long nonce;
+  @JsonProperty public final String exchange;
+  @JsonProperty public final byte[] shuffle;
+  @JsonProperty public final int task;
+  @JsonProperty public final int attempt;
+  @JsonProperty public final long nonce;
 
   /** Called by Trino's JSON codec. */
   @JsonCreator

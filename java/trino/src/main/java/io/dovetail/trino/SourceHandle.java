@@ -9,8 +9,8 @@ public final class SourceHandle implements ExchangeSourceHandle {
   /** This object and its array's header. The exchange's id is shared with its other handles. */
   private static final int OVERHEAD_BYTES = 56;
 
-  @JsonProperty final String exchange;
-  @JsonProperty final byte[] plan;
+  @JsonProperty public final String exchange;
+  @JsonProperty public final byte[] plan;
   private final int partitionId;
   private final long dataSizeInBytes;
 

@@ -34,10 +34,11 @@ import java.util.stream.Collectors;
 
 /** Drives the SPI as Trino does: a coordinator and a worker, with handles crossing as JSON. */
 final class Engine implements AutoCloseable {
-  /** Like Trino's codec, it sees only what is annotated. */
+  /** Like Trino's codec, it sees only what is annotated and public. */
   private static final ObjectMapper JSON =
       JsonMapper.builder()
           .disable(MapperFeature.AUTO_DETECT_GETTERS, MapperFeature.AUTO_DETECT_FIELDS)
+          .disable(MapperFeature.CAN_OVERRIDE_ACCESS_MODIFIERS)
           .build();
 
   final ExchangeManager coordinator;
