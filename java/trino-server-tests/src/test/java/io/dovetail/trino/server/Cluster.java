@@ -53,6 +53,7 @@ final class Cluster implements AutoCloseable {
     cluster.config.put("fault-tolerant-execution-task-memory", "256MB");
     cluster.config.put("fault-tolerant-execution-coordinator-task-memory", "256MB");
     cluster.config.put("query.max-memory-per-node", "2GB");
+    cluster.config.put("query.max-run-time", "3m");
     cluster.config.putAll(config);
     cluster.add(port, "node-scheduler.include-coordinator", Boolean.toString(workers == 0));
     for (int i = 0; i < workers; i++) {
