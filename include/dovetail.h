@@ -422,10 +422,12 @@ dovetail_status dovetail_tracker_replace(dovetail_handle tracker,
                                          struct dovetail_bytes location,
                                          struct dovetail_bytes metadata);
 
-// Forgets a map's output, and says whether there was one. The object stays in the store.
+// Forgets a map's output; the object stays in the store. If this attempt is not the registered
+// one, nothing changes and `found` is false.
 dovetail_status dovetail_tracker_unregister(dovetail_handle tracker,
                                             uint32_t shuffle,
                                             uint32_t map,
+                                            uint64_t attempt,
                                             bool *found);
 
 // `items` are a map's registered location and its metadata. There are none if it has no output.

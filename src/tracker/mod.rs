@@ -109,12 +109,14 @@ impl Tracker {
         Ok(())
     }
 
-    /// Forgets a map's output, so that the map is missing. Returns whether it had one.
-    pub fn unregister(&self, shuffle: u32, map: u32) -> Result<bool> {
+    /// Forgets a map's output, so that the map is missing. Returns false, and changes nothing,
+    /// unless this attempt is the registered one: a late report must not remove a good rerun.
+    pub fn unregister(&self, shuffle: u32, map: u32, attempt: u64) -> Result<bool> {
         let mut table = self.0.table.write();
         let entry = table.get_mut(shuffle)?;
         entry.shuffle.check_map(map)?;
-        Ok(entry.outputs.remove(&map).is_some())
+        let registered = entry.outputs.get(&map).map(|output| output.location.attempt());
+        Ok(registered == Some(attempt) && entry.outputs.remove(&map).is_some())
     }
 
     /// A map's registered output, if it has one.

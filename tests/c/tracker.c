@@ -52,7 +52,9 @@ static void the_first_attempt_wins(job j) {
   CHECK(same_bytes(result.items[1], text_bytes("note")));
   OK(dovetail_free(result.owner));
 
-  OK(dovetail_tracker_unregister(j.tracker, 0, 1, &answer));
+  OK(dovetail_tracker_unregister(j.tracker, 0, 1, 6, &answer));
+  CHECK(!answer);
+  OK(dovetail_tracker_unregister(j.tracker, 0, 1, 5, &answer));
   CHECK(answer);
   OK(dovetail_tracker_replace(j.tracker, second.items[0], text_bytes("")));
   OK(dovetail_tracker_missing(j.tracker, 0, &result));

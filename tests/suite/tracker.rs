@@ -76,7 +76,8 @@ fn missing_maps_are_listed_and_cannot_be_planned() {
     for map in 0..2 {
         job.tracker.register(&stamped(&job, &shuffle, map, 0), b"").unwrap();
     }
-    assert!(job.tracker.unregister(0, 0).unwrap() && !job.tracker.unregister(0, 0).unwrap());
+    let unregister = |attempt| job.tracker.unregister(0, 0, attempt).unwrap();
+    assert_eq!([1, 0, 0].map(unregister), [false, true, false]);
     assert_eq!(job.tracker.missing(0).unwrap(), [0, 2]);
     let error = job.tracker.plan(0, 1..3, 0..1).unwrap_err();
     assert_eq!((error.kind(), error.output().unwrap().map), (ErrorKind::OutputLost, 2));

@@ -156,18 +156,20 @@ pub unsafe extern "C" fn dovetail_tracker_replace(
     })
 }
 
-/// Forgets a map's output, and says whether there was one. The object stays in the store.
+/// Forgets a map's output; the object stays in the store. If this attempt is not the registered
+/// one, nothing changes and `found` is false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_unregister(
     tracker: dovetail_handle,
     shuffle: u32,
     map: u32,
+    attempt: u64,
     found: *mut bool,
 ) -> dovetail_status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
         let found = unsafe { Out::new("found", found)? };
-        found.set(with_tracker(tracker, |tracker| tracker.unregister(shuffle, map))?)
+        found.set(with_tracker(tracker, |tracker| tracker.unregister(shuffle, map, attempt))?)
     })
 }
 

@@ -22,7 +22,7 @@ natives! {
     fn shuffles(tracker: jlong) -> io.dovetail.Reply;
     fn register(tracker: jlong, location: jbyte[], metadata: jbyte[]) -> jboolean;
     fn replace(tracker: jlong, location: jbyte[], metadata: jbyte[]) -> void;
-    fn unregister(tracker: jlong, shuffle: jint, map: jint) -> jboolean;
+    fn unregister(tracker: jlong, shuffle: jint, map: jint, attempt: jlong) -> jboolean;
     fn output(tracker: jlong, shuffle: jint, map: jint) -> io.dovetail.Reply;
     fn missing(tracker: jlong, shuffle: jint) -> io.dovetail.Reply;
     fn plan_range(tracker: jlong, shuffle: jint, start_map: jint, end_map: jint, start: jint, end: jint) -> io.dovetail.Reply;
@@ -146,9 +146,10 @@ fn unregister(
     tracker: jlong,
     shuffle: jint,
     map: jint,
+    attempt: jlong,
 ) -> Outcome<jboolean> {
     let (shuffle, map) = (shuffle_id(shuffle)?, unsigned("the map", map)?);
-    with_tracker(tracker, |tracker| tracker.unregister(shuffle, map))
+    with_tracker(tracker, |tracker| tracker.unregister(shuffle, map, attempt.cast_unsigned()))
 }
 
 fn output<'local>(

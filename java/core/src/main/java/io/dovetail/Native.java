@@ -121,7 +121,7 @@ final class Native {
 
   static native void replace(long tracker, byte[] location, byte[] metadata);
 
-  static native boolean unregister(long tracker, int shuffle, int map);
+  static native boolean unregister(long tracker, int shuffle, int map, long attempt);
 
   static native Reply output(long tracker, int shuffle, int map);
 

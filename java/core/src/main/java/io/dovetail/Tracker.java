@@ -89,9 +89,12 @@ public final class Tracker implements AutoCloseable {
     Native.replace(handle, location.bytes, metadata);
   }
 
-  /** Forgets a map's output, and says whether there was one. The object stays in the store. */
-  public boolean unregister(int shuffle, int map) {
-    return Native.unregister(handle, shuffle, map);
+  /**
+   * Forgets a map's output; the object stays in the store. Returns false, and changes nothing, if
+   * this attempt is not the registered one.
+   */
+  public boolean unregister(int shuffle, int map, long attempt) {
+    return Native.unregister(handle, shuffle, map, attempt);
   }
 
   /** A map's registered output, if any. */

@@ -32,7 +32,8 @@ class TrackerTest {
     try (Job job = new Job(root, 2, 1)) {
       Location first = job.publish(1, 1, "first");
       Location second = job.publish(1, 2, "second");
-      assertTrue(job.tracker.unregister(0, 1));
+      assertFalse(job.tracker.unregister(0, 1, 1));
+      assertTrue(job.tracker.unregister(0, 1, 2));
       assertFalse(job.tracker.output(0, 1).isPresent());
 
       assertTrue(job.tracker.register(first, new byte[] {9}));
