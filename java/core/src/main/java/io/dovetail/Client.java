@@ -135,10 +135,12 @@ public final class Client implements AutoCloseable {
 
   /**
    * Fails every pending future with {@link DovetailException.Cancelled}. Open trackers, writers and
-   * readers still serve blocking calls, and the client's threads end when the last is closed.
+   * readers still serve blocking calls, and the client's threads end when the last is closed. That
+   * last close waits up to 5 seconds for aborted uploads to be removed.
    */
   @Override
   public void close() {
+    dispatcher.stop();
     Native.free(handle);
   }
 }

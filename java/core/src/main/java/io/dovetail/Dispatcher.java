@@ -28,7 +28,7 @@ final class Dispatcher {
 
   private final long client;
   private final Map<Long, CompletableFuture<Void>> watched = new HashMap<>();
-  private boolean started;
+  private Thread thread;
   private boolean stopped;
 
   Dispatcher(long client) {
@@ -94,9 +94,10 @@ final class Dispatcher {
       return future;
     }
     future = new CompletableFuture<>();
-    if (!started && !stopped) {
-      daemon(this::run, "dovetail-dispatcher").start();
-      started = true;
+    if (thread == null && !stopped) {
+      Thread waiter = daemon(this::run, "dovetail-dispatcher");
+      waiter.start();
+      thread = waiter;
     }
     if (stopped) {
       future.completeExceptionally(closed());
@@ -106,6 +107,30 @@ final class Dispatcher {
       future.complete(null);
     }
     return future;
+  }
+
+  /**
+   * Fails the pending futures, and returns once the thread has let go of the client. Otherwise the
+   * wait for aborted uploads could fall to that thread, which does not keep the JVM alive.
+   */
+  void stop() {
+    Thread waiter;
+    synchronized (this) {
+      stopped = true;
+      waiter = thread;
+    }
+    Native.cancel(client);
+    boolean interrupted = false;
+    while (waiter != null && waiter != Thread.currentThread() && waiter.isAlive()) {
+      try {
+        waiter.join();
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private void run() {

@@ -52,6 +52,8 @@ final class Operation<T> {
         .drive(handle, () -> Native.waitFor(handle, 0))
         .whenComplete(
             (reply, error) -> {
+              // First, so that a caller who then closes the client holds its last handle.
+              Native.free(handle);
               try {
                 if (error != null) {
                   future.completeExceptionally(error);

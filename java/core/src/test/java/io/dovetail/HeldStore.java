@@ -52,6 +52,12 @@ final class HeldStore implements AutoCloseable {
     control("clear", "");
   }
 
+  /** Releases what is held, and makes later requests wait before they take effect. */
+  void delay(int millis) {
+    release();
+    control("fault", "delay=" + millis);
+  }
+
   private List<String> control(String command, String body) {
     try {
       URI uri = URI.create(endpoint + "/_control/" + command);

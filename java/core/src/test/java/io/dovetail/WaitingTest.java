@@ -149,6 +149,19 @@ class WaitingTest {
   }
 
   @Test
+  void closingTheClientWaitsForAnAbortedUploadToBeRemoved() throws Exception {
+    Writer writer = job.writer(0, 1);
+    writer.ready().join();
+    assertFalse(writer.commit(0, SECONDS).isPresent());
+    store.awaitHeldAnswer();
+    assertEquals(2, store.objects().size());
+    store.delay(300);
+    writer.close();
+    job.close();
+    assertEquals(1, store.objects().size());
+  }
+
+  @Test
   void closingFailsPendingFutures() throws Exception {
     Writer writer = job.writer(0, 1);
     CompletableFuture<Commit> commit = writer.commitAsync();
