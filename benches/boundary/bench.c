@@ -67,7 +67,7 @@ static void time_lz4(void) {
   report("lz4-read", start);
 }
 
-static void time_dovetail(job j, uint64_t attempt, uint32_t fixed_width) {
+static void time_dovetail(job j, uint32_t fixed_width) {
   static uint32_t lengths[BATCH], read_partitions[BATCH];
   static uint8_t room[BATCH * LENGTH];
   for (int i = 0; i < BATCH; i++) {
@@ -77,7 +77,7 @@ static void time_dovetail(job j, uint64_t attempt, uint32_t fixed_width) {
   double start = now();
   dovetail_handle writer;
   dovetail_writer_options options = {.size = sizeof options, .fixed_width = fixed_width};
-  OK(dovetail_writer_new(j.client, j.shuffle, 0, attempt, &options, &writer));
+  OK(dovetail_writer_new(j.client, j.shuffle, 0, 0, &options, &writer));
   for (int row = 0; row < RECORDS; row += BATCH) {
     dovetail_batch batch = {sizeof batch, records[row], sizeof room, lengths, &partitions[row], BATCH};
     OK(dovetail_writer_write(writer, &batch, DOVETAIL_FOREVER));
@@ -96,6 +96,13 @@ static void time_dovetail(job j, uint64_t attempt, uint32_t fixed_width) {
   OK(dovetail_free(reader));
   report(fixed_width ? "c-planes-read" : "c-opaque-read", start);
   CHECK(bytes == sizeof records);
+
+  dovetail_handle deletion;
+  RESULT(again);
+  OK(dovetail_tracker_delete_shuffle(j.tracker, 0, &deletion));
+  OK(finish(deletion, NULL));
+  OK(dovetail_tracker_register_shuffle(j.tracker, 0, 1, PARTITIONS, &again));
+  OK(dovetail_free(again.owner));
 }
 
 // Arguments: the root, and the file in which to leave the input for Java. Runs a round for each
@@ -108,10 +115,10 @@ int main(int argc, char **argv) {
   CHECK(fwrite(partitions, sizeof partitions, 1, input) == 1 && fclose(input) == 0);
 
   job j = start_job(argv[1], 1, PARTITIONS);
-  for (uint64_t attempt = 0; getchar() != EOF; attempt += 2) {
+  while (getchar() != EOF) {
     time_lz4();
-    time_dovetail(j, attempt, 0);
-    time_dovetail(j, attempt + 1, FIXED_WIDTH);
+    time_dovetail(j, 0);
+    time_dovetail(j, FIXED_WIDTH);
     puts("");
     fflush(stdout);
   }

@@ -20,7 +20,6 @@ final class Benchmark {
   private final Tracker tracker;
   private final byte[] input;
   private final int[][] partitions;
-  private long attempt;
 
   private Benchmark(Client client, Tracker tracker, byte[] input) {
     this.client = client;
@@ -47,7 +46,6 @@ final class Benchmark {
         benchmark.time("java-planes", FIXED_WIDTH);
         System.out.println();
       }
-      tracker.deleteAll();
     }
   }
 
@@ -59,7 +57,7 @@ final class Benchmark {
 
     long start = System.nanoTime();
     WriterOptions options = WriterOptions.DEFAULT.fixedWidth(fixedWidth);
-    try (Writer writer = client.writer(shuffle, 0, attempt++, options)) {
+    try (Writer writer = client.writer(shuffle, 0, 0, options)) {
       for (int i = 0; i < partitions.length; i++) {
         writer.write(Batch.wrap(input, i * BATCH * LENGTH, lengths, partitions[i], BATCH));
       }
@@ -75,6 +73,7 @@ final class Benchmark {
       }
     }
     System.out.println(name + "-read " + total * 1e3 / (System.nanoTime() - start));
+    tracker.deleteShuffle(0);
     if (bytes != total) {
       throw new AssertionError("read " + bytes + " bytes of " + total);
     }
