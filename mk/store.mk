@@ -10,3 +10,4 @@ s3-test-server:
 
 test-minio:
 	scripts/with-minio cargo test --locked --test suite -- --ignored minio
+	scripts/with-minio --https cargo test --locked --test suite -- --ignored minio

@@ -3,6 +3,8 @@
 mod given;
 mod root;
 mod s3;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use std::path::PathBuf;

@@ -19,3 +19,16 @@ pub(super) fn check(key: &str) -> Result<()> {
          dashes and underscores, and not . or .."
     )))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::is_valid;
+
+    #[test]
+    fn no_key_can_leave_its_root() {
+        assert!(is_valid("0a/app_1-f.x/..3/0-1"));
+        for key in ["", "/a", "a/", "a//b", "..", "a/../b", "./a", "a\\b", "%2e%2e", "é", "a\0"] {
+            assert!(!is_valid(key), "{key:?}");
+        }
+    }
+}

@@ -8,6 +8,7 @@ mod memory;
 mod recovery;
 mod round_trip;
 mod several_roots;
+mod stores;
 mod support;
 mod tracker;
 mod writer;

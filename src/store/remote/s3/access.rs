@@ -167,3 +167,61 @@ fn bucket_url(bucket: &str, endpoint: Option<Url>, region: &str, path_style: boo
     }
     url.as_str().parse().map_err(|_| malformed())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::Settings;
+
+    const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "id"), ("AWS_SECRET_ACCESS_KEY", "key")];
+
+    /// Only works out the address and the source of credentials. Nothing is sent.
+    fn resolve(bucket: &str, pairs: &[(&str, &str)], variables: &[(&str, &str)]) -> Result<Access> {
+        let settings = Settings::parse(pairs.iter().copied().chain([("root", "/unused")]))?;
+        let find =
+            |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
+        Access::resolve(bucket, &settings.s3, &find)
+    }
+
+    #[test]
+    fn the_address_suits_the_bucket_and_the_endpoint() {
+        let url =
+            |bucket, pairs: &[_]| resolve(bucket, pairs, &KEYS).unwrap().bucket_url.to_string();
+        assert_eq!(url("b", &[]), "https://b.s3.us-east-1.amazonaws.com/");
+        assert_eq!(
+            url("a.b", &[("s3.region", "cn-north-1")]),
+            "https://s3.cn-north-1.amazonaws.com.cn/a.b"
+        );
+        assert_eq!(url("b", &[("s3.endpoint", "http://host:1/s3/")]), "http://host:1/s3/b");
+        assert_eq!(
+            url("b", &[("s3.endpoint", "host"), ("s3.path-style", "no")]),
+            "https://b.host/"
+        );
+        let by_number = [("s3.endpoint", "127.0.0.1"), ("s3.path-style", "no")];
+        assert!(resolve("b", &by_number, &KEYS).is_err());
+    }
+
+    #[test]
+    fn settings_win_over_variables() {
+        let variables = [KEYS[0], KEYS[1], ("AWS_SESSION_TOKEN", "t"), ("AWS_REGION", "us-west-2")];
+        let region = |pairs: &[_]| resolve("b", pairs, &variables).unwrap().region;
+        assert_eq!(region(&[]), "us-west-2");
+        assert_eq!(region(&[("s3.region", "eu-west-3")]), "eu-west-3");
+        assert_eq!(region(&[("s3.endpoint", "s3.eu-west-1.amazonaws.com")]), "eu-west-1");
+        let own_keys = [("s3.access-key", "own"), ("s3.secret-key", "own")];
+        let keys = resolve("b", &own_keys, &variables).unwrap().keys.unwrap();
+        assert_eq!((keys.access_key.reveal(), keys.session_token), ("own", None));
+    }
+
+    #[test]
+    fn only_amazon_falls_back_on_the_instance_role() {
+        assert!(resolve("b", &[], &[]).is_ok_and(|access| access.keys.is_none()));
+        let other_store = resolve("b", &[("s3.endpoint", "http://127.0.0.1:1")], &[]);
+        let turned_off = resolve("b", &[], &[("AWS_EC2_METADATA_DISABLED", "TRUE")]);
+        for refused in [other_store, turned_off] {
+            assert!(refused.is_err_and(|error| error.to_string().contains("`s3.access-key`")));
+        }
+        let half = resolve("b", &[], &KEYS[..1]);
+        assert!(half.is_err_and(|error| error.to_string().contains("AWS_SECRET_ACCESS_KEY")));
+    }
+}

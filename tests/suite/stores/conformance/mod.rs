@@ -1,0 +1,171 @@
+//! What every store must do. `make test-minio` runs the ignored cases.
+
+mod place;
+
+use std::time::{Duration, Instant};
+
+use dovetail::{ErrorKind, Tracker, WriterOptions};
+use futures::future::try_join_all;
+
+use super::{Job, MIB, PARTITIONS, assert_fails, drain, expected};
+use place::Place;
+
+macro_rules! on_every_store {
+    ($($case:ident),* $(,)?) => {
+        mod folder {
+            $(#[tokio::test] async fn $case() { super::$case(super::Place::folder()).await })*
+        }
+        mod test_server {
+            $(#[tokio::test] async fn $case() { super::$case(super::Place::test_server()).await })*
+        }
+        mod minio {
+            $(#[tokio::test] #[ignore = "needs MinIO: make test-minio"]
+            async fn $case() { super::$case(super::Place::minio()).await })*
+        }
+    };
+}
+
+on_every_store!(
+    a_check_leaves_nothing,
+    outputs_of_every_size_read_back,
+    a_small_budget_still_makes_legal_parts,
+    any_range_of_partitions_reads_with_no_listing,
+    an_output_is_found_from_its_footer,
+    a_deleted_output_is_lost,
+    a_cut_output_is_corrupt,
+    an_abort_leaves_nothing,
+    clean_up_spares_the_neighbours,
+    a_snapshot_is_replaced_whole,
+    signed_payloads_are_accepted,
+);
+
+async fn a_check_leaves_nothing(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    job.client.check().await.unwrap();
+    let sent = ["requests.put", "requests.get", "requests.delete"].map(|name| job.counter(name));
+    assert_eq!(sent, [1, 1, 1]);
+    assert_eq!(place.keys().await, [""; 0]);
+}
+
+async fn outputs_of_every_size_read_back(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    for (map, bytes) in (0..).zip([0, 1, 70_000, 9 * MIB, 25 * MIB]) {
+        job.write(map, bytes).await.unwrap();
+        job.assert_intact(map..map + 1, bytes).await;
+    }
+    assert_eq!(place.keys().await.len(), 5);
+    assert_eq!(place.open_uploads().await, 0);
+    job.tracker.delete_all().await.unwrap();
+    assert_eq!(place.keys().await, [""; 0]);
+}
+
+async fn a_small_budget_still_makes_legal_parts(place: Place) {
+    let job = Job::new(place.settings.clone(), &[("memory", "1m")]);
+    job.write(0, 18 * MIB).await.unwrap();
+    job.assert_intact(0..1, 18 * MIB).await;
+}
+
+async fn any_range_of_partitions_reads_with_no_listing(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    try_join_all((0..8).map(|map| job.write(map, 20_000))).await.unwrap();
+    assert_eq!(job.counter("requests.put"), 8);
+    for partitions in [0..1, 1..3, 3..PARTITIONS] {
+        let mut wanted = expected(0..8, 20_000);
+        wanted.retain(|(partition, _)| partitions.contains(partition));
+        assert!(drain(job.reader(0..8, partitions)).await.unwrap() == wanted);
+    }
+    assert_eq!((job.counter("requests.get"), job.counter("requests.list")), (3 * 8, 0));
+}
+
+async fn an_output_is_found_from_its_footer(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    for (map, bytes) in [(0, 10), (1, MIB)] {
+        let options = WriterOptions::default().nonce(7);
+        let mut writer = job.client.writer(&job.shuffle, map, 3, options).unwrap();
+        writer.write(2, &vec![9; bytes]).await.unwrap();
+        writer.commit().await.unwrap();
+        let location = job.client.locate(&job.shuffle, map, 3, 7).await.unwrap();
+        job.tracker.register(&location, b"").unwrap();
+        assert!(job.read(map..map + 1).await.unwrap() == [(2, vec![9; bytes])]);
+    }
+    assert_fails(job.client.locate(&job.shuffle, 0, 4, 7).await, ErrorKind::OutputLost, &[]);
+}
+
+async fn a_deleted_output_is_lost(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    job.write(1, 5000).await.unwrap();
+    let key = place.keys().await.remove(0);
+    job.write(0, 5000).await.unwrap();
+    place.damage(&key, None).await;
+    let error = assert_fails(job.read(0..2).await, ErrorKind::OutputLost, &[&key]);
+    assert_eq!(error.output().unwrap().map, 1);
+    assert_eq!(job.tracker.verify(0).await.unwrap(), [1]);
+}
+
+async fn a_cut_output_is_corrupt(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    for length in [4000, 1, 0] {
+        job.write(0, 5000).await.unwrap();
+        let key = place.keys().await.remove(0);
+        place.damage(&key, Some(length)).await;
+        // The second range starts past the end.
+        for partitions in [0..PARTITIONS, PARTITIONS - 1..PARTITIONS] {
+            let read = drain(job.reader(0..1, partitions)).await;
+            assert_fails(read, ErrorKind::OutputCorrupt, &[&key]);
+        }
+        assert_eq!(job.tracker.verify(0).await.unwrap(), [0]);
+        place.damage(&key, None).await;
+    }
+}
+
+async fn an_abort_leaves_nothing(place: Place) {
+    let job = Job::new(place.settings.clone(), &[("memory", "16m")]);
+    let writer = job.fill(0, 40 * MIB).await.unwrap();
+    let start = Instant::now();
+    while place.keys().await.len() + place.open_uploads().await == 0 {
+        assert!(start.elapsed().as_secs() < 60, "the upload never began");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    writer.abort().await;
+    assert_eq!((place.keys().await, place.open_uploads().await), (vec![], 0));
+}
+
+async fn clean_up_spares_the_neighbours(place: Place) {
+    let [first, second] = ["app-1", "app-10"]
+        .map(|name| Job::named(name, place.settings.clone(), &[("prefixes", "1")]));
+    for job in [&first, &second] {
+        try_join_all((0..3).map(|map| job.write(map, 100))).await.unwrap();
+    }
+    for id in [1, 10] {
+        let shuffle = first.tracker.register_shuffle(id, 1, 1).unwrap();
+        let writer = first.client.writer(&shuffle, 0, 0, WriterOptions::default()).unwrap();
+        writer.commit().await.unwrap();
+    }
+    first.tracker.delete_shuffle(1).await.unwrap();
+    assert_eq!(place.keys().await.len(), 7);
+    first.tracker.delete_all().await.unwrap();
+    assert_eq!(place.keys().await.len(), 3);
+    second.assert_intact(0..3, 100).await;
+}
+
+async fn a_snapshot_is_replaced_whole(place: Place) {
+    let job = Job::new(place.settings.clone(), &[]);
+    assert!(Tracker::load(&job.client, "state").await.unwrap().is_none());
+    for id in [1, 2] {
+        job.tracker.register_shuffle(id, 1, 1).unwrap();
+        job.tracker.save("state").await.unwrap();
+        let loaded = Tracker::load(&job.client, "state").await.unwrap().unwrap();
+        assert_eq!(loaded.shuffles(), job.tracker.shuffles());
+    }
+    assert_eq!(place.keys().await, ["snapshots/state"]);
+    for _ in 0..2 {
+        job.tracker.delete_snapshot("state").await.unwrap();
+    }
+    assert_eq!(place.keys().await, [""; 0]);
+}
+
+async fn signed_payloads_are_accepted(place: Place) {
+    let job = Job::new(place.settings.clone(), &[("s3.sign-payload", "true")]);
+    job.write(0, 50_000).await.unwrap();
+    job.assert_intact(0..1, 50_000).await;
+}

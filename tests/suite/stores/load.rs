@@ -1,0 +1,116 @@
+//! Throttling, and more callers than connections.
+
+use std::collections::BTreeSet;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::future::{join, join_all, try_join_all};
+
+use super::{Job, MIB, PARTITIONS, drain, expected};
+use crate::support::s3::Server;
+
+#[tokio::test]
+async fn a_throttled_root_slows_no_other_and_recovers() {
+    let server = Server::start();
+    let changes = [("root", "s3://shuffle/busy, s3://shuffle/calm"), ("request.concurrency", "1")];
+    let job = Job::new(server.settings(), &changes);
+    try_join_all((0..40).map(|map| job.write(map, 100))).await.unwrap();
+    let a_map_on = |root: &str| -> u32 {
+        let key = server.keys().into_iter().find(|key| key.starts_with(root)).unwrap();
+        key.rsplit('/').next().unwrap().split('-').next().unwrap().parse().unwrap()
+    };
+    let (busy, calm) = (a_map_on("busy"), a_map_on("calm"));
+    let signatures = || -> Vec<_> {
+        let gets = server.requests().into_iter().filter(|request| request.operation == "get");
+        gets.filter(|get| get.key.starts_with("busy")).map(|get| get.signed_at).collect()
+    };
+
+    server.fault("slow-down key=busy/");
+    let mut throttled = pin!(job.assert_intact(busy..busy + 1, 100));
+    // A signature holds its time in seconds, so this ends only if each attempt gets a new one.
+    let mut rounds = 0;
+    while BTreeSet::from_iter(signatures()).len() < 3 {
+        assert!(tokio::time::timeout(Duration::from_millis(100), &mut throttled).await.is_err());
+        job.assert_intact(calm..calm + 1, 100).await;
+        rounds += 1;
+        assert!(rounds < 600, "the retries reuse their signature");
+    }
+    assert!(signatures().len() < 15, "the retries do not back off");
+    server.clear_faults();
+    throttled.await;
+    assert_eq!(job.counter("requests.retried"), server.count("faulted"));
+}
+
+#[tokio::test]
+async fn requests_in_flight_stay_within_the_limit() {
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("request.concurrency", "4")]);
+    server.fault("hold count=4");
+    let release = async {
+        while server.count("held") < 4 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        server.release();
+    };
+    join(try_join_all((0..40).map(|map| job.write(map, 1000))), release).await.0.unwrap();
+    server.fault("delay=5");
+    join_all((0..4).map(|_| job.assert_intact(0..40, 1000))).await;
+    assert_eq!(server.count("peak-in-flight"), 4);
+}
+
+#[tokio::test]
+async fn writers_advance_while_every_read_is_stuck() {
+    let server = Server::start();
+    let changes = [("request.concurrency", "4"), ("request.timeout", "1h")];
+    let job = Job::new(server.settings(), &changes);
+    try_join_all((0..20).map(|map| job.write(map, 1000))).await.unwrap();
+    server.fault("hold on=get");
+    let write = async {
+        while server.count("held") < 3 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        job.write(20, 17 * MIB).await.unwrap();
+        server.clear_faults();
+    };
+    let both = join(job.assert_intact(0..20, 1000), write);
+    tokio::time::timeout(Duration::from_secs(120), both).await.expect("the writer is stuck");
+}
+
+#[tokio::test]
+async fn many_readers_and_writers_share_four_connections() {
+    // Each map has a block for each partition, so each reader has 500 blocks.
+    const MAPS: u32 = 500 / PARTITIONS;
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("request.concurrency", "4")]);
+    try_join_all((0..MAPS).map(|map| job.write(map, 400))).await.unwrap();
+    let wanted = expected(0..MAPS, 400);
+    let read = async |number: u32| {
+        let mut reader = job.reader(0..MAPS, 0..PARTITIONS);
+        if number.is_multiple_of(2) {
+            assert!(reader.next().await.unwrap().is_some());
+        } else {
+            assert!(drain(reader).await.unwrap() == wanted);
+        }
+    };
+    let writes = try_join_all((MAPS..MAPS + 4).map(|map| job.write(map, MIB)));
+    let all = join(join_all((0..32).map(read)), writes);
+    tokio::time::timeout(Duration::from_secs(300), all).await.expect("deadlock").1.unwrap();
+    server.wait_until(|server| server.count("in-flight") + job.counter("memory.used") == 0);
+    job.assert_intact(MAPS..MAPS + 4, MIB).await;
+}
+
+#[tokio::test]
+async fn a_dropped_reader_gives_up_its_connections() {
+    let server = Server::start();
+    let changes = [("request.concurrency", "1"), ("request.timeout", "1h")];
+    let job = Job::new(server.settings(), &changes);
+    try_join_all((0..5).map(|map| job.write(map, 1000))).await.unwrap();
+    server.fault("hold on=get count=1");
+    let mut reader = job.reader(0..5, 0..PARTITIONS);
+    while server.count("held") == 0 {
+        assert!(tokio::time::timeout(Duration::from_millis(5), reader.next()).await.is_err());
+    }
+    drop(reader);
+    server.wait_until(|server| server.count("in-flight") + job.counter("memory.used") == 0);
+    job.assert_intact(0..5, 1000).await;
+}
