@@ -228,6 +228,8 @@ impl Remote {
             match self.requests.patient(Verb::Delete).run(|| self.delete_bulk_once(paths)).await {
                 Ok(refused) => left = refused,
                 Err(failure) if failure.is_passing() => return Err(failure),
+                // This may pass, or be true of single deletes too.
+                Err(failure) if failure.cause == Cause::Final(ErrorKind::AccessDenied) => {}
                 Err(_) => self.lacks_bulk_delete.store(true, Ordering::Relaxed),
             }
         }

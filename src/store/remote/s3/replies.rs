@@ -48,17 +48,18 @@ impl Interpreter {
         if is_post {
             let text = text(body).await?;
             // Completions and bulk deletes can fail after their status has been sent.
-            if text
-                .split('<')
-                .find(|tag| tag.starts_with(char::is_alphabetic))
-                .is_some_and(|tag| tag.starts_with("Error"))
-            {
+            let outermost = text.split('<').find(|tag| tag.starts_with(char::is_alphabetic));
+            if outermost.is_some_and(|tag| tag.starts_with("Error")) {
                 return Err(self.refusal(head.status, &head.headers, &text));
             }
             // `object_store` takes these words for an error even in a key, so they are escaped.
             let text = text.replace("SlowDown", "&#83;lowDown");
             let text = text.replace("InternalError", "&#73;nternalError");
             return Ok(HttpResponse::from_parts(head, text.into()));
+        }
+        // MinIO answers a request for the end of an empty object with `bytes 0--1/0`.
+        if head.headers.get(CONTENT_RANGE).is_some_and(|range| range.as_bytes().ends_with(b"/0")) {
+            return Err(Failure::new(Cause::NoRange, "the object is empty"));
         }
         if let Some(range) = range.filter(|_| head.status == StatusCode::OK) {
             let whole = whole_range(&range, &head.headers)?;
@@ -86,6 +87,8 @@ impl Interpreter {
             && (status.is_redirection() || code == "AuthorizationHeaderMalformed")
         {
             message += &format!("; set `s3.region` to {}", region.escape_debug());
+        } else if status == StatusCode::BAD_REQUEST && code.is_empty() && body.contains("HTTPS") {
+            message += "; if the server uses TLS, begin the endpoint with https://";
         }
         Failure::new(cause(status, code), message)
     }
