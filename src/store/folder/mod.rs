@@ -19,6 +19,7 @@ use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 use tree::{Trail, split_key, unless_gone};
 pub(super) use upload::FileUpload;
+use upload::NewFile;
 
 /// How often a folder is made again when other clients keep removing it as empty.
 const CREATE_TRIES: u32 = 1000;
@@ -151,16 +152,19 @@ impl Folder {
     }
 
     /// Creates a file that does not exist yet, and the folders above it.
-    fn create(&self, key: &str) -> Result<(Trail, File)> {
+    fn create(&self, key: &str) -> Result<NewFile> {
         let (folder, name) = split_key(key);
         let mut tries = 0;
         loop {
             let mut trail = self.open_or_make_root()?;
-            let error = match trail.make(folder).and_then(|()| trail.create_file(name)) {
+            let created = trail.make(folder).and_then(|new_folders| {
+                Ok(NewFile { file: trail.create_file(name)?, length: 0, new_folders })
+            });
+            let error = match created {
                 Ok(file) => {
                     let mut device = self.device.lock();
                     *device = device.or_else(|| trail.device());
-                    return Ok((trail, file));
+                    return Ok(file);
                 }
                 Err(error) => error,
             };
@@ -174,6 +178,16 @@ impl Folder {
                 return Err(explain(error));
             }
         }
+    }
+
+    /// The way to a file that is being written, unless it was deleted meanwhile.
+    fn trail_to(&self, key: &str, file: &File) -> Result<Trail> {
+        if file.metadata().map_err(explain)?.nlink() > 0
+            && let Some(mut trail) = self.open_root()?
+        {
+            return trail.descend(split_key(key).0).map(|()| trail).map_err(explain);
+        }
+        Err(Error::unavailable("the file was deleted while it was being written"))
     }
 
     fn open_root(&self) -> Result<Option<Trail>> {

@@ -18,13 +18,11 @@ pub(super) struct Trail {
     /// The root, then one for each name.
     folders: Vec<File>,
     names: Vec<String>,
-    /// The first of `folders` that gained a folder.
-    first_changed: Option<usize>,
 }
 
 impl Trail {
     pub(super) fn new(root: File) -> Self {
-        Self { folders: vec![root], names: Vec::new(), first_changed: None }
+        Self { folders: vec![root], names: Vec::new() }
     }
 
     /// The root's file system.
@@ -37,8 +35,9 @@ impl Trail {
         path.split_terminator('/').try_for_each(|name| self.enter(name))
     }
 
-    /// Like `descend`, but makes the folders that are missing.
-    pub(super) fn make(&mut self, path: &str) -> io::Result<()> {
+    /// Like `descend`, but makes the folders that are missing, and returns how many.
+    pub(super) fn make(&mut self, path: &str) -> io::Result<usize> {
+        let mut made = 0;
         for name in path.split_terminator('/') {
             match self.enter(name) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -46,13 +45,14 @@ impl Trail {
                         Ok(()) | Err(Errno::EXIST) => {}
                         Err(error) => return Err(error.into()),
                     }
-                    self.first_changed.get_or_insert(self.names.len());
                     self.enter(name)?;
+                    made += 1;
                 }
-                result => result?,
+                // Below a new folder, one that another writer made is just as new.
+                result => made += result.map(|()| made.min(1))?,
             }
         }
-        Ok(())
+        Ok(made)
     }
 
     fn enter(&mut self, name: &str) -> io::Result<()> {
@@ -107,15 +107,13 @@ impl Trail {
         unless_gone(result.map_err(io::Error::from)).map(drop)
     }
 
-    /// Makes the last folder's entries durable, and those of the folders that `make` added.
-    pub(super) fn sync(&self) -> io::Result<()> {
-        let first = self.first_changed.unwrap_or(self.names.len());
-        self.folders[first..].iter().rev().try_for_each(sync_folder)
+    /// Makes the last folder's entries durable, and the last `new_folders` themselves.
+    pub(super) fn sync(&self, new_folders: usize) -> io::Result<()> {
+        self.folders.iter().rev().take(new_folders + 1).try_for_each(sync_folder)
     }
 
     /// Removes the folders that are empty, from the end up to, but not including, the root.
     pub(super) fn prune(&mut self) {
-        self.first_changed = None;
         while let Some(name) = self.leave() {
             let result = rustix::fs::unlinkat(self.end(), name.as_str(), AtFlags::REMOVEDIR);
             if unless_gone(result.map_err(io::Error::from)).is_err() {

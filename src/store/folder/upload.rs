@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
-use super::tree::{Trail, split_key};
+use super::tree::split_key;
 use super::{Folder, errors, explain};
 use crate::error::Result;
 
@@ -19,8 +19,15 @@ pub(in crate::store) struct FileUpload {
     key: String,
     cancel: CancellationToken,
     /// From the first write until the file is finished.
-    open: Option<(Trail, File)>,
+    open: Option<NewFile>,
     finished: bool,
+}
+
+pub(super) struct NewFile {
+    pub file: File,
+    pub length: u64,
+    /// How many of the folders above it were made for it.
+    pub new_folders: usize,
 }
 
 impl FileUpload {
@@ -29,7 +36,10 @@ impl FileUpload {
     }
 
     pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
-        self.append(&[chunk]).map(drop)
+        let bytes = chunk.len() as u64;
+        let NewFile { file, length, .. } = self.append(&[chunk])?;
+        start_write_back(file, length - bytes, bytes);
+        Ok(())
     }
 
     pub(in crate::store) fn finish(&mut self, last: &[Bytes]) -> Result<()> {
@@ -39,13 +49,15 @@ impl FileUpload {
 
     /// Syncs the file, and gives it this name, in place of any file that has it.
     pub(super) fn finish_as(&mut self, last: &[Bytes], name: &str) -> Result<()> {
-        let written_as = split_key(&self.key).1.to_owned();
-        let (trail, file) = self.append(last)?;
+        let (folder, key) = (self.folder.clone(), self.key.clone());
+        let NewFile { file, new_folders, .. } = self.append(last)?;
         file.sync_all().map_err(explain)?;
+        let trail = folder.trail_to(&key, file)?;
+        let written_as = split_key(&key).1;
         if name != written_as {
-            trail.rename(&written_as, name).map_err(explain)?;
+            trail.rename(written_as, name).map_err(explain)?;
         }
-        trail.sync().map_err(explain)?;
+        trail.sync(*new_folders).map_err(explain)?;
         self.open = None;
         self.finished = true;
         self.folder.counters.puts.add(1);
@@ -60,7 +72,7 @@ impl FileUpload {
         }
     }
 
-    fn append(&mut self, chunks: &[Bytes]) -> Result<&(Trail, File)> {
+    fn append(&mut self, chunks: &[Bytes]) -> Result<&NewFile> {
         let open = match self.open.take() {
             Some(open) => open,
             None => self.folder.create(&self.key)?,
@@ -73,10 +85,11 @@ impl FileUpload {
             if self.cancel.is_cancelled() {
                 return Err(errors::cancelled());
             }
-            match open.1.write_vectored(next_step(rest)) {
+            match open.file.write_vectored(next_step(rest)) {
                 Ok(0) => return Err(explain(io::ErrorKind::WriteZero.into())),
                 Ok(written) => {
                     IoSlice::advance_slices(&mut rest, written);
+                    open.length += written as u64;
                     self.folder.counters.bytes_written.add(written as u64);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -93,6 +106,15 @@ impl Drop for FileUpload {
         if self.open.take().is_some() {
             let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
         }
+    }
+}
+
+/// Lets the disk work while the task does, so that the commit waits less. Linux answers this
+/// advice by starting to write the range, and keeps cached the pages that it is writing.
+fn start_write_back(file: &File, offset: u64, length: u64) {
+    #[cfg(target_os = "linux")]
+    if let Some(length) = std::num::NonZeroU64::new(length) {
+        let _ = rustix::fs::fadvise(file, offset, Some(length), rustix::fs::Advice::DontNeed);
     }
 }
 

@@ -7,7 +7,7 @@ use dovetail::{ErrorKind, Tracker, WriterOptions};
 use futures::executor::block_on;
 use tempfile::TempDir;
 
-use super::{Job, assert_fails, folder_settings, leaves};
+use super::{Job, MIB, assert_fails, folder_settings, leaves};
 
 #[tokio::test]
 async fn a_missing_root_is_made_by_the_first_write_and_then_kept() {
@@ -111,6 +111,16 @@ async fn an_existing_file_is_neither_replaced_nor_removed() {
     job.tracker.register(&write(b"first").await.unwrap().location, b"").unwrap();
     assert_fails(write(b"second").await, ErrorKind::InvalidArgument, &["exists"]);
     assert_eq!(job.read(0..1).await.unwrap(), [(0, b"first".to_vec())]);
+}
+
+#[tokio::test]
+async fn a_file_deleted_before_its_commit_is_no_success() {
+    let root = TempDir::new().unwrap();
+    let job = Job::new(folder_settings(root.path()), &[("memory", "4m")]);
+    let writer = job.fill(0, 16 * MIB).await.unwrap();
+    fs::remove_file(root.path().join(&leaves(root.path())[0])).unwrap();
+    assert_fails(writer.commit().await, ErrorKind::Unavailable, &["deleted while"]);
+    assert_eq!(leaves(root.path()), [""; 0]);
 }
 
 #[test]
