@@ -9,5 +9,5 @@ s3-test-server:
 	cargo build --locked --example s3-test-server
 
 test-minio:
-	scripts/with-minio cargo test --locked --test suite -- --ignored minio
-	scripts/with-minio --https cargo test --locked --test suite -- --ignored minio
+	scripts/with-minio cargo test --locked --test suite stores::conformance -- --ignored
+	scripts/with-minio --https cargo test --locked --test suite stores::conformance -- --ignored

@@ -158,3 +158,18 @@ async fn a_consumer_may_pause_for_longer_than_the_timeout() {
     assert_eq!(first + drain(reader).await.unwrap().len(), expected(0..1, 8 * MIB).len());
     assert!(server.count("get") > before, "all was fetched before the pause");
 }
+
+#[tokio::test]
+async fn an_object_that_goes_in_the_middle_of_a_read_is_lost() {
+    let (server, job) = stored(&[]).await;
+    server.fault("hold on=get count=1");
+    server.fault("cut=3000 count=1");
+    let delete = async {
+        while server.count("held") == 0 {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        server.delete(&server.keys()[0]);
+        server.release();
+    };
+    assert_fails(tokio::join!(job.read(0..1), delete).0, ErrorKind::OutputLost, &["map 0"]);
+}

@@ -92,7 +92,7 @@ fn credential_service() -> String {
 #[tokio::test]
 async fn a_container_role_is_fetched_once_for_all_tasks() {
     if let Some(settings) = child_settings() {
-        let job = Job::new(settings, &[("retry.timeout", "20s")]);
+        let job = Job::new(settings, &[]);
         futures::future::try_join_all((0..16).map(|map| job.write(map, 100))).await.unwrap();
         return job.client.check().await.unwrap();
     }

@@ -34,6 +34,8 @@ impl Job {
     }
 
     fn named(application: &str, settings: Settings, changes: &[(&str, &str)]) -> Self {
+        // A test that goes wrong should not take the default five minutes to say so.
+        let settings = changed(settings, &[("retry.timeout", "30s")]);
         let client = Client::new(changed(settings, changes)).unwrap();
         let tracker = Tracker::new(&client, application).unwrap();
         let shuffle = tracker.register_shuffle(0, 2000, PARTITIONS).unwrap();

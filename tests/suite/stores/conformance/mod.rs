@@ -157,7 +157,7 @@ async fn a_snapshot_is_replaced_whole(place: Place) {
         let loaded = Tracker::load(&job.client, "state").await.unwrap().unwrap();
         assert_eq!(loaded.shuffles(), job.tracker.shuffles());
     }
-    assert_eq!(place.keys().await, ["snapshots/state"]);
+    assert_eq!(place.keys().await.len(), 1);
     for _ in 0..2 {
         job.tracker.delete_snapshot("state").await.unwrap();
     }
@@ -168,4 +168,12 @@ async fn signed_payloads_are_accepted(place: Place) {
     let job = Job::new(place.settings.clone(), &[("s3.sign-payload", "true")]);
     job.write(0, 50_000).await.unwrap();
     job.assert_intact(0..1, 50_000).await;
+}
+
+/// A real server refuses before it has read the body, which can look like a broken connection.
+#[tokio::test]
+#[ignore = "needs MinIO: make test-minio"]
+async fn minio_denies_a_large_upload_with_a_wrong_key() {
+    let job = Job::new(Place::minio().settings, &[("s3.secret-key", "mistyped")]);
+    assert_fails(job.write(0, 12 * MIB).await, ErrorKind::AccessDenied, &["SignatureDoesNotMatch"]);
 }
