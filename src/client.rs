@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::try_join_all;
+use futures::future::join_all;
 
 use crate::counters::Counters;
 use crate::error::{Error, MapAttempt, Result};
@@ -63,8 +63,11 @@ impl Client {
     /// root, key or endpoint is found before any task runs.
     pub async fn check(&self) -> Result<()> {
         let roots: Vec<_> = self.0.writable_roots().cloned().collect();
-        let checks = async move { try_join_all(roots.iter().map(|root| root.check())).await };
-        self.0.runtime.run(checks).await.map(drop)
+        // Each check runs to its end, so that one bad root leaves no probe in another.
+        let checks = async move {
+            join_all(roots.iter().map(|root| root.check())).await.into_iter().collect()
+        };
+        self.0.runtime.run(checks).await
     }
 
     /// The client's figures by name. All but those for memory are totals since it was made.
