@@ -8,10 +8,12 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
 use rustix::fs::Mode;
+use rustix::io::Errno;
 use tokio_util::sync::CancellationToken;
 
 use super::errors;
@@ -19,7 +21,6 @@ use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 use tree::{Trail, split_key, unless_gone};
 pub(super) use upload::FileUpload;
-use upload::NewFile;
 
 /// How often a folder is made again when other clients keep removing it as empty.
 const CREATE_TRIES: u32 = 1000;
@@ -152,15 +153,12 @@ impl Folder {
     }
 
     /// Creates a file that does not exist yet, and the folders above it.
-    fn create(&self, key: &str) -> Result<NewFile> {
+    fn create(&self, key: &str) -> Result<File> {
         let (folder, name) = split_key(key);
         let mut tries = 0;
         loop {
             let mut trail = self.open_or_make_root()?;
-            let created = trail.make(folder).and_then(|new_folders| {
-                Ok(NewFile { file: trail.create_file(name)?, length: 0, new_folders })
-            });
-            let error = match created {
+            let error = match trail.make(folder).and_then(|()| trail.create_file(name)) {
                 Ok(file) => {
                     let mut device = self.device.lock();
                     *device = device.or_else(|| trail.device());
@@ -169,13 +167,14 @@ impl Folder {
                 Err(error) => error,
             };
             tries += 1;
-            let lost_race = matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::StaleNetworkFileHandle
-            );
-            if !lost_race || tries == CREATE_TRIES {
-                trail.prune();
-                return Err(explain(error));
+            match Errno::from_io_error(&error) {
+                Some(Errno::NOENT | Errno::STALE) if tries < CREATE_TRIES => {}
+                // Another user may be between making a top folder and sharing it.
+                Some(Errno::ACCESS) if tries < 10 => std::thread::sleep(Duration::from_millis(10)),
+                _ => {
+                    trail.prune();
+                    return Err(explain(error));
+                }
             }
         }
     }

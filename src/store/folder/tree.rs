@@ -35,24 +35,31 @@ impl Trail {
         path.split_terminator('/').try_for_each(|name| self.enter(name))
     }
 
-    /// Like `descend`, but makes the folders that are missing, and returns how many.
-    pub(super) fn make(&mut self, path: &str) -> io::Result<usize> {
-        let mut made = 0;
+    /// Like `descend`, but makes the folders that are missing.
+    pub(super) fn make(&mut self, path: &str) -> io::Result<()> {
         for name in path.split_terminator('/') {
-            match self.enter(name) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    match rustix::fs::mkdirat(self.end(), name, Mode::from_raw_mode(0o777)) {
-                        Ok(()) | Err(Errno::EXIST) => {}
-                        Err(error) => return Err(error.into()),
-                    }
-                    self.enter(name)?;
-                    made += 1;
+            if unless_gone(self.enter(name))?.is_none() {
+                let made = rustix::fs::mkdirat(self.end(), name, Mode::from_raw_mode(0o777));
+                if made != Err(Errno::EXIST) {
+                    made?;
                 }
-                // Below a new folder, one that another writer made is just as new.
-                result => made += result.map(|()| made.min(1))?,
+                self.enter(name)?;
+                if made.is_ok() && self.names.len() == 1 {
+                    // Not every file system has modes.
+                    let _ = self.share_like_root();
+                }
             }
         }
-        Ok(made)
+        Ok(())
+    }
+
+    /// All applications use the top folders, so whoever may write to the root must be let in.
+    fn share_like_root(&self) -> io::Result<()> {
+        let root = self.folders[0].metadata()?;
+        if root.mode() & 0o022 == 0 {
+            return Ok(());
+        }
+        self.end().set_permissions(root.permissions())
     }
 
     fn enter(&mut self, name: &str) -> io::Result<()> {
@@ -107,9 +114,9 @@ impl Trail {
         unless_gone(result.map_err(io::Error::from)).map(drop)
     }
 
-    /// Makes the last folder's entries durable, and the last `new_folders` themselves.
-    pub(super) fn sync(&self, new_folders: usize) -> io::Result<()> {
-        self.folders.iter().rev().take(new_folders + 1).try_for_each(sync_folder)
+    /// Syncs every folder, since the writer that made one may not have synced it yet.
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.folders.iter().rev().try_for_each(sync_folder)
     }
 
     /// Removes the folders that are empty, from the end up to, but not including, the root.

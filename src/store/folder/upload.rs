@@ -19,26 +19,19 @@ pub(in crate::store) struct FileUpload {
     key: String,
     cancel: CancellationToken,
     /// From the first write until the file is finished.
-    open: Option<NewFile>,
+    open: Option<File>,
+    length: u64,
     finished: bool,
-}
-
-pub(super) struct NewFile {
-    pub file: File,
-    pub length: u64,
-    /// How many of the folders above it were made for it.
-    pub new_folders: usize,
 }
 
 impl FileUpload {
     pub(in crate::store) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
-        Self { folder, key: key.to_owned(), cancel, open: None, finished: false }
+        Self { folder, key: key.to_owned(), cancel, open: None, length: 0, finished: false }
     }
 
     pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
-        let bytes = chunk.len() as u64;
-        let NewFile { file, length, .. } = self.append(&[chunk])?;
-        start_write_back(file, length - bytes, bytes);
+        let (offset, length) = (self.length, chunk.len() as u64);
+        start_write_back(self.append(&[chunk])?, offset, length);
         Ok(())
     }
 
@@ -50,14 +43,14 @@ impl FileUpload {
     /// Syncs the file, and gives it this name, in place of any file that has it.
     pub(super) fn finish_as(&mut self, last: &[Bytes], name: &str) -> Result<()> {
         let (folder, key) = (self.folder.clone(), self.key.clone());
-        let NewFile { file, new_folders, .. } = self.append(last)?;
+        let file = self.append(last)?;
         file.sync_all().map_err(explain)?;
         let trail = folder.trail_to(&key, file)?;
         let written_as = split_key(&key).1;
         if name != written_as {
             trail.rename(written_as, name).map_err(explain)?;
         }
-        trail.sync(*new_folders).map_err(explain)?;
+        trail.sync().map_err(explain)?;
         self.open = None;
         self.finished = true;
         self.folder.counters.puts.add(1);
@@ -72,7 +65,7 @@ impl FileUpload {
         }
     }
 
-    fn append(&mut self, chunks: &[Bytes]) -> Result<&NewFile> {
+    fn append(&mut self, chunks: &[Bytes]) -> Result<&File> {
         let open = match self.open.take() {
             Some(open) => open,
             None => self.folder.create(&self.key)?,
@@ -85,11 +78,11 @@ impl FileUpload {
             if self.cancel.is_cancelled() {
                 return Err(errors::cancelled());
             }
-            match open.file.write_vectored(next_step(rest)) {
+            match open.write_vectored(next_step(rest)) {
                 Ok(0) => return Err(explain(io::ErrorKind::WriteZero.into())),
                 Ok(written) => {
                     IoSlice::advance_slices(&mut rest, written);
-                    open.length += written as u64;
+                    self.length += written as u64;
                     self.folder.counters.bytes_written.add(written as u64);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

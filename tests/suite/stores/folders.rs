@@ -1,7 +1,7 @@
 //! What is special to a root on a file system.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use dovetail::{ErrorKind, Tracker, WriterOptions};
 use futures::executor::block_on;
@@ -19,6 +19,18 @@ async fn a_missing_root_is_made_by_the_first_write_and_then_kept() {
     job.write(0, 100).await.unwrap();
     job.tracker.delete_all().await.unwrap();
     assert_eq!(leaves(parent.path()), ["new/root/"]);
+}
+
+#[tokio::test]
+async fn the_top_folders_of_a_shared_root_are_shared_too() {
+    let root = TempDir::new().unwrap();
+    fs::set_permissions(root.path(), fs::Permissions::from_mode(0o1777)).unwrap();
+    let job = Job::new(folder_settings(root.path()), &[]);
+    job.write(0, 100).await.unwrap();
+    job.tracker.save("state").await.unwrap();
+    let mode = |entry: std::io::Result<fs::DirEntry>| entry.unwrap().metadata().unwrap().mode();
+    let modes: Vec<_> = root.path().read_dir().unwrap().map(|top| mode(top) & 0o7777).collect();
+    assert_eq!(modes, [0o1777; 2]);
 }
 
 #[tokio::test]
