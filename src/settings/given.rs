@@ -3,6 +3,9 @@
 use super::NAMES;
 use crate::error::{Error, Result};
 
+/// A template that was not filled in must not turn encryption off, or pick another server or user.
+const NEVER_BLANK: [&str; 4] = ["encryption.key", "s3.endpoint", "s3.access-key", "s3.secret-key"];
+
 /// Tidied values under their usual names. Not `Debug`, since some are secrets.
 #[derive(Default)]
 pub(super) struct Given(Vec<(&'static str, String)>);
@@ -12,7 +15,13 @@ impl Given {
     pub(super) fn add(&mut self, name: &str, value: &str) -> Result<()> {
         let typed = squeeze(name);
         let known = NAMES.iter().find(|known| squeeze(known) == typed);
-        self.0.push((known.ok_or_else(|| unknown(name))?, tidy(value).to_owned()));
+        let (name, value) = (*known.ok_or_else(|| unknown(name))?, tidy(value));
+        if value.is_empty() && NEVER_BLANK.contains(&name) {
+            return Err(Error::invalid(format!(
+                "the setting `{name}` is empty: give a value, or leave the setting out"
+            )));
+        }
+        self.0.push((name, value.to_owned()));
         Ok(())
     }
 
@@ -36,10 +45,6 @@ impl Given {
             found = Some(value);
         }
         Ok(found)
-    }
-
-    pub(super) fn is_blank(&self, name: &str) -> bool {
-        self.values(name).any(str::is_empty)
     }
 
     fn values(&self, name: &str) -> impl Iterator<Item = &str> {

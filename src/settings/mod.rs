@@ -154,12 +154,6 @@ fn compression(given: &Given) -> Result<Compression> {
 }
 
 fn encryption_key(given: &Given) -> Result<Option<MasterKey>> {
-    // A template that failed to fill in the key must not turn encryption off.
-    if given.is_blank("encryption.key") {
-        return Err(Error::invalid(
-            "the setting `encryption.key` is empty: give a key, or leave the setting out",
-        ));
-    }
     let Some(bytes) = given.get("encryption.key", values::key_bytes)? else { return Ok(None) };
     MasterKey::new(&bytes).map(Some).ok_or_else(|| {
         Error::invalid(format!(

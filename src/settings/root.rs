@@ -1,7 +1,7 @@
 //! Roots and folders, brought to one canonical form.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
@@ -129,7 +129,15 @@ fn folder(item: &str, shown: &str) -> Result<PathBuf, String> {
     };
     let path = std::path::absolute(path)
         .map_err(|error| format!("{shown} cannot be made absolute: {error}"))?;
-    Ok(path.components().collect())
+    // As in a URL, `..` undoes the name before it, so that no machine's links change a root's id.
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+    }
+    Ok(plain)
 }
 
 fn file_url_path(rest: &str, shown: &str) -> Result<PathBuf, String> {

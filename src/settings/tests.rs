@@ -116,13 +116,15 @@ fn a_blank_value_is_unset_unless_that_would_be_unsafe() {
     assert_eq!(with("memory", " ").memory, 256 << 20);
     assert_refused(&[("root", "")], &["`root` is missing"]);
     assert_refused(&[("root", ",")], &["`root`"]);
-    assert_refused(&[("encryption.key", "")], &["`encryption.key` is empty"]);
+    for name in ["encryption.key", "s3.endpoint", "s3.access-key", "s3.secret-key"] {
+        assert_refused(&[(name, "")], &[&format!("`{name}` is empty")]);
+    }
 }
 
 #[test]
 fn all_spellings_of_a_root_are_one_root() {
     let folder = "/mnt/été 1, file:/mnt/été 1/, FILE:///mnt//%C3%A9t%C3%A9%201, \
-                  file://localhost/mnt/./été 1,";
+                  file://localhost/mnt/./été 1, /../mnt/x/../été 1,";
     assert_eq!(roots_of(folder), ["file:///mnt/été 1"]);
     assert_eq!(roots_of("s3://b/x/y, S3A://b//x/y/ ,s3:///b/x/y"), ["s3://b/x/y"]);
     assert_eq!(
