@@ -1,7 +1,7 @@
 # The PyArrow example, and the benchmarks that run on TPC-H lineitem without an engine.
 
 PYARROW := $(TOOLS)/pyarrow
-LINEITEM := $(TOOLS)/data/lineitem-0.2
+LINEITEM := $(TOOLS)/data/lineitem-0.1
 
 .PHONY: test-pyarrow lint-lineitem-bench bench-arrow bench-codec
 
@@ -16,7 +16,7 @@ $(PYARROW)/installed: examples/python/requirements.txt
 
 $(LINEITEM)/lineitem.%: | $(PYARROW)/installed
 	rm -rf $@.part
-	$(PYARROW)/bin/tpchgen-cli $* --quiet --scale-factor 0.2 --tables lineitem --output-dir $@.part
+	$(PYARROW)/bin/tpchgen-cli $* --quiet --scale-factor 0.1 --tables lineitem --output-dir $@.part
 	mv $@.part/$(@F) $@
 	rmdir $@.part
 

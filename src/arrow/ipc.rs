@@ -17,6 +17,7 @@ use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 
 /// What the widest values need. The usual 64 would only pad small pieces.
 const ALIGNMENT: usize = 16;
+const MAX_KEPT_BYTES: usize = 2 << 20;
 const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub(super) struct IpcEncoder {
@@ -45,7 +46,7 @@ impl IpcEncoder {
         );
         let mut message = Vec::new();
         write_message(&mut message, encoded, &options)?;
-        let (dictionaries, context) = (tracker.dict_id().len(), IpcWriteContext::default());
+        let (dictionaries, context) = (tracker.dict_id().len(), new_context());
         Ok((Self { options, dictionaries, context }, message))
     }
 
@@ -62,11 +63,22 @@ impl IpcEncoder {
         let generator = IpcDataGenerator::default();
         let (dictionaries, rows) =
             generator.encode(batch, &mut tracker, &self.options, &mut self.context)?;
+        if rows.arrow_data.capacity() > MAX_KEPT_BYTES {
+            // Or the room for one huge row would stay reserved, outside the budget.
+            self.context = new_context();
+        }
         for message in dictionaries.into_iter().chain([rows]) {
             write_message(&mut *record, message, &self.options)?;
         }
         Ok(())
     }
+}
+
+/// Each body starts with the room that the last one needed, so that it is not copied as it grows.
+fn new_context() -> IpcWriteContext {
+    let mut context = IpcWriteContext::default();
+    context.set_reserve_scratch(true);
+    context
 }
 
 pub(super) fn decode_schema(message: &[u8]) -> Result<SchemaRef, ArrowError> {

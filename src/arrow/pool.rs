@@ -4,10 +4,12 @@
 //! chunks, each sorted by partition while it is in cache, and a piece later joins one partition's
 //! stretches of many chunks.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, make_array};
 use arrow_data::ArrayData;
+use arrow_data::transform::MutableArrayData;
 use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::take::take;
 
@@ -31,6 +33,8 @@ struct Stretch {
 
 struct Chunk {
     batch: RecordBatch,
+    /// The same columns, in the form that copying by stretch needs.
+    data: Vec<ArrayData>,
     row_bytes: usize,
 }
 
@@ -53,15 +57,8 @@ impl Pool {
     }
 
     /// Copies a batch, given each row's partition, and returns the mean bytes of a row.
-    pub(super) fn add(
-        &mut self,
-        batch: &RecordBatch,
-        partitions: impl Iterator<Item = u32>,
-    ) -> Gathered<usize> {
-        let keys = partitions.zip(0..).map(|(partition, row)| u64::from(partition) << 32 | row);
-        let mut keys: Vec<u64> = keys.collect();
-        keys.sort_unstable();
-        let order = UInt32Array::from_iter_values(keys.iter().map(|&key| key as u32));
+    pub(super) fn add(&mut self, batch: &RecordBatch, partitions: &[u32]) -> Gathered<usize> {
+        let order = UInt32Array::from(rows_by_partition(partitions));
         let picks: Vec<Pick> = order.values().iter().map(|&row| (0, row as usize)).collect();
         let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
             if is_plain(field.data_type()) {
@@ -70,19 +67,21 @@ impl Pool {
                 gather(field, &[column], &picks)
             }
         });
-        let batch = self.assemble(columns.collect::<Gathered<_>>()?, keys.len())?;
+        let batch = self.assemble(columns.collect::<Gathered<_>>()?, order.len())?;
 
         let (chunk, mut start) = (self.chunks.len() as u32, 0);
-        for keys in keys.chunk_by(|a, b| a >> 32 == b >> 32) {
-            let (partition, rows) = ((keys[0] >> 32) as u32, keys.len() as u32);
+        let partition_of = |row: &u32| partitions[*row as usize];
+        for rows in order.values().chunk_by(|a, b| partition_of(a) == partition_of(b)) {
+            let (partition, rows) = (partition_of(&rows[0]), rows.len() as u32);
             self.stretches.push(Stretch { partition, chunk, start, rows });
             // Twice, since a growing list has spare room.
             self.bytes += 2 * size_of::<Stretch>();
             start += rows;
         }
-        let row_bytes = bytes_of_rows(&batch) / keys.len() + 1;
-        self.bytes += batch.get_array_memory_size() + 2 * size_of::<Chunk>();
-        self.chunks.push(Chunk { batch, row_bytes });
+        let row_bytes = bytes_of_rows(&batch) / order.len() + 1;
+        let data: Vec<_> = batch.columns().iter().map(Array::to_data).collect();
+        self.bytes += batch.get_array_memory_size() + size_of_val(&*data) + 2 * size_of::<Chunk>();
+        self.chunks.push(Chunk { batch, data, row_bytes });
         Ok(row_bytes)
     }
 
@@ -130,28 +129,60 @@ impl Pool {
 
     /// The stretches are in reverse order.
     fn join(&self, stretches: &[Stretch]) -> Gathered<RecordBatch> {
-        let chunk = |stretch: &Stretch| &self.chunks[stretch.chunk as usize].batch;
+        let chunk = |stretch: &Stretch| &self.chunks[stretch.chunk as usize];
         if let [only] = stretches
-            && only.rows as usize == chunk(only).num_rows()
+            && only.rows as usize == chunk(only).batch.num_rows()
         {
-            return Ok(chunk(only).clone());
+            return Ok(chunk(only).batch.clone());
         }
-        let mut picks = Vec::new();
-        for (source, stretch) in stretches.iter().rev().enumerate() {
-            let rows = stretch.start..stretch.start + stretch.rows;
-            picks.extend(rows.map(|row| (source, row as usize)));
-        }
-        let columns = self.schema.fields().iter().enumerate().map(|(i, field)| {
-            let sources = stretches.iter().rev().map(|stretch| chunk(stretch).column(i).as_ref());
-            gather(field, &sources.collect::<Vec<&dyn Array>>(), &picks)
+        let ranges = || {
+            let range = |s: &Stretch| s.start as usize..(s.start + s.rows) as usize;
+            stretches.iter().rev().map(range).enumerate()
+        };
+        let rows = ranges().map(|(_, range)| range.len()).sum();
+        let picks = LazyCell::new(|| -> Vec<Pick> {
+            ranges().flat_map(|(source, range)| range.map(move |row| (source, row))).collect()
         });
-        self.assemble(columns.collect::<Gathered<_>>()?, picks.len())
+        let columns = self.schema.fields().iter().enumerate().map(|(i, field)| {
+            let chunks = stretches.iter().rev().map(chunk);
+            if !is_plain(field.data_type()) {
+                let sources: Vec<_> = chunks.map(|chunk| chunk.batch.column(i).as_ref()).collect();
+                return gather(field, &sources, &picks);
+            }
+            let sources = chunks.map(|chunk| &chunk.data[i]).collect();
+            let mut joined = MutableArrayData::try_new(sources, false, rows)?;
+            for (source, range) in ranges() {
+                joined.try_extend(source, range.start, range.end)?;
+            }
+            Ok(make_array(joined.freeze()))
+        });
+        self.assemble(columns.collect::<Gathered<_>>()?, rows)
     }
 
     fn assemble(&self, columns: Vec<ArrayRef>, rows: usize) -> Gathered<RecordBatch> {
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)
     }
+}
+
+/// A stable radix sort, with a pass for each byte in which the partitions differ.
+fn rows_by_partition(partitions: &[u32]) -> Vec<u32> {
+    let differing = partitions.iter().fold(0, |bits, partition| bits | (partition ^ partitions[0]));
+    let mut rows: Vec<u32> = (0..partitions.len() as u32).collect();
+    for shift in [0, 8, 16, 24].into_iter().filter(|shift| differing >> shift & 0xff != 0) {
+        let digit = |partition: u32| (partition >> shift & 0xff) as usize;
+        let mut places = [0; 257];
+        partitions.iter().for_each(|&partition| places[digit(partition) + 1] += 1);
+        (1..places.len()).for_each(|i| places[i] += places[i - 1]);
+        let mut sorted = vec![0; rows.len()];
+        for row in rows {
+            let place = &mut places[digit(partitions[row as usize])];
+            sorted[*place] = row;
+            *place += 1;
+        }
+        rows = sorted;
+    }
+    rows
 }
 
 /// Leaves out what would not shrink with fewer rows, or chunks and pieces would dwindle to one row.

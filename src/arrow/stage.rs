@@ -187,8 +187,8 @@ impl Stage {
         let rows = left.div_ceil(left.div_ceil(self.chunk_rows));
         let chunk = input.batch.slice(input.next, rows);
         let row_bytes = match input.partitions[..] {
-            [only] => self.pool.add(&chunk, std::iter::repeat_n(only, rows))?,
-            ref each => self.pool.add(&chunk, each[input.next..][..rows].iter().copied())?,
+            [only] => self.pool.add(&chunk, &vec![only; rows])?,
+            ref each => self.pool.add(&chunk, &each[input.next..][..rows])?,
         };
         let most = MAX_CHUNK_ROWS.min(self.chunk_rows.max(rows * CHUNK_GROWTH));
         self.chunk_rows = (self.chunk_bytes() / row_bytes).clamp(1, most);

@@ -62,6 +62,18 @@ fn small_batches_are_joined_and_their_dictionaries_merged() {
 }
 
 #[test]
+fn rows_find_their_way_among_millions_of_partitions() {
+    let job = Job::new(1, 1 << 25, &[]);
+    let ids = [0, 1, 255, 256, 257, 1 << 16, 1 << 24, (1 << 25) - 1];
+    let batch = batch_of(Int64Array::from_iter_values(0..800));
+    let mut writer = job.writer(0, batch.schema());
+    block_on(writer.write_rows(&ids.repeat(100), &batch)).unwrap();
+    job.commit(writer);
+    let rows_from = |first| batch_of(Int64Array::from_iter_values((first..800).step_by(ids.len())));
+    assert_eq!(job.read(job.plan()), ids.into_iter().zip((0..).map(rows_from)).collect::<Vec<_>>());
+}
+
+#[test]
 fn rows_that_do_not_fit_one_array_go_in_several() {
     let many_values = |number: usize| {
         let values = StringArray::from_iter_values(names(number * 100..number * 100 + 100));
