@@ -520,8 +520,8 @@ dovetail_status dovetail_arrow_writer_new(dovetail_handle client,
 // are copied: before it returns, unless time ran out, and else inside a later call on this
 // writer. That callback must not call on the writer.
 //
-// A bad partition or schema refuses the whole batch, and the writer stays usable. Any other error
-// is final.
+// A bad partition or schema refuses the whole batch, and the writer stays usable. So do invalid
+// values, unless `arrow.validate` is false. Any other error is final.
 dovetail_status dovetail_arrow_writer_write(dovetail_handle writer,
                                             const struct ArrowSchema *schema,
                                             struct ArrowArray *array,

@@ -91,6 +91,27 @@ class OnFolder(Job):
         DOVETAIL.write(writer, BATCH, 3)
         self.assertEqual(self.read(self.commit(writer)).to_batches(), [BATCH])
 
+    def test_invalid_values_are_refused_before_they_are_stored(self) -> None:
+        batch = pa.record_batch({"text": pa.array([b"\xff"]).view(pa.string())})
+        writer = self.writer(batch.schema)
+        with self.assertRaisesRegex(DovetailError, "UTF8"):
+            DOVETAIL.write(writer, batch, 0)
+        self.assertEqual(self.read(self.commit(writer)).num_rows, 0)
+
+    def test_only_a_validating_reader_refuses_stored_invalid_values(self) -> None:
+        validating = self.client
+        self.start({"root": self.root, "arrow.validate": "false"})
+        batch = pa.record_batch({"text": pa.array([b"\xff"]).view(pa.string())})
+        writer = self.writer(batch.schema)
+        DOVETAIL.write(writer, batch, 0)
+        plan = self.commit(writer)
+        self.assertEqual(self.read(plan).to_batches(), [batch])
+        self.client = validating
+        with self.assertRaises(DovetailError) as raised:
+            self.read(plan)
+        error = raised.exception
+        self.assertEqual((error.kind, error.map_index), (C.DOVETAIL_OUTPUT_CORRUPT, 1))
+
     def test_records_and_batches_do_not_mix(self) -> None:
         records = FFI.new("dovetail_batch *", {"size": FFI.sizeof("dovetail_batch")})
         self.assert_invalid("only batches", "writer_write", self.writer(), records, 0)

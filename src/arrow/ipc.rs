@@ -46,6 +46,11 @@ impl IpcEncoder {
         );
         let mut message = Vec::new();
         write_message(&mut message, encoded, &options)?;
+        // Readers have limits, on nesting for one, that writing does not check.
+        decode_schema(&message).map_err(|error| {
+            let cause: String = error.to_string().lines().take(1).collect();
+            malformed(&format!("it is nested too deeply or too large to be read back ({cause})"))
+        })?;
         let (dictionaries, context) = (tracker.dict_id().len(), new_context());
         Ok((Self { options, dictionaries, context }, message))
     }

@@ -14,7 +14,8 @@ use crate::{Client, Commit, Result, Shuffle, Writer, WriterOptions};
 ///
 /// Dropping it before [`commit`](Self::commit) aborts it. A bad partition, or a batch that does
 /// not match the schema, refuses the whole call and leaves the writer as it was; any other error
-/// aborts it. If the future of a write is dropped, all of its rows were taken or none.
+/// aborts it. If the future of a write is dropped before it ends, its rows may have been
+/// added: abort.
 pub struct ArrowWriter {
     writer: Writer,
     stage: Stage,

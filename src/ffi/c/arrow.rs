@@ -64,8 +64,8 @@ pub unsafe extern "C" fn dovetail_arrow_writer_new(
 /// are copied: before it returns, unless time ran out, and else inside a later call on this
 /// writer. That callback must not call on the writer.
 ///
-/// A bad partition or schema refuses the whole batch, and the writer stays usable. Any other error
-/// is final.
+/// A bad partition or schema refuses the whole batch, and the writer stays usable. So do invalid
+/// values, unless `arrow.validate` is false. Any other error is final.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_arrow_writer_write(
     writer: dovetail_handle,
@@ -156,7 +156,7 @@ unsafe fn write(
     // SAFETY: the caller vouches for the pointer. This leaves a released array in its place.
     let take = || unsafe { FFI_ArrowArray::from_raw(array) };
     // SAFETY: the caller vouches that the schema is valid, and describes the array.
-    let import = || unsafe { import_batch(import_schema(schema)?, take()) };
+    let import = |validate| unsafe { import_batch(import_schema(schema)?, take(), validate) };
     let taken = partitions.and_then(|partitions| {
         handles::with(writer, |writer: &WriterHandle| {
             writer.write_arrow(partitions, import, deadline(timeout_ms))
@@ -178,7 +178,11 @@ unsafe fn import_schema(schema: *const ArrowSchema) -> Result<SchemaRef> {
     import("`schema` is not a struct of columns", || Schema::try_from(schema).map(Arc::new))
 }
 
-unsafe fn import_batch(schema: SchemaRef, array: FFI_ArrowArray) -> Result<RecordBatch> {
+unsafe fn import_batch(
+    schema: SchemaRef,
+    array: FFI_ArrowArray,
+    validate: bool,
+) -> Result<RecordBatch> {
     if array.is_released() {
         return Err(Error::invalid("`array` is already released"));
     }
@@ -192,7 +196,12 @@ unsafe fn import_batch(schema: SchemaRef, array: FFI_ArrowArray) -> Result<Recor
         let data_type = DataType::Struct(schema.fields().clone());
         // SAFETY: the caller vouches that the array follows the C Data Interface.
         let data = unsafe { from_ffi_and_data_type(array, data_type)? };
-        data.validate()?;
+        // Once stored, invalid values would read as damage, which no rerun of the map mends.
+        if validate {
+            data.validate_full()?
+        } else {
+            data.validate()?
+        }
         if data.null_count() > 0 {
             return Err(ArrowError::CDataInterface("it has null rows".into()));
         }

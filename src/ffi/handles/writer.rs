@@ -115,12 +115,12 @@ impl WriterHandle {
         })
     }
 
-    /// Calls `import` once the batch before is copied, and says whether that was in time. What is
-    /// left to copy when time is up falls to the next call.
+    /// Calls `import`, with `arrow.validate`, once the batch before is copied, and says whether that
+    /// was in time. What is left to copy when time is up falls to the next call.
     pub(crate) fn write_arrow(
         &self,
         partitions: Partitions<'_>,
-        import: impl FnOnce() -> Result<RecordBatch>,
+        import: impl FnOnce(bool) -> Result<RecordBatch>,
         deadline: Deadline,
     ) -> Result<bool> {
         let mut import = Some(import);
@@ -128,7 +128,7 @@ impl WriterHandle {
             let (stage, writer) = state.arrow()?;
             ready!(stage.poll_ready(writer, cx))?;
             if let Some(import) = import.take() {
-                stage.accept(partitions, import()?)?;
+                stage.accept(partitions, import(self.client.client.0.settings.arrow_validate)?)?;
             }
             stage.poll_ready(writer, cx)
         })?;

@@ -56,6 +56,13 @@ fn what_cannot_be_stored_is_refused_at_the_start() {
     let twice = dictionary(DataType::Int8, dictionary(DataType::Int8, DataType::Utf8));
     let list = Field::new_list("list", Field::new("twice", twice, true), true);
     assert_invalid(open(WriterOptions::default(), vec![list]), "\"twice\" is a dictionary of a");
+
+    let nested = |depth| {
+        let leaf = Field::new("leaf", DataType::Int8, true);
+        vec![(0..depth).fold(leaf, |item, _| Field::new_list("list", item, true))]
+    };
+    assert!(open(WriterOptions::default(), nested(60)).is_ok());
+    assert_invalid(open(WriterOptions::default(), nested(64)), "nested too deeply");
 }
 
 #[test]
