@@ -105,7 +105,11 @@ final class BatchSource implements TaskCompletionListener {
     }
     DamageEndpoint.report(
         new DamageReport(
-            request.shuffle, map, output.mapId, context.stageId(), context.stageAttemptNumber()),
+            request.shuffle,
+            map,
+            output.address.executorId(),
+            context.stageId(),
+            context.stageAttemptNumber()),
         context);
     // Making this marks the task as failed, so nothing that can throw may follow.
     return new FetchFailedException(

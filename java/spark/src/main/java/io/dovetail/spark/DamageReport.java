@@ -6,28 +6,31 @@ import io.dovetail.Shuffle;
 final class DamageReport {
   final Shuffle shuffle;
   final int mapIndex;
-  final long mapId;
+
+  /** From the output's address, where it tells one attempt from another. */
+  final String executorId;
+
   final int stageId;
   final int stageAttempt;
 
-  DamageReport(Shuffle shuffle, int mapIndex, long mapId, int stageId, int stageAttempt) {
+  DamageReport(Shuffle shuffle, int mapIndex, String executorId, int stageId, int stageAttempt) {
     this.shuffle = shuffle;
     this.mapIndex = mapIndex;
-    this.mapId = mapId;
+    this.executorId = executorId;
     this.stageId = stageId;
     this.stageAttempt = stageAttempt;
   }
 
   /** Only the JDK's types, since Spark's network threads may not see this jar. */
   Object[] toMessage() {
-    return new Object[] {shuffle.toBytes(), mapIndex, mapId, stageId, stageAttempt};
+    return new Object[] {shuffle.toBytes(), mapIndex, executorId, stageId, stageAttempt};
   }
 
   static DamageReport fromMessage(Object[] message) {
     return new DamageReport(
         Shuffle.fromBytes((byte[]) message[0]),
         (Integer) message[1],
-        (Long) message[2],
+        (String) message[2],
         (Integer) message[3],
         (Integer) message[4]);
   }

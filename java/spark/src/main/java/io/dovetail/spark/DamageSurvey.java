@@ -68,7 +68,7 @@ final class DamageSurvey {
     MapStatus[] statuses = statuses(report.shuffle.id());
     return report.mapIndex < statuses.length
         && statuses[report.mapIndex] != null
-        && statuses[report.mapIndex].mapId() == report.mapId;
+        && statuses[report.mapIndex].location().executorId().equals(report.executorId);
   }
 
   private void dropLostOutputs(DamageReport report) {
