@@ -43,8 +43,7 @@ class AttemptsIT {
 
   @BeforeAll
   static void start() {
-    // The old protocol gives all attempts of a map one id, which is the hardest case for keys.
-    spark = TestSpark.local("spark.shuffle.useOldFetchProtocol=true");
+    spark = TestSpark.local();
   }
 
   @AfterAll
@@ -78,7 +77,11 @@ class AttemptsIT {
               ShuffleWriter<Integer, Long> writer =
                   SparkEnv.get()
                       .shuffleManager()
-                      .getWriter(handle, 2, task, task.taskMetrics().shuffleWriteMetrics());
+                      .getWriter(
+                          handle,
+                          task.taskAttemptId(),
+                          task,
+                          task.taskMetrics().shuffleWriteMetrics());
               List<Product2<Integer, Long>> stamped = new ArrayList<>();
               pairs.forEach(pair -> stamped.add(new Tuple2<>(pair._1(), task.taskAttemptId())));
               writer.write(JavaConverters.asScalaIterator(stamped.iterator()));

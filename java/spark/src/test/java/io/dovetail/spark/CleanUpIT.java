@@ -10,6 +10,8 @@ import io.dovetail.Client;
 import io.dovetail.Reader;
 import io.dovetail.Tracker;
 import io.dovetail.Writer;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -51,6 +53,20 @@ class CleanUpIT {
         .filter(address -> address.topologyInfo().isDefined())
         .map(address -> OutputAddress.location(address).shuffle())
         .toList();
+  }
+
+  @Test
+  void aShuffleServiceThatIsLeftOnIsNotAskedToDelete() throws Exception {
+    try (ServerSocket service = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        TestSpark spark =
+            TestSpark.local(
+                "spark.shuffle.service.enabled=true",
+                "spark.shuffle.service.port=" + service.getLocalPort(),
+                "spark.shuffle.service.removeShuffle=true")) {
+      Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 2).collect());
+      spark.context.sc().shuffleDriverComponents().removeShuffle(0, true);
+      assertEquals(List.of(), spark.objects());
+    }
   }
 
   @Test

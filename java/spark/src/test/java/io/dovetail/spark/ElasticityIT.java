@@ -55,19 +55,4 @@ class ElasticityIT {
       assertReadWithoutRerun(spark, shuffled);
     }
   }
-
-  @Test
-  void aShuffleServiceThatIsLeftOnDoesNotHinderCleanUp() {
-    try (TestSpark spark =
-        TestSpark.cluster(
-            1,
-            1,
-            "spark.shuffle.service.enabled=true",
-            "spark.shuffle.service.port=0",
-            "spark.shuffle.service.removeShuffle=true")) {
-      assertReadWithoutRerun(spark, Numbers.shuffled(spark, 4, 2));
-      spark.context.sc().shuffleDriverComponents().removeShuffle(0, true);
-      assertEquals(List.of(), spark.objects());
-    }
-  }
 }

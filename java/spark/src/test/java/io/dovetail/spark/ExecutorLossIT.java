@@ -30,7 +30,10 @@ class ExecutorLossIT {
 
   @AfterAll
   static void stop() {
-    spark.close();
+    try (TestSpark stopping = spark) {
+      stopping.stop();
+      assertEquals(List.of(), stopping.objects());
+    }
   }
 
   @BeforeEach

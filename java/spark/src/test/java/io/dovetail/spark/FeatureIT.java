@@ -38,8 +38,24 @@ class FeatureIT {
   }
 
   @Test
+  void attemptsStayApartUnderTheOldFetchProtocolWhichGivesThemOneId() {
+    try (TestSpark spark = TestSpark.local("spark.shuffle.useOldFetchProtocol=true")) {
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 1, 2);
+      shuffled.count();
+      for (int rerun = 1; rerun <= 2; rerun++) {
+        spark.objects().forEach(Damage.DELETED::applyTo);
+        Numbers.assertComplete(1, shuffled.collect());
+        assertEquals(1 + rerun, spark.finishedMaps());
+      }
+    }
+  }
+
+  @Test
   void aStreamKeepsItsCountsAcrossBatches() throws Exception {
-    try (TestSpark spark = TestSpark.local("spark.sql.shuffle.partitions=2")) {
+    try (TestSpark spark =
+        TestSpark.local(
+            "spark.sql.shuffle.partitions=2",
+            "spark.sql.streaming.checkpointLocation=$FOLDER/state")) {
       Path input = Files.createDirectory(spark.folder.resolve("input"));
       Files.writeString(input.resolve("first"), "a\nb\na\n");
       StreamingQuery query =
@@ -53,7 +69,6 @@ class FeatureIT {
               .outputMode("complete")
               .format("memory")
               .queryName("counts")
-              .option("checkpointLocation", spark.folder.resolve("checkpoint").toString())
               .start();
       query.processAllAvailable();
       Files.move(
