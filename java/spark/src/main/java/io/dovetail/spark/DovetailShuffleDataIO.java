@@ -1,7 +1,6 @@
 package io.dovetail.spark;
 
 import java.util.Map;
-import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.ShuffleManager;
@@ -52,9 +51,8 @@ public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
     @Override
     public void removeShuffle(int shuffleId, boolean blocking) {
       // Spark would ask a shuffle service at each output's made-up address to delete it.
-      MapOutputTrackerMaster outputs = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
-      if (SparkSetup.hasShuffleService(conf) && outputs.containsShuffle(shuffleId)) {
-        outputs.unregisterAllMapAndMergeOutput(shuffleId);
+      if (SparkSetup.hasShuffleService(conf)) {
+        SparkEnv.get().mapOutputTracker().unregisterShuffle(shuffleId);
       }
       super.removeShuffle(shuffleId, blocking);
     }
