@@ -1,7 +1,6 @@
 package io.dovetail.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.Collections;
@@ -65,23 +64,37 @@ class KillIT {
         .doCleanupShuffle(Numbers.dependency(shuffled).shuffleId(), true);
   }
 
+  private static boolean hasKilledEnough(TestSpark spark) {
+    List<String> kinds =
+        spark.tasks().stream()
+            .filter(end -> end.reason() instanceof TaskKilled)
+            .map(end -> end.taskType())
+            .toList();
+    return kinds.size() >= KILLS && kinds.containsAll(List.of("ShuffleMapTask", "ResultTask"));
+  }
+
   @Test
   void onlyTheKilledTaskFailsAndItLeavesNothing() throws Exception {
     try (TestSpark spark = TestSpark.local()) {
       // Loads every class first: the JVM's class loaders do not all survive interrupts.
       runJob(spark);
+      spark.forgetTasks();
+      runJob(spark);
+      int taskMillis = (int) spark.total(task -> task.executorRunTime()) / spark.tasks().size();
+      STARTED.clear();
       CompletableFuture<Void> jobs =
           CompletableFuture.runAsync(
               () -> {
-                while (spark.endings(TaskKilled.class).size() < KILLS) {
+                while (!hasKilledEnough(spark)) {
                   runJob(spark);
                 }
               });
       Random random = new Random(1);
       while (!jobs.isDone()) {
         Long task = STARTED.poll(20, TimeUnit.MILLISECONDS);
-        if (task != null && STARTED.size() < 2) {
-          LockSupport.parkNanos(random.nextInt(15_000_000));
+        // Some tasks are spared, so that jobs advance however slow the machine is.
+        if (task != null && STARTED.size() < 2 && random.nextInt(4) > 0) {
+          LockSupport.parkNanos(1000L * random.nextInt(1000 * (taskMillis + 1)));
           spark.context.sc().killTaskAttempt(task, random.nextBoolean(), "a test");
         }
       }
@@ -89,12 +102,6 @@ class KillIT {
 
       assertEquals(List.of(), spark.fetchFailures());
       assertEquals(List.of(), spark.endings(ExceptionFailure.class));
-      for (String kind : List.of("ShuffleMapTask", "ResultTask")) {
-        assertTrue(
-            spark.tasks().stream()
-                .anyMatch(end -> end.taskType().equals(kind) && end.reason() instanceof TaskKilled),
-            "no " + kind + " was killed");
-      }
       TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
       TestSpark.await("the root is empty", () -> spark.objects().isEmpty());
     }
