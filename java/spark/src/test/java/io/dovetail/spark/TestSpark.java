@@ -30,9 +30,6 @@ import org.apache.spark.sql.SparkSession;
 
 /** A real Spark on Dovetail, with a root of its own, that remembers how its tasks ended. */
 final class TestSpark implements AutoCloseable {
-  private static final String QUICK_START =
-      "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-BytecodeVerificationRemote";
-
   final Path folder;
   final Path root;
   final JavaSparkContext context;
@@ -101,8 +98,7 @@ final class TestSpark implements AutoCloseable {
     } else {
       conf.set("spark.executor.extraClassPath", tests).set("spark.jars", jar);
     }
-    conf.set("spark.executor.extraJavaOptions", QUICK_START)
-        .set("spark.deploy.maxExecutorRetries", "-1");
+    conf.set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
   }
 
   private static String origin(Class<?> type) {
