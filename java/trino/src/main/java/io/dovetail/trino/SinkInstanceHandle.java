@@ -1,6 +1,5 @@
 package io.dovetail.trino;
 
-import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.trino.spi.exchange.ExchangeSinkInstanceHandle;
 
@@ -9,20 +8,19 @@ import io.trino.spi.exchange.ExchangeSinkInstanceHandle;
  * no way to report one. Public only for Trino's JSON codec.
  */
 public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
-  @JsonProperty public final String exchange;
-  @JsonProperty public final byte[] shuffle;
-  @JsonProperty public final int task;
-  @JsonProperty public final int attempt;
-  @JsonProperty public final long nonce;
+  @JsonProperty public String exchange;
+  @JsonProperty public byte[] shuffle;
+  @JsonProperty public int task;
+  @JsonProperty public int attempt;
+  @JsonProperty public long nonce;
 
-  /** Called by Trino's JSON codec. */
-  @JsonCreator
-  public SinkInstanceHandle(
-      @JsonProperty("exchange") String exchange,
-      @JsonProperty("shuffle") byte[] shuffle,
-      @JsonProperty("task") int task,
-      @JsonProperty("attempt") int attempt,
-      @JsonProperty("nonce") long nonce) {
+  /**
+   * For Trino's JSON codec, which then sets the fields. On 483 it cannot call a constructor with
+   * parameters unless the plugin ships a copy of Jackson's Blackbird module.
+   */
+  public SinkInstanceHandle() {}
+
+  SinkInstanceHandle(String exchange, byte[] shuffle, int task, int attempt, long nonce) {
     this.exchange = exchange;
     this.shuffle = shuffle;
     this.task = task;

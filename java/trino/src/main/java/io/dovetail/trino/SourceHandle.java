@@ -1,6 +1,5 @@
 package io.dovetail.trino;
 
-import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import io.trino.spi.exchange.ExchangeSourceHandle;
 
@@ -9,31 +8,26 @@ public final class SourceHandle implements ExchangeSourceHandle {
   /** This object and its array's header. The exchange's id is shared with its other handles. */
   private static final int OVERHEAD_BYTES = 56;
 
-  @JsonProperty public final String exchange;
-  @JsonProperty public final byte[] plan;
-  private final int partitionId;
-  private final long dataSizeInBytes;
+  @JsonProperty public String exchange;
+  @JsonProperty public byte[] plan;
+  @JsonProperty public int partitionId;
+  @JsonProperty public long dataSizeInBytes;
 
-  /** Called by Trino's JSON codec. */
-  @JsonCreator
-  public SourceHandle(
-      @JsonProperty("exchange") String exchange,
-      @JsonProperty("plan") byte[] plan,
-      @JsonProperty("partitionId") int partitionId,
-      @JsonProperty("dataSizeInBytes") long dataSizeInBytes) {
+  /** For Trino's JSON codec; see {@link SinkInstanceHandle#SinkInstanceHandle()}. */
+  public SourceHandle() {}
+
+  SourceHandle(String exchange, byte[] plan, int partitionId, long dataSizeInBytes) {
     this.exchange = exchange;
     this.plan = plan;
     this.partitionId = partitionId;
     this.dataSizeInBytes = dataSizeInBytes;
   }
 
-  @JsonProperty
   @Override
   public int getPartitionId() {
     return partitionId;
   }
 
-  @JsonProperty
   @Override
   public long getDataSizeInBytes() {
     return dataSizeInBytes;
