@@ -62,11 +62,13 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <argLine>
-            -Xmx6g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
+            -Xms3g -Xmx6g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
             --add-modules=jdk.incubator.vector --enable-native-access=ALL-UNNAMED
             --sun-misc-unsafe-memory-access=allow -Duser.timezone=America/Bahia_Banderas
           </argLine>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
+          <!-- The tests with timeouts come late, when the JVM is warm. -->
+          <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>
             <dovetail.top>${dovetail.top}</dovetail.top>
             <!-- Small queries mostly wait for the scheduler, so several run at once. -->

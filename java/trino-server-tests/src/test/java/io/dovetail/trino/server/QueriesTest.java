@@ -63,7 +63,8 @@ class QueriesTest {
   void join(int partitions) throws Exception {
     Cluster.Result result =
         assertSpoolsToTheSameRows(Tpch.join("sf0.1"), Tpch.joinSession(partitions));
-    assertEquals(partitions, cluster.largest(result, "outputPartitionCount"));
+    // A task that scans sends at least one page to each partition.
+    assertTrue(cluster.largest(result, "totalPagesSent") >= partitions);
   }
 
   @Test

@@ -6,6 +6,7 @@ import io.trino.testing.BaseFailureRecoveryTest;
 import io.trino.testing.QueryRunner;
 import io.trino.tpch.TpchTable;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
@@ -36,8 +37,14 @@ abstract class FailureRecovery extends BaseFailureRecoveryTest {
       Map<String, String> coordinatorProperties,
       Module failureInjection)
       throws Exception {
-    var builder = Clusters.builder(properties);
-    builder.setCoordinatorProperties(coordinatorProperties);
+    // Trino's timeouts, doubled: on two cores, a healthy node can take over 5 s to answer.
+    Map<String, String> patient = new HashMap<>(properties);
+    patient.put("exchange.http-client.idle-timeout", "10s");
+    patient.put("failure-injection.request-timeout", "20s");
+    Map<String, String> patientCoordinator = new HashMap<>(coordinatorProperties);
+    patientCoordinator.put("scheduler.http-client.idle-timeout", "10s");
+    var builder = Clusters.builder(patient);
+    builder.setCoordinatorProperties(patientCoordinator);
     builder.setAdditionalModule(failureInjection);
     root = Clusters.newRoot();
     return Clusters.start(builder, root, settings);
