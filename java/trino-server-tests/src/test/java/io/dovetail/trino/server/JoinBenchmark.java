@@ -65,9 +65,9 @@ class JoinBenchmark {
         Side dovetail = new Side("Dovetail", Minio::dovetail)) {
       builtIn.cluster.ready();
       dovetail.cluster.ready();
-      // Once to warm up each JVM.
-      builtIn.run(50, 0);
-      dovetail.run(50, 0);
+      System.out.printf(
+          "Warm-up: built-in %.1f s, Dovetail %.1f s%n",
+          builtIn.run(50, 0).seconds(), dovetail.run(50, 0).seconds());
 
       System.out.println(
           "exchange  partitions  delay  seconds   PUT   GET  LIST  delete  all  spooled  sink");
@@ -98,10 +98,12 @@ class JoinBenchmark {
         delay == 0 ? "at most" : "under");
   }
 
-  /** Prints and returns the run of median time. */
+  /** Prints and returns the median time, with the counts of a middle run. */
   private static Run report(Side side, int partitions, int delay, List<Run> runs) {
-    Run median =
-        runs.stream().sorted(Comparator.comparing(Run::seconds)).toList().get(runs.size() / 2);
+    List<Run> sorted = runs.stream().sorted(Comparator.comparing(Run::seconds)).toList();
+    Run middle = sorted.get(runs.size() / 2);
+    double seconds = (middle.seconds() + sorted.get((runs.size() - 1) / 2).seconds()) / 2;
+    Run median = new Run(seconds, middle.requests(), middle.sinkBytes());
     System.out.printf(
         "%s  %10d  %2d ms  %7.1f %5d %5d %5d  %6d %4d  %4.0f MB  %3.0f MB  runs: %s%n",
         side.name,
