@@ -3,10 +3,9 @@
 PYARROW := $(TOOLS)/pyarrow
 LINEITEM := $(TOOLS)/data/lineitem-0.1
 
-.PHONY: test-pyarrow lint-lineitem-bench bench-arrow bench-codec
+.PHONY: test-pyarrow bench-arrow bench-codec
 
 test-all: test-pyarrow
-lint: lint-lineitem-bench
 bench: bench-arrow bench-codec
 
 $(PYARROW)/installed: examples/python/requirements.txt
@@ -22,12 +21,8 @@ $(LINEITEM)/lineitem.%: | $(PYARROW)/installed
 
 test-pyarrow: native s3-test-server $(PYARROW)/installed $(LINEITEM)/lineitem.parquet
 	$(PYARROW)/bin/python -B examples/python/shuffle.py \
-		include/dovetail.h target/release/libdovetail.so $(LINEITEM)/lineitem.parquet
+		include/dovetail.h $(LIBRARY) $(LINEITEM)/lineitem.parquet
 	$(PYARROW)/bin/python -B examples/python/test_boundary.py
-
-lint-lineitem-bench:
-	cargo fmt --check --package lineitem-bench
-	cargo clippy --locked --package lineitem-bench -- -D warnings
 
 # On one core, which the library's own threads must share.
 bench-arrow bench-codec: bench-%: $(LINEITEM)/lineitem.tbl

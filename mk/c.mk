@@ -3,7 +3,7 @@
 CFLAGS ?= -O2 -g
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
 C_COMPILE := $(CC) -std=c99 $(C_WARNINGS) $(CFLAGS) -Iinclude -pthread
-C_LINK := -Ltarget/release -ldovetail '-Wl,-rpath,$$ORIGIN/../release'
+C_LINK := -L$(dir $(LIBRARY)) -ldovetail '-Wl,-rpath,$$ORIGIN/../native'
 C_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 C_HEADERS := include/dovetail.h tests/c/check.h
 C_TESTS := misuse records tracker cancel
@@ -27,8 +27,8 @@ header:
 dist-c: native
 	mkdir -p dist/include dist/lib/pkgconfig
 	install -m 644 include/dovetail.h dist/include
-	install -m 755 target/release/libdovetail.so dist/lib
-	install -m 644 target/release/libdovetail.a dist/lib
+	install -m 755 $(LIBRARY) dist/lib
+	install -m 644 $(CARGO_OUTPUT)/libdovetail.a dist/lib
 	sed 's/@VERSION@/$(CRATE_VERSION)/' src/ffi/dovetail.pc.in > dist/lib/pkgconfig/dovetail.pc
 
 target/c:
@@ -50,7 +50,7 @@ target/c/bench: benches/boundary/bench.c $(C_HEADERS) | native target/c
 	$(C_COMPILE) $< -o $@ $(C_LINK) -l:liblz4.so.1
 
 test-c: $(C_TESTS:%=target/c/test-%) target/c/example-sanitized s3-test-server
-	tests/c/exports target/release/libdovetail.so
+	tests/c/exports $(LIBRARY)
 	for name in $(C_TESTS); do tests/c/on-folder target/c/test-$$name; done
 	tests/c/example target/c/example-sanitized
 

@@ -6,10 +6,7 @@ SPARK_SOURCES := java/pom.xml java/core/pom.xml java/spark/pom.xml \
 
 dist: $(SPARK_JAR)
 
-# Cargo decides whether the library is out of date, and its file's time whether the jar is.
-target/release/libdovetail.so: native ;
-
-$(SPARK_JAR): target/release/libdovetail.so $(SPARK_SOURCES)
+$(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 	@echo "Building $@"
 	$(MVN) -pl spark -am package -DskipTests
 	mkdir -p dist

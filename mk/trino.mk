@@ -23,7 +23,7 @@ test-all: test-trino-server test-trino-suites
 bench: bench-trino
 lint: lint-trino
 
-$(TRINO_PLUGIN): target/release/libdovetail.so $(TRINO_SOURCES)
+$(TRINO_PLUGIN): $(LIBRARY) $(TRINO_SOURCES)
 	@echo "Building $@"
 	$(MVN) -pl trino -am package -Dmaven.test.skip=true
 	rm -rf $@ $@.part && mkdir -p $@.part

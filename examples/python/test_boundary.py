@@ -16,7 +16,7 @@ import pyarrow as pa
 from dovetail import DovetailError, Handle, Library
 from pyarrow.cffi import ffi as arrow_ffi
 
-DOVETAIL = Library(Path("include/dovetail.h"), Path("target/release/libdovetail.so"))
+DOVETAIL = Library(Path("include/dovetail.h"), Path("target/native/libdovetail.so"))
 C, FFI = DOVETAIL.c, DOVETAIL.ffi
 BATCH = pa.record_batch({"n": [1, 2, 3]})
 

@@ -14,7 +14,7 @@
   <build>
     <resources>
       <resource>
-        <directory>${dovetail.top}/target/release</directory>
+        <directory>${dovetail.top}/target/native</directory>
         <includes>
           <include>libdovetail.so</include>
         </includes>

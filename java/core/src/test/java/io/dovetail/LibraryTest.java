@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Each test loads the API afresh, in class loaders of its own. */
 class LibraryTest {
   private static final Path BUILT =
-      Paths.get(System.getProperty("dovetail.top"), "target/release/libdovetail.so");
+      Paths.get(System.getProperty("dovetail.top"), "target/native/libdovetail.so");
 
   @TempDir Path folder;
 
