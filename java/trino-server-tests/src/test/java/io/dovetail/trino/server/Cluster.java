@@ -53,7 +53,7 @@ final class Cluster implements AutoCloseable {
     cluster.config.put("fault-tolerant-execution-task-memory", "256MB");
     cluster.config.put("fault-tolerant-execution-coordinator-task-memory", "256MB");
     cluster.config.put("query.max-memory-per-node", "2GB");
-    cluster.config.put("query.max-run-time", "3m");
+    cluster.config.put("query.max-run-time", "6m");
     cluster.config.putAll(config);
     cluster.add(port, "node-scheduler.include-coordinator", Boolean.toString(workers == 0));
     for (int i = 0; i < workers; i++) {
@@ -123,8 +123,6 @@ final class Cluster implements AutoCloseable {
     try (Connection connection = DriverManager.getConnection(url, "test", null);
         Statement statement = connection.createStatement()) {
       TrinoConnection trino = connection.unwrap(TrinoConnection.class);
-      // Otherwise the connector's own bucketing spares the largest joins their shuffle.
-      trino.setSessionProperty("use_table_scan_node_partitioning", "false");
       session.forEach(trino::setSessionProperty);
       ResultSet results = statement.executeQuery(sql);
       int columns = results.getMetaData().getColumnCount();

@@ -1,6 +1,7 @@
 package io.dovetail.trino.server;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.trino.server.Proxy.Kind;
 import io.dovetail.trino.server.Proxy.Request;
@@ -18,7 +19,7 @@ import org.junit.jupiter.api.Test;
  */
 class JoinBenchmark {
   private static final int ROUNDS = Integer.getInteger("rounds", 3);
-  private static final String JOIN = Tpch.join(System.getProperty("schema", "sf1"));
+  private static final String JOIN = Tpch.join("sf1");
   private static final List<String> JVM = List.of("-Xms4g", "-Xmx4g", "-XX:+UseG1GC");
 
   private record Run(double seconds, List<Request> requests, long sinkBytes) {
@@ -49,7 +50,9 @@ class JoinBenchmark {
       assertEquals(expected, result.rows());
       Minio.awaitEmpty();
       long sinkBytes = cluster.largest(result, "outputBufferPeakMemoryUsage");
-      return new Run(seconds, proxy.takeRequests(), sinkBytes);
+      List<Request> requests = proxy.takeRequests();
+      assertTrue(Proxy.uploadedBytes(requests) > 100_000_000, "the tables were not shuffled");
+      return new Run(seconds, requests, sinkBytes);
     }
 
     @Override
@@ -115,7 +118,7 @@ class JoinBenchmark {
         median.count(Kind.LIST),
         median.count(Kind.DELETE),
         median.requests().size(),
-        median.requests().stream().mapToLong(Request::bodyBytes).sum() / 1e6,
+        Proxy.uploadedBytes(median.requests()) / 1e6,
         median.sinkBytes() / 1e6,
         runs.stream().map(run -> "%.1f".formatted(run.seconds())).toList());
     return median;

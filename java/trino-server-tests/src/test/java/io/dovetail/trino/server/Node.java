@@ -66,6 +66,8 @@ final class Node implements AutoCloseable {
             "tpch.column-naming", "STANDARD",
             // Sums of decimals do not depend on the order of rows.
             "tpch.double-type-mapping", "DECIMAL",
+            // The connector's own bucketing would spare the largest joins their shuffle.
+            "tpch.partitioning-enabled", "false",
             "tpch.splits-per-node", "4"));
     if (!exchange.isEmpty()) {
       write("etc/exchange-manager.properties", exchange);

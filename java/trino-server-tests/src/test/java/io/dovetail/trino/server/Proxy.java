@@ -70,6 +70,10 @@ final class Proxy implements AutoCloseable {
     return taken;
   }
 
+  static long uploadedBytes(List<Request> requests) {
+    return requests.stream().mapToLong(Request::bodyBytes).sum();
+  }
+
   private synchronized void record(Request request) {
     requests.add(request);
   }

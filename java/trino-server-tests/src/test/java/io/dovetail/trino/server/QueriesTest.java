@@ -25,6 +25,9 @@ class QueriesTest {
   private static Proxy proxy;
   private static Cluster cluster;
 
+  /** What the last query asked of the store. */
+  private List<Request> requests;
+
   @BeforeAll
   static void start() throws Exception {
     proxy = new Proxy();
@@ -63,6 +66,7 @@ class QueriesTest {
   void join(int partitions) throws Exception {
     Cluster.Result result =
         assertSpoolsToTheSameRows(Tpch.join("sf0.1"), Tpch.joinSession(partitions));
+    assertTrue(Proxy.uploadedBytes(requests) > 10_000_000, "the tables were not shuffled");
     // A task that scans sends at least one page to each partition.
     assertTrue(cluster.largest(result, "totalPagesSent") >= partitions);
   }
@@ -90,14 +94,14 @@ class QueriesTest {
     assertTrue(failure.getMessage().contains("s3://"), failure.toString());
   }
 
-  private static Cluster.Result assertSpoolsToTheSameRows(String sql, Map<String, String> session)
+  private Cluster.Result assertSpoolsToTheSameRows(String sql, Map<String, String> session)
       throws Exception {
     List<String> expected = Tpch.answer(cluster, sql);
     assertFalse(expected.isEmpty());
     proxy.takeRequests();
     Cluster.Result result = cluster.query(sql, session);
     assertEquals(expected, result.rows());
-    List<Request> requests = proxy.takeRequests();
+    requests = proxy.takeRequests();
     assertTrue(requests.stream().anyMatch(request -> request.kind() == Kind.PUT));
     assertTrue(requests.stream().anyMatch(Request::readsPages));
     return result;

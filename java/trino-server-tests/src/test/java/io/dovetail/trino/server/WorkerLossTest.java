@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -43,7 +44,14 @@ class WorkerLossTest {
 
   @Test
   void whileItUploads() throws Exception {
-    killAWorker(request -> request.kind() == Kind.PUT, "FLUSHING");
+    // The connector pins each scan to one worker, so only the stages after those can move.
+    AtomicBoolean scansEnded = new AtomicBoolean();
+    killAWorker(
+        request -> {
+          scansEnded.compareAndSet(false, request.readsPages());
+          return scansEnded.get() && request.kind() == Kind.PUT;
+        },
+        "FLUSHING");
   }
 
   @Test
@@ -71,7 +79,9 @@ class WorkerLossTest {
       new Thread(query).start();
       Await.until("a request is held", () -> held.getCount() == 0 || query.isDone());
       assertFalse(query.isDone());
-      cluster.kill(cluster.inspect(BUSY_WORKERS.formatted(taskState)).get(0));
+      String busy = BUSY_WORKERS.formatted(taskState);
+      Await.until("a task is " + taskState, () -> !cluster.inspect(busy).isEmpty());
+      cluster.kill(cluster.inspect(busy).get(0));
     } finally {
       killed.countDown();
     }
