@@ -10,6 +10,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.IntPredicate;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleStatus;
 import org.apache.spark.SparkConf;
@@ -32,10 +37,19 @@ import scala.collection.Iterator;
 final class DamageSurvey {
   private static final Logger LOG = LoggerFactory.getLogger(DamageSurvey.class);
 
+  /** Well inside the two minutes for which, by default, the reporting task waits. */
+  private static final long SURVEY_SECONDS = 60;
+
   private final MapOutputTrackerMaster outputs =
       (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
   private final Client client;
   private final Map<Integer, Shuffle> shuffles;
+
+  /**
+   * Of the shuffles that no fetch failure names, only these may lose outputs: it is the failure
+   * that makes Spark rerun a whole barrier stage, or roll back after an indeterminate one.
+   */
+  private final IntPredicate repeatable;
 
   /** The stage attempt after whose failure Spark makes only one more. */
   private final int lastChance;
@@ -43,9 +57,11 @@ final class DamageSurvey {
   /** For each shuffle, the stage and attempt for which it was last surveyed. */
   private final Map<Integer, String> surveyedFor = new HashMap<>();
 
-  DamageSurvey(SparkConf conf, Client client, Map<Integer, Shuffle> shuffles) {
+  DamageSurvey(
+      SparkConf conf, Client client, Map<Integer, Shuffle> shuffles, IntPredicate repeatable) {
     this.client = client;
     this.shuffles = shuffles;
+    this.repeatable = repeatable;
     lastChance = conf.getInt("spark.stage.maxConsecutiveAttempts", 4) - 2;
   }
 
@@ -73,18 +89,23 @@ final class DamageSurvey {
 
   private void dropLostOutputs(DamageReport report) {
     Map<Integer, Map<Integer, BlockManagerId>> lost = new TreeMap<>();
-    Map<Integer, BlockManagerId> lostHere = findLost(report.shuffle);
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(SURVEY_SECONDS);
+    Map<Integer, BlockManagerId> lostHere = findLost(report.shuffle, deadline);
     lost.put(report.shuffle.id(), lostHere);
     if (lostHere.size() > 1 || report.stageAttempt > 0) {
       // More than one accident, so the application's other shuffles have probably suffered too.
-      shuffles.forEach((id, shuffle) -> lost.computeIfAbsent(id, absent -> findLost(shuffle)));
+      for (Shuffle other : shuffles.values()) {
+        if (repeatable.test(other.id()) && System.nanoTime() - deadline < 0) {
+          lost.computeIfAbsent(other.id(), absent -> findLost(other, deadline));
+        }
+      }
     }
     // All at the end: the first missing output can already make Spark plan the rerun.
     lost.forEach(this::drop);
   }
 
   /** The addresses, by map, of the objects that are gone or cut, or have a damaged footer. */
-  private Map<Integer, BlockManagerId> findLost(Shuffle shuffle) {
+  private Map<Integer, BlockManagerId> findLost(Shuffle shuffle, long deadline) {
     MapStatus[] statuses = statuses(shuffle.id());
     Map<Integer, BlockManagerId> lost = new TreeMap<>();
     try (Tracker mirror = Tracker.mirror(client, shuffle)) {
@@ -93,10 +114,17 @@ final class DamageSurvey {
           mirror.replace(OutputAddress.location(status.location()));
         }
       }
-      for (int map : mirror.verify(shuffle.id())) {
-        lost.put(map, statuses[map].location());
+      CompletableFuture<int[]> check = mirror.verifyAsync(shuffle.id());
+      try {
+        for (int map : check.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+          lost.put(map, statuses[map].location());
+        }
+      } finally {
+        check.cancel(true);
       }
-    } catch (DovetailException e) {
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } catch (DovetailException | ExecutionException | TimeoutException e) {
       LOG.warn("Dovetail could not check the objects of shuffle {}", shuffle.id(), e);
     }
     return lost;
@@ -113,6 +141,7 @@ final class DamageSurvey {
   /** Damage inside an object shows only when that part is read, so no other can be trusted. */
   private void dropAllInputs(DamageReport report) {
     Set<Integer> inputs = new TreeSet<>(inputsOf(report.stageId));
+    inputs.removeIf(id -> !repeatable.test(id));
     inputs.add(report.shuffle.id());
     LOG.warn(
         "Stage {} met a corrupt object with one attempt left: all maps of shuffles {} run again",

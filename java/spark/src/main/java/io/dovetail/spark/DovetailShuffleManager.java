@@ -48,10 +48,7 @@ public final class DovetailShuffleManager extends SortShuffleManager {
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(
       int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    int maps = dependency.rdd().partitions().length;
-    int partitions = dependency.partitioner().numPartitions();
-    return new DovetailHandle<>(
-        shuffleId, dependency, driver.register(shuffleId, maps, partitions));
+    return new DovetailHandle<>(shuffleId, dependency, driver.register(shuffleId, dependency));
   }
 
   @Override

@@ -3,9 +3,11 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.FetchFailed;
+import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.functions;
@@ -15,6 +17,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import scala.Tuple2;
+import scala.runtime.AbstractFunction1;
 
 /** Damaged objects, with Spark's default of four attempts for a stage. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -102,6 +106,34 @@ class DamageIT {
       union = union == null ? input : union.union(input);
     }
     assertEquals(5 * 4 * Numbers.PER_MAP, union.count());
+  }
+
+  @Test
+  void aBarrierShuffleBesideALostOneRerunsWhole() {
+    JavaRDD<Tuple2<Integer, String>> inStep =
+        Numbers.input(spark, 2)
+            .rdd()
+            .barrier()
+            .mapPartitions(new Unchanged<>(), false, Numbers.input(spark, 2).classTag())
+            .toJavaRDD();
+    JavaPairRDD<Integer, String> barrier =
+        JavaPairRDD.fromJavaRDD(inStep).partitionBy(new HashPartitioner(3));
+    barrier.count();
+    JavaPairRDD<Integer, String> plain = written(4);
+    objects(plain).forEach(Damage.DELETED::applyTo);
+    Damage.DELETED.applyTo(objects(barrier).get(0));
+
+    assertEquals(6 * Numbers.PER_MAP, plain.union(barrier).count());
+    assertEquals(4 + 2, spark.finishedMaps());
+  }
+
+  private static final class Unchanged<T> extends AbstractFunction1<T, T> implements Serializable {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public T apply(T input) {
+      return input;
+    }
   }
 
   @Test
