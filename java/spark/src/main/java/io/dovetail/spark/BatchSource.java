@@ -44,6 +44,7 @@ final class BatchSource implements TaskCompletionListener {
     ended = request.outputs.isEmpty();
     if (!ended) {
       reader = client.get().reader(client.plan(request));
+      ReadMetrics.sumAtEnd(context);
       context.addTaskCompletionListener(this);
       metrics.incRemoteBlocksFetched(request.outputs.stream().mapToLong(map -> map.blocks).sum());
     }
@@ -138,7 +139,6 @@ final class BatchSource implements TaskCompletionListener {
   private synchronized void close() {
     try {
       reportProgress();
-      context.taskMetrics().mergeShuffleReadMetrics();
     } finally {
       if (reader != null) {
         reader.close();

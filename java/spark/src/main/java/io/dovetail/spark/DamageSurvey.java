@@ -18,7 +18,6 @@ import java.util.function.IntPredicate;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleStatus;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkContext;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.scheduler.MapStatus;
@@ -51,7 +50,7 @@ final class DamageSurvey {
    */
   private final IntPredicate repeatable;
 
-  /** The stage attempt after whose failure Spark makes only one more. */
+  /** With this many failed attempts behind it, a stage that fails again gets only one more. */
   private final int lastChance;
 
   /** For each shuffle, the stage and attempt for which it was last surveyed. */
@@ -74,7 +73,7 @@ final class DamageSurvey {
     if (!occasion.equals(surveyedFor.put(report.shuffle.id(), occasion))) {
       dropLostOutputs(report);
     }
-    if (report.stageAttempt >= lastChance && isRegistered(report)) {
+    if (earlierFailures(report) >= lastChance && isRegistered(report)) {
       dropAllInputs(report);
     }
   }
@@ -155,17 +154,34 @@ final class DamageSurvey {
   private static Set<Integer> inputsOf(int stageId) {
     Set<Integer> inputs = new TreeSet<>();
     try {
-      SparkContext spark = SparkContext$.MODULE$.getActive().get();
-      Stage stage = spark.dagScheduler().stageIdToStage().get(stageId).get();
-      for (Iterator<Stage> parents = stage.parents().iterator(); parents.hasNext(); ) {
+      for (Iterator<Stage> parents = stage(stageId).parents().iterator(); parents.hasNext(); ) {
         inputs.add(((ShuffleMapStage) parents.next()).shuffleDep().shuffleId());
       }
       return inputs;
     } catch (RuntimeException e) {
-      // That table belongs to the scheduler's thread, and the stage may have ended.
       LOG.debug("The inputs of stage {} are unknown", stageId, e);
       return Collections.emptySet();
     }
+  }
+
+  /** A stage also runs again to remake its own lost output, which Spark does not count. */
+  private static int earlierFailures(DamageReport report) {
+    try {
+      int failures = 0;
+      scala.collection.Set<Object> failed = stage(report.stageId).failedAttemptIds();
+      for (int attempt = 0; attempt < report.stageAttempt; attempt++) {
+        failures += failed.contains(attempt) ? 1 : 0;
+      }
+      return failures;
+    } catch (RuntimeException e) {
+      LOG.debug("The failures of stage {} are unknown", report.stageId, e);
+      return report.stageAttempt;
+    }
+  }
+
+  /** Can throw: the table belongs to the scheduler's thread, and the stage may have ended. */
+  private static Stage stage(int id) {
+    return SparkContext$.MODULE$.getActive().get().dagScheduler().stageIdToStage().get(id).get();
   }
 
   private MapStatus[] statuses(int shuffleId) {
