@@ -23,7 +23,8 @@ use crate::memory::{Account, Buffer, Lease, Role};
 /// A reader may always have one window of this size. On a file system no larger one is used, so
 /// that it is still in the cache when it is decoded.
 const SMALL_WINDOW_BYTES: usize = MIB;
-const LARGE_WINDOW_BYTES: usize = 8 * MIB;
+/// The top of the range that Amazon advises for one GET.
+const LARGE_WINDOW_BYTES: usize = 16 * MIB;
 const FILE_WINDOWS: usize = 4;
 const REMOTE_WINDOWS: usize = 8;
 /// Lookups pause while this many pieces wait for a window.
