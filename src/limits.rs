@@ -15,6 +15,7 @@ pub(crate) const MAX_ATTACHMENT_BYTES: usize = 64 * MIB;
 pub(crate) const MAX_INDEX_BYTES: usize = 1024 * MIB;
 /// For a location, plan or snapshot: each must fit a Java array.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 2047 * MIB;
+pub(crate) const MAX_SETTINGS_FILE_BYTES: usize = MIB;
 
 /// Refuses `amount` if it is over `limit`. `what` is a plural, such as "partitions".
 pub(crate) fn check(what: &str, amount: usize, limit: usize) -> Result<()> {

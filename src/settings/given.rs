@@ -1,31 +1,77 @@
 //! The names and values as they were typed.
 
-use super::NAMES;
+use std::path::PathBuf;
+
+use super::file::ENGINE_PREFIXES;
+use super::{NAMES, names};
 use crate::error::{Error, Result};
 
 /// A template that was not filled in must not turn encryption off, or pick another server or user.
 const NEVER_BLANK: [&str; 4] = ["encryption.key", "s3.endpoint", "s3.access-key", "s3.secret-key"];
 
-/// Tidied values under their usual names. Not `Debug`, since some are secrets.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Direct,
+    File {
+        line: usize,
+    },
+    /// Derived by a plugin from its engine's settings.
+    Default,
+}
+
+impl Source {
+    /// The higher wins.
+    pub(super) fn rank(self) -> u8 {
+        match self {
+            Self::Direct => 2,
+            Self::File { .. } => 1,
+            Self::Default => 0,
+        }
+    }
+}
+
+/// A tidied value, never blank, under its usual name. Not `Debug`, since it may be a secret.
+pub(super) struct Entry {
+    pub name: &'static str,
+    pub value: String,
+    pub source: Source,
+}
+
+impl Entry {
+    pub(super) fn is_default(&self) -> bool {
+        self.source == Source::Default
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Given(Vec<(&'static str, String)>);
+pub(super) struct Given {
+    pub entries: Vec<Entry>,
+    /// The settings file, if any entry is from one.
+    pub file: PathBuf,
+}
 
 impl Given {
-    /// Refuses an unknown name.
-    pub(super) fn add(&mut self, name: &str, value: &str) -> Result<()> {
-        let typed = squeeze(name);
-        let known = NAMES.iter().find(|known| squeeze(known) == typed);
-        let (name, value) = (*known.ok_or_else(|| unknown(name))?, tidy(value));
-        if value.is_empty() && NEVER_BLANK.contains(&name) {
+    /// A blank value counts as not given.
+    pub(super) fn add(&mut self, name: &'static str, value: &str, source: Source) -> Result<()> {
+        let value = tidy(value);
+        let needs_value = NEVER_BLANK.contains(&name) || name == "settings-file";
+        if value.is_empty() && needs_value && source != Source::Default {
             return Err(Error::invalid(format!(
                 "the setting `{name}` is empty: give a value, or leave the setting out"
             )));
         }
-        self.0.push((name, value.to_owned()));
+        if let Some(next) = run_on(value) {
+            return Err(Error::invalid(format!(
+                "the setting `{name}` runs on into `{next}`: give each on its own"
+            )));
+        }
+        if !value.is_empty() {
+            self.entries.push(Entry { name, value: value.to_owned(), source });
+        }
         Ok(())
     }
 
-    /// The setting's value. A blank one counts as not given, and repeats must mean the same.
+    /// The setting's value. Repeats must mean the same.
     pub(super) fn get<T: PartialEq>(
         &self,
         name: &str,
@@ -33,7 +79,7 @@ impl Given {
     ) -> Result<Option<T>> {
         debug_assert!(NAMES.contains(&name));
         let mut found = None;
-        for text in self.values(name).filter(|text| !text.is_empty()) {
+        for text in self.named(name).map(|entry| &entry.value) {
             let value = parse(text).map_err(|reason| {
                 Error::invalid(format!("the setting `{name}` is wrong: {reason}"))
             })?;
@@ -47,46 +93,53 @@ impl Given {
         Ok(found)
     }
 
-    fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(known, _)| *known == name).map(|(_, value)| value.as_str())
+    /// Adds where each setting that the error names is from, unless the caller gave it.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        let mut message = error.to_string();
+        let mut named: Vec<_> = NAMES
+            .iter()
+            .filter_map(|name| Some((message.find(&format!("`{name}`"))?, *name)))
+            .collect();
+        named.sort_unstable();
+        for entry in named.into_iter().flat_map(|(_, name)| self.named(name).take(8)) {
+            let place = match entry.source {
+                Source::Direct => continue,
+                Source::File { line } => format!("in {}, line {line}", self.file.display()),
+                Source::Default => "derived from the engine's own settings".to_owned(),
+            };
+            message += &format!(" (`{}` is {place})", entry.name);
+        }
+        Error::new(error.kind(), message)
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.name == name)
     }
 }
 
-/// Drops what editors and shells leave around a value: spaces, a byte-order mark, quotes.
+/// A second setting inside a value, as when lines were joined. It may be a secret, which would
+/// become part of a path or of a message.
+fn run_on(value: &str) -> Option<&'static str> {
+    value.split_whitespace().skip(1).find_map(|word| {
+        let name = word.split(['=', ':']).next()?;
+        let name =
+            ENGINE_PREFIXES.iter().find_map(|start| name.strip_prefix(start)).unwrap_or(name);
+        // A plain word, such as "memory", may well be part of a folder's name.
+        names::find(name).filter(|known| known.contains('.') || word.contains('='))
+    })
+}
+
+/// A space, or one of the invisible marks that editors and web pages leave.
+pub(super) fn is_blank(character: char) -> bool {
+    character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
+}
+
+/// Drops what editors and shells leave around a value: blanks and quotes.
 pub(super) fn tidy(text: &str) -> &str {
-    let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-    let unquote = |quote: char| {
-        text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote))
+    let text = text.trim_matches(is_blank);
+    let unquote = |(open, close): (char, char)| {
+        text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.contains(close))
     };
-    unquote('"').or_else(|| unquote('\'')).map_or(text, str::trim)
-}
-
-/// What is left of a name without its case and separators.
-fn squeeze(name: &str) -> String {
-    let is_separator = |c: char| matches!(c, '.' | '-' | '_') || c.is_whitespace();
-    tidy(name).chars().filter(|&c| !is_separator(c)).map(|c| c.to_ascii_lowercase()).collect()
-}
-
-fn unknown(name: &str) -> Error {
-    // A line that was split in the wrong place has its value, perhaps a secret, in the name.
-    let name = tidy(name);
-    let is_plain = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');
-    let mut shown: String = name.chars().take_while(is_plain).take(80).collect();
-    let nearest = nearest(&squeeze(&shown));
-    if shown.len() < name.len() {
-        shown.push_str("...");
-    }
-    Error::invalid(format!("unknown setting `{shown}`; the nearest name is `{nearest}`"))
-}
-
-fn nearest(typed: &str) -> &'static str {
-    let likeness = |name: &str| {
-        let name = squeeze(name);
-        // A missing or leftover prefix, as in `endpoint` or `dovetail.root`, is the likeliest slip.
-        let same_end = typed.len() >= 4 && (typed.ends_with(&name) || name.ends_with(typed));
-        strsim::jaro_winkler(typed, &name)
-            + strsim::sorensen_dice(typed, &name)
-            + if same_end { 1.0 } else { 0.0 }
-    };
-    NAMES.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or("root")
+    let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
+    quotes.into_iter().find_map(unquote).map_or(text, str::trim)
 }

@@ -1,8 +1,13 @@
 //! A client's settings, parsed once from the strings that people type.
 
+mod file;
 mod given;
+mod names;
 mod root;
 mod s3;
+mod sources;
+#[cfg(test)]
+mod sources_tests;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -24,6 +29,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const NAMES: &[&str] = &[
     "root",
     "draining-root",
+    "settings-file",
     "memory",
     "writer.memory",
     "compression",
@@ -72,11 +78,16 @@ impl Settings {
     pub(crate) fn parse(
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
-        let mut given = Given::default();
-        for (name, value) in pairs {
-            given.add(name.as_ref(), value.as_ref())?;
-        }
-        Self::from_given(&given)
+        let given = sources::gather(pairs)?;
+        Self::from_given(&given).map_err(|error| given.locate(error))
+    }
+
+    /// The text that wins for each setting that is given, for a plugin that derives others from it.
+    pub(crate) fn resolve(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Vec<(&'static str, String)>> {
+        let entries = sources::gather(pairs)?.entries.into_iter();
+        Ok(entries.map(|entry| (entry.name, entry.value)).collect())
     }
 
     fn from_given(given: &Given) -> Result<Self> {

@@ -50,6 +50,14 @@ pub(super) fn folders(text: &str) -> Result<Vec<PathBuf>, String> {
     list(text, folder)
 }
 
+/// One local file or folder.
+pub(super) fn path(text: &str) -> Result<PathBuf, String> {
+    if has_control(text) {
+        return Err("it holds a line break or another control character".into());
+    }
+    folder(text, &quoted(text))
+}
+
 /// Parses each item, given with its form for messages, and drops repeats.
 fn list<T: PartialEq>(
     text: &str,

@@ -6,11 +6,13 @@ use jni::sys::{jint, jlong};
 
 use super::convert::{byte_arrays, bytes, deadline, reply, unsigned, utf8};
 use super::failure::Outcome;
-use crate::ffi::handles::{self, ClientHandle, Handle};
+use crate::ffi::handles::{self, ClientHandle, Handle, Reply};
+use crate::settings::Settings;
 use crate::{Error, Plan, Result, Shuffle};
 
 natives! {
     fn new_client(texts: jbyte[][]) -> jlong;
+    fn resolve_settings(texts: jbyte[][]) -> io.dovetail.Reply;
     fn next_ready(client: jlong, timeout: jlong) -> jlong;
     fn counters(client: jlong) -> io.dovetail.Reply;
     fn start_check(client: jlong) -> jlong;
@@ -26,6 +28,17 @@ fn new_client(
     let texts = byte_arrays(env, &texts)?.into_iter().map(utf8).collect::<Outcome<Vec<_>>>()?;
     let settings = texts.chunks_exact(2).map(|pair| (&*pair[0], &*pair[1])).collect();
     Ok(ClientHandle::open(settings)?.cast_signed())
+}
+
+fn resolve_settings<'local>(
+    env: &mut Env<'local>,
+    _: JClass<'_>,
+    texts: JObjectArray<'_, JByteArray<'_>>,
+) -> Outcome<JObject<'local>> {
+    let texts = byte_arrays(env, &texts)?.into_iter().map(utf8).collect::<Outcome<Vec<_>>>()?;
+    let resolved = Settings::resolve(texts.chunks_exact(2).map(|pair| (&pair[0], &pair[1])))?;
+    let items = resolved.into_iter().flat_map(|(name, value)| [name.into(), value.into()]);
+    reply(env, &Reply { items: items.collect(), ..Reply::default() })
 }
 
 fn next_ready(_: &mut Env<'_>, _: JClass<'_>, client: jlong, timeout: jlong) -> Outcome<jlong> {

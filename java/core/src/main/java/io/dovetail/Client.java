@@ -16,6 +16,28 @@ public final class Client implements AutoCloseable {
   /** Checks the settings, of which only {@code root} is required. It uses no network. */
   public Client(Map<String, String> settings) {
     Library.require();
+    handle = Native.newClient(namesAndValues(settings));
+    dispatcher = new Dispatcher(handle);
+  }
+
+  /**
+   * The text that wins for each setting that is given here or in the {@code settings-file}, under
+   * its usual name. It is for a plugin that derives {@code default.} settings from others, such as
+   * {@code root}. Names are checked, but values are not, and some are secrets.
+   */
+  public static Map<String, String> resolve(Map<String, String> settings) {
+    Library.require();
+    byte[][] texts = Native.resolveSettings(namesAndValues(settings)).blobs;
+    Map<String, String> resolved = new TreeMap<>();
+    for (int i = 0; i < texts.length; i += 2) {
+      resolved.put(
+          new String(texts[i], StandardCharsets.UTF_8),
+          new String(texts[i + 1], StandardCharsets.UTF_8));
+    }
+    return resolved;
+  }
+
+  private static byte[][] namesAndValues(Map<String, String> settings) {
     List<byte[]> texts = new ArrayList<>();
     settings.forEach(
         (name, value) -> {
@@ -25,8 +47,7 @@ public final class Client implements AutoCloseable {
           texts.add(Native.utf8(name));
           texts.add(Native.utf8(value));
         });
-    handle = Native.newClient(texts.toArray(new byte[0][]));
-    dispatcher = new Dispatcher(handle);
+    return texts.toArray(new byte[0][]);
   }
 
   /** Writes, reads and deletes a small object in each writable root. */

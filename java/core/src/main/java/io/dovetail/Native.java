@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 1;
+  static final int ABI_VERSION = 2;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -50,6 +50,8 @@ final class Native {
   static native Reply planWithout(byte[] plan, int[] maps);
 
   static native long newClient(byte[][] namesAndValues);
+
+  static native Reply resolveSettings(byte[][] namesAndValues);
 
   /** 0 if no handle became ready in time. */
   static native long nextReady(long client, long timeout);

@@ -5,7 +5,9 @@ import io.dovetail.DovetailException;
 import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import java.util.HashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 
 /** Turns {@code exchange-manager.properties} into a client. The library parses the values. */
@@ -13,11 +15,12 @@ final class Config {
   private static final String PREFIX = "exchange.dovetail.";
   private static final String CHECK_ON_START = "check-on-start";
 
+  /** The library ranks these below the user's settings, and below a settings file. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
           // Pages arrive compressed and, under retry-policy=TASK, encrypted.
-          "compression", "none",
-          "writer.memory", "48MiB");
+          "default.compression", "none",
+          "default.writer.memory", "48MiB");
 
   /** Our names for settings of the built-in exchange, which people carry over. */
   private static final Map<String, String> BUILT_IN =
@@ -35,13 +38,8 @@ final class Config {
   static Client openClient(Map<String, String> properties) {
     Map<String, String> settings = new HashMap<>();
     new TreeMap<>(properties).forEach((name, value) -> settings.put(withoutPrefix(name), value));
-    boolean check = checkOnStart(settings.remove(CHECK_ON_START));
-    DEFAULTS.forEach(
-        (name, value) -> {
-          if (!isGiven(settings, name)) {
-            settings.put(name, value);
-          }
-        });
+    boolean check = checkOnStart(Objects.requireNonNullElse(settings.remove(CHECK_ON_START), ""));
+    settings.putAll(DEFAULTS);
     Client client;
     try {
       client = new Client(settings);
@@ -70,29 +68,16 @@ final class Config {
     throw invalid("Unknown setting " + name + ": " + advice, null);
   }
 
-  /** The library ignores a name's case and separators, and takes a blank value for none. */
-  private static boolean isGiven(Map<String, String> settings, String name) {
-    return settings.entrySet().stream()
-        .filter(setting -> !setting.getValue().isBlank())
-        .anyMatch(setting -> letters(setting.getKey()).equalsIgnoreCase(letters(name)));
-  }
-
-  private static String letters(String name) {
-    return name.replaceAll("[-._\\s]", "");
-  }
-
   private static String withFullNames(String message) {
     return message.replace("setting `", "setting `" + PREFIX);
   }
 
   private static boolean checkOnStart(String value) {
-    if (value == null || value.strip().equalsIgnoreCase("true")) {
-      return true;
-    }
-    if (value.strip().equalsIgnoreCase("false")) {
-      return false;
-    }
-    throw invalid(PREFIX + CHECK_ON_START + " must be true or false, not \"" + value + '"', null);
+    return switch (value.strip().toLowerCase(Locale.ROOT)) {
+      case "", "true", "yes", "on", "1" -> true;
+      case "false", "no", "off", "0" -> false;
+      default -> throw invalid(PREFIX + CHECK_ON_START + " must be true or false", null);
+    };
   }
 
   private static TrinoException invalid(String message, Throwable cause) {

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -61,6 +62,21 @@ class StartTest {
       engine.stage(1).run(0, 0, List.of(Slices.allocate(100_000)));
       assertTrue(files(root).get(0).length() < 10_000);
     }
+  }
+
+  @Test
+  void aSettingsFileGivesTheRootAndReplacesThePluginsDefault(@TempDir Path etc) throws IOException {
+    Path file = etc.resolve("dovetail.properties");
+    String text = "\ufeffexchange.dovetail.root=" + root + "\r\ncompression = lz4\r\n";
+    Files.writeString(file, text, StandardCharsets.UTF_16LE);
+    try (Engine engine = new Engine(Map.of("settings-file", file.toString()))) {
+      engine.stage(1).run(0, 0, List.of(Slices.allocate(100_000)));
+      assertTrue(files(root).get(0).length() < 10_000);
+    }
+
+    Files.writeString(file, "# The spool\nmemory = plenty\n");
+    Map<String, String> settings = Map.of("exchange.dovetail.settings-file", file.toString());
+    assertContains(assertFails("CONFIGURATION_INVALID", () -> start(settings)), file + ", line 2");
   }
 
   private void start(Map<String, String> settings) {

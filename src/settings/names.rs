@@ -1,0 +1,61 @@
+//! From a name as it was typed to the setting that it means.
+
+use super::NAMES;
+use super::given::tidy;
+use crate::error::Error;
+
+/// The usual spelling of a name, whatever its case and separators.
+pub(super) fn find(name: &str) -> Option<&'static str> {
+    let name = tidy(name);
+    NAMES.iter().copied().find(|known| squeeze(known).eq(squeeze(name)))
+}
+
+/// What is left of a name without its case and separators.
+fn squeeze(name: &str) -> impl Iterator<Item = char> {
+    let is_separator = |c: char| matches!(c, '.' | '-' | '_') || c.is_whitespace();
+    name.chars().filter(move |&c| !is_separator(c)).map(|c| c.to_ascii_lowercase())
+}
+
+pub(super) fn unknown(name: &str) -> Error {
+    // A line that was split in the wrong place has its value, perhaps a secret, in the name.
+    let name = tidy(name);
+    let is_plain = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');
+    let mut shown: String = name.chars().take_while(is_plain).take(80).collect();
+    let nearest = nearest(&shown);
+    if shown.len() < name.len() {
+        shown.push_str("...");
+    }
+    Error::invalid(format!("unknown setting `{shown}`; the nearest name is `{nearest}`"))
+}
+
+/// In a file, the name may be the rest of a secret that an editor wrapped. So it is shown only if
+/// it is all but one of ours.
+pub(super) fn unknown_in_file(name: &str) -> Error {
+    let is_engines = ["spark.", "exchange.", "fs."].iter().any(|start| name.starts_with(start));
+    if is_engines || name == "check-on-start" {
+        return Error::invalid(
+            "it is a setting of Spark, Trino or Hadoop, which do not read this file",
+        );
+    }
+    let start: String = name.chars().take(80).collect();
+    let nearest = nearest(&start);
+    let [typed, known] = [&start, nearest].map(|name| squeeze(name).collect::<String>());
+    if strsim::damerau_levenshtein(&typed, &known) <= 2 {
+        return unknown(name);
+    }
+    Error::invalid(format!("unknown setting; the nearest name is `{nearest}`"))
+}
+
+fn nearest(typed: &str) -> &'static str {
+    let typed: String = squeeze(typed).collect();
+    let likeness = |name: &str| {
+        let name: String = squeeze(name).collect();
+        // A missing or leftover prefix, as in `endpoint` or `dovetail.root`, is the likeliest slip.
+        let same_end = typed.len() >= 4 && (typed.ends_with(&name) || name.ends_with(&typed));
+        strsim::jaro_winkler(&typed, &name)
+            + strsim::sorensen_dice(&typed, &name)
+            + if same_end { 1.0 } else { 0.0 }
+    };
+    let scored = NAMES.iter().map(|name| (likeness(name), *name));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("root", |(_, name)| name)
+}
