@@ -179,14 +179,19 @@ impl Folder {
         }
     }
 
-    /// The way to a file that is being written, unless it was deleted meanwhile.
-    fn trail_to(&self, key: &str, file: &File) -> Result<Trail> {
-        if file.metadata().map_err(explain)?.nlink() > 0
-            && let Some(mut trail) = self.open_root()?
-        {
-            return trail.descend(split_key(key).0).map(|()| trail).map_err(explain);
+    /// The way to a file that has been written and closed, if it is there and whole. It is looked
+    /// up by name, since NFS and FUSE only rename a file that is deleted while it is open.
+    fn trail_to(&self, key: &str, length: u64) -> Result<Trail> {
+        let deleted = || Error::unavailable("the file was deleted while it was being written");
+        let (folder, name) = split_key(key);
+        let mut trail = self.open_root()?.ok_or_else(deleted)?;
+        let found = trail.descend(folder).and_then(|()| trail.length_of(name));
+        match unless_gone(found).map_err(explain)?.ok_or_else(deleted)? {
+            found if found == length => Ok(trail),
+            found => Err(Error::unavailable(format!(
+                "the file system kept {found} of the {length} bytes that were written"
+            ))),
         }
-        Err(Error::unavailable("the file was deleted while it was being written"))
     }
 
     fn open_root(&self) -> Result<Option<Trail>> {

@@ -96,6 +96,10 @@ impl Trail {
         Ok(FileType::from_raw_mode(status.st_mode))
     }
 
+    pub(super) fn length_of(&self, name: &str) -> io::Result<u64> {
+        Ok(rustix::fs::statat(self.end(), name, AtFlags::SYMLINK_NOFOLLOW)?.st_size as u64)
+    }
+
     pub(super) fn open_file(&self, name: &str) -> io::Result<File> {
         // Without NONBLOCK, opening a named pipe would wait for ever.
         self.open_entry(name, OFlags::RDONLY | OFlags::NONBLOCK)

@@ -18,15 +18,23 @@ pub(in crate::store) struct FileUpload {
     folder: Arc<Folder>,
     key: String,
     cancel: CancellationToken,
-    /// From the first write until the file is finished.
+    /// From the first write until the commit.
     open: Option<File>,
     length: u64,
-    finished: bool,
+    stage: Stage,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    /// The file has not been made, or has been removed again.
+    Absent,
+    Unfinished,
+    Finished,
 }
 
 impl FileUpload {
     pub(in crate::store) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
-        Self { folder, key: key.to_owned(), cancel, open: None, length: 0, finished: false }
+        Self { folder, key: key.to_owned(), cancel, open: None, length: 0, stage: Stage::Absent }
     }
 
     pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
@@ -42,24 +50,28 @@ impl FileUpload {
 
     /// Syncs the file, and gives it this name, in place of any file that has it.
     pub(super) fn finish_as(&mut self, last: &[Bytes], name: &str) -> Result<()> {
-        let (folder, key) = (self.folder.clone(), self.key.clone());
-        let file = self.append(last)?;
-        file.sync_all().map_err(explain)?;
-        let trail = folder.trail_to(&key, file)?;
-        let written_as = split_key(&key).1;
+        self.append(last)?.sync_all().map_err(explain)?;
+        // Some FUSE file systems store a file only when it is closed, so the check comes after.
+        self.open = None;
+        let trail = self.folder.trail_to(&self.key, self.length)?;
+        let written_as = split_key(&self.key).1;
         if name != written_as {
             trail.rename(written_as, name).map_err(explain)?;
         }
         trail.sync().map_err(explain)?;
-        self.open = None;
-        self.finished = true;
+        self.stage = Stage::Finished;
         self.folder.counters.puts.add(1);
         Ok(())
     }
 
     pub(in crate::store) fn abort(mut self) {
-        self.finished |= self.open.take().is_some();
-        if self.finished {
+        self.remove();
+    }
+
+    fn remove(&mut self) {
+        // Closed first: NFS keeps a removed file that is still open, and so its folder too.
+        self.open = None;
+        if std::mem::replace(&mut self.stage, Stage::Absent) != Stage::Absent {
             // A file that cannot be removed now goes when its shuffle is deleted.
             let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
         }
@@ -70,6 +82,7 @@ impl FileUpload {
             Some(open) => open,
             None => self.folder.create(&self.key)?,
         };
+        self.stage = Stage::Unfinished;
         let open = self.open.insert(open);
         let mut slices: Vec<_> =
             chunks.iter().flat_map(|chunk| chunk.chunks(STEP)).map(IoSlice::new).collect();
@@ -95,9 +108,8 @@ impl FileUpload {
 
 impl Drop for FileUpload {
     fn drop(&mut self) {
-        // Closed first: NFS keeps a removed file that is still open, and so its folder too.
-        if self.open.take().is_some() {
-            let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
+        if self.stage == Stage::Unfinished {
+            self.remove();
         }
     }
 }

@@ -153,3 +153,20 @@ fn writes_race_with_the_removal_of_empty_folders() {
     });
     assert_eq!(leaves(root.path()), [""; 0]);
 }
+
+/// This is what NFS and FUSE do to a file that is deleted while it is open.
+#[tokio::test]
+async fn a_file_renamed_or_replaced_before_its_commit_is_no_success() {
+    for (is_replaced, cause) in [(false, "deleted while"), (true, "kept 5 of")] {
+        let (root, aside) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let job = Job::new(folder_settings(root.path()), &[("memory", "4m")]);
+        let writer = job.fill(0, 16 * MIB).await.unwrap();
+        let file = root.path().join(&leaves(root.path())[0]);
+        fs::rename(&file, aside.path().join(".nfs0001")).unwrap();
+        if is_replaced {
+            fs::write(&file, "short").unwrap();
+        }
+        assert_fails(writer.commit().await, ErrorKind::Unavailable, &[cause]);
+        assert_eq!(leaves(root.path()), [""; 0]);
+    }
+}

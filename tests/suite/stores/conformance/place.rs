@@ -24,8 +24,11 @@ enum Kind {
 }
 
 impl Place {
+    /// `make test-fuse` puts it on a mount of its own.
     pub fn folder() -> Self {
-        let folder = TempDir::with_prefix(AWKWARD).unwrap();
+        let parent = std::env::var_os("DOVETAIL_TEST_FOLDER");
+        let parent = parent.map_or_else(std::env::temp_dir, Into::into);
+        let folder = TempDir::with_prefix_in(AWKWARD, parent).unwrap();
         Self { settings: folder_settings(folder.path()), kind: Kind::Folder(folder) }
     }
 
@@ -98,8 +101,8 @@ impl Place {
         match (&self.kind, length) {
             (Kind::Folder(folder), None) => std::fs::remove_file(folder.path().join(key)).unwrap(),
             (Kind::Folder(folder), Some(length)) => {
-                let file = std::fs::File::options().write(true).open(folder.path().join(key));
-                file.unwrap().set_len(length as u64).unwrap();
+                let file = folder.path().join(key);
+                std::fs::write(&file, &std::fs::read(&file).unwrap()[..length]).unwrap();
             }
             (Kind::Bucket { store, prefix, .. }, _) => {
                 let path = Path::parse(format!("{prefix}/{key}")).unwrap();
