@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::future::join_all;
 
 use crate::counters::Counters;
 use crate::error::{Error, MapAttempt, Result};
@@ -60,32 +59,32 @@ impl Client {
     }
 
     /// Writes, reads and deletes a small object in each root that takes new data, so that a bad
-    /// root, key or endpoint is found before any task runs.
+    /// root, key or endpoint is found before any task runs. A root that is only down is no error
+    /// while another works: it is avoided, and counted in `roots.down`.
     pub async fn check(&self) -> Result<()> {
-        let roots: Vec<_> = self.0.writable_roots().cloned().collect();
-        // Each check runs to its end, so that one bad root leaves no probe in another.
-        let checks = async move {
-            join_all(roots.iter().map(|root| root.check())).await.into_iter().collect()
-        };
-        self.0.runtime.run(checks).await
+        let context = self.0.clone();
+        self.0.runtime.run(async move { context.stores.check().await }).await
     }
 
-    /// The client's figures by name. All but those for memory are totals since it was made.
+    /// The client's figures by name. All but those for memory and roots are totals since it was made.
     ///
     /// | Names | Meaning |
     /// |---|---|
     /// | `memory.budget`, `memory.used`, `memory.peak` | Bytes, over all handles |
     /// | `requests.get`, `.put`, `.list`, `.delete`, `.retried` | Requests sent to the stores |
+    /// | `requests.throttled`, `.raced` | Those refused as too many; those sent beside a stalled read |
+    /// | `roots.down` | How many of the roots that take new data are down |
     /// | `bytes.read`, `bytes.written`, `bytes.spilled` | From and to the stores; to local disk |
     /// | `waits.nanos` | How long writers and readers kept their callers waiting |
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
         let Memory { budget, used, .. } = &*self.0.memory;
-        let memory = [
+        let gauges = [
             ("memory.budget", *budget as u64),
             ("memory.used", used.now() as u64),
             ("memory.peak", used.peak() as u64),
+            ("roots.down", self.0.stores.count_down() as u64),
         ];
-        self.0.counters.named().into_iter().chain(memory).collect()
+        self.0.counters.named().into_iter().chain(gauges).collect()
     }
 
     /// Starts the output of one attempt of one map.

@@ -27,6 +27,10 @@ pub(crate) struct Counters {
     pub lists: Counter,
     pub deletes: Counter,
     pub retries: Counter,
+    /// Refused by a store that asked for fewer.
+    pub throttled: Counter,
+    /// Sent beside a read that had stalled.
+    pub raced: Counter,
     pub bytes_read: Counter,
     pub bytes_written: Counter,
     pub bytes_spilled: Counter,
@@ -36,13 +40,15 @@ pub(crate) struct Counters {
 
 impl Counters {
     /// Each total, under its public name.
-    pub(crate) fn named(&self) -> [(&'static str, u64); 9] {
+    pub(crate) fn named(&self) -> [(&'static str, u64); 11] {
         [
             ("requests.get", self.gets.get()),
             ("requests.put", self.puts.get()),
             ("requests.list", self.lists.get()),
             ("requests.delete", self.deletes.get()),
             ("requests.retried", self.retries.get()),
+            ("requests.throttled", self.throttled.get()),
+            ("requests.raced", self.raced.get()),
             ("bytes.read", self.bytes_read.get()),
             ("bytes.written", self.bytes_written.get()),
             ("bytes.spilled", self.bytes_spilled.get()),

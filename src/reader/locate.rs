@@ -18,20 +18,9 @@ use crate::store::{Read, Root};
 const MAX_CARRIED_INDEX_BYTES: usize = 4 * MIB;
 
 pub(crate) async fn locate(context: Arc<Context>, id: ObjectId) -> Result<Location> {
-    let likeliest = context.stores.for_writing(ObjectId::writer_tag(&id.key()).into());
-    let mut failure = match locate_in(&context, likeliest, &id).await {
-        Ok(location) => return Ok(location),
-        Err(error) => error,
-    };
-    for root in context.stores.all().iter().filter(|root| root.id() != likeliest.id()) {
-        match locate_in(&context, root, &id).await {
-            Ok(location) => return Ok(location),
-            // An output is lost only if every root has said that it lacks it.
-            Err(error) if failure.kind() == ErrorKind::OutputLost => failure = error,
-            Err(_) => {}
-        }
-    }
-    Err(id.blame(failure))
+    let hint = ObjectId::writer_tag(&id.key()).into();
+    let found = context.stores.find(hint, |root| locate_in(&context, root, &id)).await;
+    found.map_err(|error| id.blame(error))
 }
 
 async fn locate_in(context: &Context, root: &Arc<Root>, id: &ObjectId) -> Result<Location> {

@@ -19,7 +19,7 @@ use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
 use given::Given;
 pub(crate) use root::RootUrl;
-pub(crate) use s3::{S3Keys, S3Settings, parse_endpoint, parse_region};
+pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use values::Secret;
 
 const MIB: u64 = 1 << 20;
@@ -42,14 +42,21 @@ const NAMES: &[&str] = &[
     "retry.timeout",
     "request.timeout",
     "request.concurrency",
+    "request.racing",
     "arrow.validate",
     "s3.endpoint",
     "s3.region",
     "s3.access-key",
     "s3.secret-key",
     "s3.session-token",
+    "s3.profile",
+    "s3.role-arn",
+    "s3.role-session-name",
+    "s3.role-external-id",
+    "s3.sts-endpoint",
     "s3.path-style",
     "s3.sign-payload",
+    "s3.checksum",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.
@@ -70,6 +77,7 @@ pub(crate) struct Settings {
     pub retry_timeout: Duration,
     pub request_timeout: Duration,
     pub request_concurrency: usize,
+    pub request_racing: bool,
     pub arrow_validate: bool,
     pub s3: S3Settings,
 }
@@ -122,6 +130,7 @@ impl Settings {
             request_concurrency: given
                 .get("request.concurrency", |text| values::number(text, 1..=4096))?
                 .unwrap_or(64),
+            request_racing: given.get("request.racing", values::switch)?.unwrap_or(true),
             arrow_validate: given.get("arrow.validate", values::switch)?.unwrap_or(true),
             s3,
         })

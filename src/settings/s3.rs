@@ -12,8 +12,12 @@ pub(crate) struct S3Settings {
     pub endpoint: Option<Url>,
     pub region: Option<String>,
     pub keys: Option<S3Keys>,
+    pub profile: Option<String>,
+    pub role: Option<S3Role>,
+    pub sts_endpoint: Option<Url>,
     pub path_style: Option<bool>,
     pub sign_payload: bool,
+    pub checksum: bool,
 }
 
 /// Static credentials.
@@ -24,20 +28,40 @@ pub(crate) struct S3Keys {
     pub session_token: Option<Secret>,
 }
 
+/// A role to assume.
+#[derive(Clone, Debug)]
+pub(crate) struct S3Role {
+    pub arn: String,
+    pub session_name: Option<String>,
+    pub external_id: Option<Secret>,
+    /// How long a session lasts. Only a profile gives it.
+    pub seconds: Option<u32>,
+}
+
 impl S3Settings {
     pub(super) fn from_given(given: &Given) -> Result<Self> {
         let names = ["s3.access-key", "s3.secret-key", "s3.session-token"];
+        let keys = S3Keys::gather(names, |name| given.get(name, Secret::parse))?;
+        let profile = given.get("s3.profile", parse_profile)?;
+        if keys.is_some() && profile.is_some() {
+            return Err(Error::invalid("`s3.access-key` and `s3.profile` are both set: give one"));
+        }
         Ok(Self {
             endpoint: given.get("s3.endpoint", parse_endpoint)?,
             region: given.get("s3.region", parse_region)?,
-            keys: S3Keys::gather(names, |name| given.get(name, Secret::parse))?,
+            keys,
+            profile,
+            role: S3Role::from_given(given)?,
+            sts_endpoint: given.get("s3.sts-endpoint", parse_endpoint)?,
             path_style: given.get("s3.path-style", values::switch)?,
             sign_payload: given.get("s3.sign-payload", values::switch)?.unwrap_or(false),
+            checksum: given.get("s3.checksum", values::switch)?.unwrap_or(true),
         })
     }
 
     pub(super) fn names_a_store(&self) -> bool {
-        self.endpoint.is_some() || self.region.is_some() || self.keys.is_some()
+        let names_a_user = self.keys.is_some() || self.profile.is_some() || self.role.is_some();
+        self.endpoint.is_some() || self.region.is_some() || names_a_user
     }
 }
 
@@ -60,6 +84,43 @@ impl S3Keys {
             (None, None, None) => Ok(None),
         }
     }
+}
+
+impl S3Role {
+    fn from_given(given: &Given) -> Result<Option<Self>> {
+        let session_name = given.get("s3.role-session-name", Self::parse_session_name)?;
+        let external_id = given.get("s3.role-external-id", Secret::parse)?;
+        let detail = match given.get("s3.role-arn", Self::parse_arn)? {
+            Some(arn) => return Ok(Some(Self { arn, session_name, external_id, seconds: None })),
+            None if session_name.is_some() => "s3.role-session-name",
+            None if external_id.is_some() => "s3.role-external-id",
+            None => return Ok(None),
+        };
+        Err(Error::invalid(format!("`{detail}` is set, but `s3.role-arn` is missing")))
+    }
+
+    pub(crate) fn parse_arn(text: &str) -> Result<String, String> {
+        let is_plain = text.len() <= 2048 && text.bytes().all(|byte| byte.is_ascii_graphic());
+        if text.starts_with("arn:") && is_plain {
+            return Ok(text.to_owned());
+        }
+        Err("it is not an ARN such as arn:aws:iam::123456789012:role/shuffle".into())
+    }
+
+    pub(crate) fn parse_session_name(text: &str) -> Result<String, String> {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
+        if (2..=64).contains(&text.len()) && text.chars().all(is_legal) {
+            return Ok(text.to_owned());
+        }
+        Err("a session's name is 2 to 64 letters, digits and any of _+=,.@-".into())
+    }
+}
+
+fn parse_profile(text: &str) -> Result<String, String> {
+    if text.len() > 200 || text.contains(|c: char| c.is_control() || c == '=') {
+        return Err("it is not the name of a profile".into());
+    }
+    Ok(text.to_owned())
 }
 
 /// An address with no scheme means HTTPS, as it does in Hadoop.

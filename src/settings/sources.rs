@@ -8,7 +8,15 @@ use super::{names, root};
 use crate::error::{Error, Result};
 
 /// What says who the client is. Each store takes all of these from one source.
-pub(super) const CREDENTIALS: &[&str] = &["s3.access-key", "s3.secret-key", "s3.session-token"];
+pub(super) const CREDENTIALS: &[&str] = &[
+    "s3.access-key",
+    "s3.secret-key",
+    "s3.session-token",
+    "s3.profile",
+    "s3.role-arn",
+    "s3.role-session-name",
+    "s3.role-external-id",
+];
 
 /// Marks what a plugin derived from its engine's settings.
 const DEFAULT_PREFIX: &str = "default.";

@@ -5,9 +5,11 @@
 mod errors;
 mod fetch;
 mod folder;
+mod health;
 mod key;
 mod remote;
 mod root;
+mod spread;
 mod upload;
 
 use std::ops::DerefMut;
@@ -54,11 +56,6 @@ impl Stores {
 
     pub(crate) fn by_id(&self, id: u32) -> Option<&Arc<Root>> {
         self.roots.iter().find(|root| root.id() == id)
-    }
-
-    /// A root that is not draining. The same hint gives the same root.
-    pub(crate) fn for_writing(&self, hint: u64) -> &Arc<Root> {
-        &self.roots[(hint % self.writable as u64) as usize]
     }
 
     pub(crate) fn all(&self) -> &[Arc<Root>] {

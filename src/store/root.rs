@@ -8,6 +8,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::folder::Folder;
+use super::health::Health;
 use super::remote::{Remote, S3};
 use super::{Upload, key};
 use crate::counters::Counters;
@@ -20,6 +21,8 @@ pub(crate) struct Root {
     url: String,
     draining: bool,
     pub(super) backend: Backend,
+    pub(super) health: Arc<Health>,
+    pub(super) runtime: Handle,
 }
 
 pub(super) enum Backend {
@@ -46,8 +49,12 @@ impl Root {
                 Backend::Remote(Arc::new(remote))
             }
         };
-        let url = url.to_string();
-        Ok(Self { id: crc32c::crc32c(url.as_bytes()), url, draining, backend })
+        let health = match &backend {
+            Backend::Remote(remote) => remote.health(),
+            Backend::Folder(_) => Arc::default(),
+        };
+        let (url, runtime) = (url.to_string(), runtime.clone());
+        Ok(Self { id: crc32c::crc32c(url.as_bytes()), url, draining, backend, health, runtime })
     }
 
     /// Names the root in locations. It leaves out the endpoint, which may differ between hosts.
@@ -63,14 +70,27 @@ impl Root {
         matches!(self.backend, Backend::Folder(_))
     }
 
+    /// Whether new objects should go here. Asking about a root that is down also has it probed
+    /// now and then, in the background, which is how it comes back.
+    pub(super) fn is_usable(self: &Arc<Self>) -> bool {
+        if self.health.start_probe() {
+            let root = self.clone();
+            self.runtime.spawn(async move {
+                let _ = root.check().await;
+                root.health.end_probe();
+            });
+        }
+        !self.health.is_down()
+    }
+
     /// The full name of a key, for messages.
     pub(crate) fn url(&self, key: &str) -> String {
         format!("{}/{key}", self.url.trim_end_matches('/'))
     }
 
-    /// Prepares to write a new object. Nothing is sent yet.
+    /// Prepares to write a new object, here and nowhere else. Nothing is sent yet.
     pub(crate) fn upload(self: &Arc<Self>, key: &str, cancel: CancellationToken) -> Upload {
-        Upload::new(self.clone(), key, cancel)
+        Upload::new(self.clone(), Vec::new(), key, cancel)
     }
 
     /// The object's length, and its last `max` bytes, or all of it if it is shorter.
@@ -148,6 +168,8 @@ impl Root {
             Backend::Folder(folder) => blocking(folder, move |folder| folder.check(&key)).await,
             Backend::Remote(remote) => remote.check(&key).await,
         }
+        .inspect(|()| self.health.write_finished())
+        .inspect_err(|_| self.health.write_failed())
         .map_err(|error| error.context(format_args!("cannot use the root {}", self.url)))
     }
 

@@ -263,7 +263,9 @@ fn assemble(
     let Context { settings, stores, counters, .. } = &**context;
     let key = id.key();
     let writer_tag = ObjectId::writer_tag(&key);
-    let root = stores.for_writing(writer_tag.into());
+    let cancel = CancellationToken::new();
+    let upload = stores.upload(writer_tag.into(), &key, cancel.clone());
+    let is_file_system = upload.root().is_file_system();
 
     let (mut cipher, mut encryption) = (None, None);
     if let Some(master_key) = &settings.encryption_key {
@@ -273,16 +275,13 @@ fn assemble(
     }
     let encoder = Encoder::new(settings.compression, fixed_width);
     let partitions = shuffle.partitions();
-    let policy =
-        Policy::new(settings.memory, partitions, encoder.block_target(), root.is_file_system());
+    let policy = Policy::new(settings.memory, partitions, encoder.block_target(), is_file_system);
     let blocks = BlockMaker::new(encoder, cipher, writer_tag);
 
-    let cancel = CancellationToken::new();
     let spills = Spills::new(&settings.spill_dirs, account, counters, &cancel);
-    let object = ObjectWriter::new(root.upload(&key, cancel.clone()), spills, account);
+    let object = ObjectWriter::new(upload, spills, account);
     let description = Description {
         object: Object { id: id.clone(), encryption, attachment: None },
-        root: root.id(),
         partitions,
         attachment_hash: None,
         inline_index_bytes: MAX_INLINE_INDEX_BYTES

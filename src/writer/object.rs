@@ -29,7 +29,6 @@ fn readers(held: Held) -> Vec<Box<dyn SeriesReader>> {
 /// What the footer and location say beyond what was written.
 pub(super) struct Description {
     pub object: Object,
-    pub root: u32,
     pub partitions: u32,
     pub attachment_hash: Option<u64>,
     /// The largest index that the location should carry.
@@ -80,7 +79,7 @@ impl ObjectWriter {
     ) -> Result<Stored> {
         self.runs.keeps_chunks = at_once;
         self.run(held, window)?;
-        let Description { mut object, root, partitions, attachment_hash, .. } = description;
+        let Description { mut object, partitions, attachment_hash, .. } = description;
         let mut extents = std::mem::take(&mut self.runs.extents);
         extents.sort_by_key(|extent| extent.partition);
         let attached = extents.split_off(extents.partition_point(|e| e.partition < partitions));
@@ -97,6 +96,7 @@ impl ObjectWriter {
         last.extend([index, tail].map(Bytes::from).into_iter().filter(|bytes| !bytes.is_empty()));
         self.runs.upload.finish(last)?;
         self.runs.extents_charge.set(0);
+        let root = self.runs.upload.root().id();
         Ok(Stored {
             location: Location::new(Placement { footer, root, object_length, index: inline }),
             sizes: sizes(&extents),

@@ -21,6 +21,8 @@ pub(in crate::store) enum Cause {
     NoRange,
     /// The multipart upload was completed or aborted.
     NoUpload,
+    /// The credentials have run out. Whoever can renew them makes this `Broken`.
+    Expired,
     /// Trying again would not help.
     Final(ErrorKind),
 }
@@ -93,6 +95,7 @@ impl From<Failure> for Error {
         match failure.cause {
             Cause::NoObject => errors::missing(),
             Cause::NoRange => errors::cut_short(None),
+            Cause::Expired => Self::denied(failure.message),
             Cause::Final(kind) => Self::new(kind, failure.message),
             _ => Self::unavailable(failure.message),
         }

@@ -2,10 +2,14 @@
 //!
 //! What is special to one kind of store is behind [`Service`], which [`s3`] implements.
 
+mod expiring;
 mod failure;
+mod race;
+mod read;
 mod retry;
 mod s3;
 mod transport;
+mod turns;
 mod upload;
 
 use std::sync::Arc;
@@ -17,10 +21,11 @@ use futures::StreamExt;
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
-use object_store::{GetOptions, GetRange, GetResult, ObjectStore, ObjectStoreExt, PutPayload};
+use object_store::{ObjectStore, ObjectStoreExt, PutPayload};
 use tokio::runtime::Handle;
 
 use super::errors;
+use super::health::Health;
 use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Settings;
@@ -31,6 +36,8 @@ pub(super) use upload::RemoteUpload;
 
 const BULK_DELETE_KEYS: usize = 1000;
 const DELETES_SIDE_BY_SIDE: usize = 16;
+/// A probe can be damaged on its way, like any other reply.
+const PROBE_READS: usize = 4;
 
 /// One bucket. Each call is a single attempt: the stores' own retries are off.
 #[async_trait]
@@ -76,106 +83,8 @@ impl Remote {
         }
     }
 
-    /// Fills the target. A body that breaks off is taken up again where it ended.
-    pub(super) async fn read(&self, key: &str, offset: u64, target: &mut [u8]) -> Result<()> {
-        let path = self.path(key)?;
-        let mut attempts = self.requests.patient(Verb::Get);
-        let mut filled = 0;
-        while filled < target.len() {
-            let before = filled;
-            let turn = attempts.turn().await;
-            let attempt = self.read_once(&path, offset, target, &mut filled);
-            if let Err(failure) = attempts.send(turn, attempt).await {
-                if filled > before {
-                    attempts.made_progress();
-                }
-                attempts.back_off(failure).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn read_once(
-        &self,
-        path: &Path,
-        offset: u64,
-        target: &mut [u8],
-        filled: &mut usize,
-    ) -> Result<(), Failure> {
-        let range = offset + *filled as u64..offset + target.len() as u64;
-        let reply = self.start_get(path, Some(range.clone().into())).await?;
-        if reply.meta.size < range.end {
-            return Err(errors::cut_short(Some(reply.meta.size)).into());
-        }
-        self.receive(reply, target, filled).await
-    }
-
-    pub(super) async fn read_tail(&self, key: &str, max: usize) -> Result<(u64, Bytes)> {
-        let path = self.path(key)?;
-        Ok(self.requests.patient(Verb::Get).run(|| self.read_tail_once(&path, max)).await?)
-    }
-
-    async fn read_tail_once(&self, path: &Path, max: usize) -> Result<(u64, Bytes), Failure> {
-        let reply = match self.start_get(path, Some(GetRange::Suffix(max.max(1) as u64))).await {
-            // Only an empty object has no last byte.
-            Err(failure) if failure.cause == Cause::NoRange => return Ok((0, Bytes::new())),
-            reply => reply?,
-        };
-        let length = reply.meta.size;
-        let tail = self.receive_all(reply).await?;
-        Ok((length, tail.slice(tail.len().saturating_sub(max)..)))
-    }
-
-    /// Starts again after a failure, since the object may have been replaced meanwhile.
-    pub(super) async fn get(&self, key: &str, max: usize) -> Result<Option<Bytes>> {
-        let path = self.path(key)?;
-        let attempt = || async {
-            let reply = self.start_get(&path, None).await?;
-            if reply.meta.size > max as u64 {
-                return Err(errors::too_long(reply.meta.size, max).into());
-            }
-            self.receive_all(reply).await
-        };
-        match self.requests.patient(Verb::Get).run(attempt).await {
-            Err(failure) if failure.cause == Cause::NoObject => Ok(None),
-            content => Ok(Some(content?)),
-        }
-    }
-
-    async fn start_get(&self, path: &Path, range: Option<GetRange>) -> Result<GetResult, Failure> {
-        let options = GetOptions { range, ..GetOptions::default() };
-        Ok(self.service.objects().get_opts(path, options).await?)
-    }
-
-    async fn receive_all(&self, reply: GetResult) -> Result<Bytes, Failure> {
-        let mut content = vec![0; (reply.range.end - reply.range.start) as usize];
-        self.receive(reply, &mut content, &mut 0).await?;
-        Ok(content.into())
-    }
-
-    /// Copies a body to the rest of the target, which it must fit exactly.
-    async fn receive(
-        &self,
-        reply: GetResult,
-        target: &mut [u8],
-        filled: &mut usize,
-    ) -> Result<(), Failure> {
-        let start = *filled;
-        let mut body = reply.into_stream();
-        while let Some(piece) = body.next().await {
-            let piece = piece?;
-            self.requests.counters.bytes_read.add(piece.len() as u64);
-            let Some(room) = target.get_mut(*filled..*filled + piece.len()) else {
-                *filled = start;
-                return Err(Failure::new(Cause::Broken, "the reply is longer than its range"));
-            };
-            room.copy_from_slice(&piece);
-            *filled += piece.len();
-        }
-        match target.len() - *filled {
-            0 => Ok(()),
-            left => Err(Failure::new(Cause::Broken, format!("the reply ended {left} bytes early"))),
-        }
+    pub(super) fn health(&self) -> Arc<Health> {
+        self.requests.health.clone()
     }
 
     pub(super) async fn overwrite(&self, key: &str, content: Bytes) -> Result<()> {
@@ -265,13 +174,10 @@ impl Remote {
         let path = self.path(key)?;
         let probe = PutPayload::from(key.to_owned());
         self.requests.brief(Verb::Put).run(|| self.put_once(&path, &probe)).await?;
-        // Only a part is read, since a store that ignores ranges is of no use.
-        let end = &key.as_bytes()[1..];
-        let read = || self.read_tail_once(&path, end.len());
-        let read = self.requests.brief(Verb::Get).run(read).await.map_err(Error::from);
+        let read = self.read_probe(&path, key.as_bytes()).await;
         let deleted = self.delete_one(&path, self.requests.brief(Verb::Delete)).await;
-        match read {
-            Ok((_, tail)) if tail == end => {
+        match read.map_err(Error::from) {
+            Ok(true) => {
                 deleted.map_err(|failure| Error::from(failure).context("cannot delete a probe"))
             }
             Err(error) if error.kind() != ErrorKind::OutputLost => {
@@ -279,6 +185,19 @@ impl Remote {
             }
             _ => Err(errors::probe_changed()),
         }
+    }
+
+    /// Whether the probe reads back as it was written.
+    async fn read_probe(&self, path: &Path, content: &[u8]) -> Result<bool, Failure> {
+        // Only a part is read, since a store that ignores ranges is of no use.
+        let end = &content[1..];
+        for _ in 0..PROBE_READS {
+            let read = || self.read_tail_once(path, end.len());
+            if self.requests.brief(Verb::Get).run(read).await?.1 == end {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn path(&self, key: &str) -> Result<Path> {

@@ -1,16 +1,39 @@
-//! Turns at the store, and trying again.
+//! Sending a request: its turn at the store, trying again, and racing it if it stalls.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 
 use super::failure::{Cause, Failure};
+use super::race::{Pulse, Racing};
+use super::turns::{Turn, Turns};
 use crate::counters::Counters;
 use crate::settings::Settings;
+use crate::store::health::Health;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(4);
+/// A rival can stall too, and a task with many reads would meet that often.
+const MOST_RIVALS: usize = 2;
+/// How long clean-up waits for a root that is down, if the client has others to get on with.
+const CLEAN_UP_WAIT: Duration = Duration::from_secs(10);
+
+/// Pauses that double up to a cap, with jitter.
+pub(super) struct Pauses(Duration);
+
+impl Pauses {
+    pub(super) fn new() -> Self {
+        Self(FIRST_PAUSE)
+    }
+
+    pub(super) fn draw(&mut self) -> Duration {
+        let jittered = self.0.mul_f64(0.5 + fastrand::f64() / 2.0);
+        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
+        jittered
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Verb {
@@ -31,19 +54,22 @@ pub(super) struct Patience {
 
 /// The requests of one root. Each root has its own, so that a throttled one slows no other.
 pub(super) struct Requests {
-    turns: Semaphore,
-    /// Reads leave a quarter of the turns free, so that writers advance however many reads wait.
-    read_turns: Semaphore,
+    turns: Turns,
+    /// `None` if it is turned off.
+    pub racing: Option<Racing>,
+    pub health: Arc<Health>,
+    is_one_of_several: bool,
     retry_timeout: Duration,
     pub counters: Arc<Counters>,
 }
 
 impl Requests {
     pub(super) fn new(settings: &Settings, counters: Arc<Counters>) -> Self {
-        let limit = settings.request_concurrency;
         Self {
-            turns: Semaphore::new(limit),
-            read_turns: Semaphore::new((limit - limit.div_ceil(4)).max(1)),
+            turns: Turns::new(settings.request_concurrency),
+            racing: settings.request_racing.then(Racing::new),
+            health: Arc::default(),
+            is_one_of_several: settings.roots.len() + settings.draining_roots.len() > 1,
             retry_timeout: settings.retry_timeout,
             counters,
         }
@@ -72,14 +98,56 @@ impl Requests {
             patience,
             sent: 0,
             failing_since: None,
-            pause: FIRST_PAUSE,
+            pauses: Pauses::new(),
         }
     }
-}
 
-/// A place among the requests in flight.
-pub(super) struct Turn<'a> {
-    _permits: [Option<SemaphorePermit<'a>>; 2],
+    /// Counts and runs one attempt, and learns from how it ends.
+    async fn send<T>(
+        &self,
+        verb: Verb,
+        turn: Turn<'_>,
+        attempt: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
+        match verb {
+            Verb::Get => self.counters.gets.add(1),
+            Verb::Put => self.counters.puts.add(1),
+            Verb::List => self.counters.lists.add(1),
+            Verb::Delete => self.counters.deletes.add(1),
+        }
+        let sent = Instant::now();
+        let outcome = attempt.await;
+        match &outcome {
+            Err(failure) if failure.cause == Cause::Throttled => {
+                self.counters.throttled.add(1);
+                self.health.request_failed(sent);
+                self.turns.answered(&turn, true);
+                // Refusals come back fast, so the next in the queue would only add to the rate.
+                tokio::time::sleep(Pauses::new().draw()).await;
+            }
+            Err(failure) if failure.is_passing() => self.health.request_failed(sent),
+            _ => {
+                self.health.request_answered();
+                self.turns.answered(&turn, false);
+            }
+        }
+        outcome
+    }
+
+    /// Ready once the read has stalled, and a rival has been paid for and has its turn.
+    async fn rival_turn(&self, racing: &Racing, pulse: &Pulse, stall: Duration) -> Turn<'_> {
+        loop {
+            pulse.until_silent_for(stall).await;
+            // A store that throttles needs fewer requests, not more.
+            if !self.turns.is_reduced() {
+                let turn = self.turns.for_rival().await;
+                if pulse.is_silent_for(stall) && racing.pay_for_rival() {
+                    return turn;
+                }
+            }
+            tokio::time::sleep(stall).await;
+        }
+    }
 }
 
 /// The attempts at one request. Each is built afresh, so it is signed when it is sent.
@@ -89,7 +157,7 @@ pub(super) struct Attempts<'a> {
     patience: Patience,
     sent: u32,
     failing_since: Option<Instant>,
-    pause: Duration,
+    pauses: Pauses,
 }
 
 impl<'a> Attempts<'a> {
@@ -108,40 +176,75 @@ impl<'a> Attempts<'a> {
     }
 
     pub(super) async fn turn(&self) -> Turn<'a> {
-        let requests = self.requests;
-        let read_turn = match self.verb {
-            Verb::Get => requests.read_turns.acquire().await.ok(),
-            _ => None,
-        };
-        Turn { _permits: [read_turn, requests.turns.acquire().await.ok()] }
+        match self.verb {
+            Verb::Get => self.requests.turns.for_read().await,
+            _ => self.requests.turns.for_other().await,
+        }
     }
 
     /// Counts and runs one attempt, and gives up its turn afterwards.
     pub(super) async fn send<T>(
         &mut self,
-        _turn: Turn<'a>,
+        turn: Turn<'a>,
         attempt: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        let counters = &self.requests.counters;
-        match self.verb {
-            Verb::Get => counters.gets.add(1),
-            Verb::Put => counters.puts.add(1),
-            Verb::List => counters.lists.add(1),
-            Verb::Delete => counters.deletes.add(1),
+        self.count_attempt();
+        let Patience { attempt: limit, otherwise, .. } = &mut self.patience;
+        let limited = async {
+            let Some(limit) = *limit else { return attempt.await };
+            tokio::time::timeout(limit, attempt).await.unwrap_or_else(|_| {
+                *otherwise = Duration::ZERO;
+                Err(Failure::new(Cause::Broken, format!("the store did not answer in {limit:?}")))
+            })
+        };
+        self.requests.send(self.verb, turn, limited).await
+    }
+
+    /// Takes a turn and sends one attempt, and further ones beside it while `pulse` is silent.
+    /// The losers are dropped in flight, so this is only for requests that change nothing.
+    pub(super) async fn race<T, F>(
+        &mut self,
+        pulse: &Pulse,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        let (requests, verb, turn) = (self.requests, self.verb, self.turn().await);
+        self.count_attempt();
+        let Some(racing) = &requests.racing else {
+            return requests.send(verb, turn, attempt()).await;
+        };
+        let (mut stall, mut rivals) = (racing.start_read(), 0);
+        let mut running = FuturesUnordered::from_iter([requests.send(verb, turn, attempt())]);
+        pulse.beat();
+        loop {
+            tokio::select! {
+                biased;
+                Some(outcome) = running.next() => {
+                    if running.is_empty() || !outcome.as_ref().is_err_and(Failure::is_passing) {
+                        return outcome;
+                    }
+                }
+                turn = requests.rival_turn(racing, pulse, stall), if rivals < MOST_RIVALS => {
+                    requests.counters.raced.add(1);
+                    running.push(requests.send(verb, turn, attempt()));
+                    (stall, rivals) = (stall * 2, rivals + 1);
+                    pulse.beat();
+                }
+            }
         }
-        counters.retries.add(u64::from(self.sent > 0));
+    }
+
+    fn count_attempt(&mut self) {
+        self.requests.counters.retries.add(u64::from(self.sent > 0));
         self.sent += 1;
-        let Some(limit) = self.patience.attempt else { return attempt.await };
-        tokio::time::timeout(limit, attempt).await.unwrap_or_else(|_| {
-            self.patience.otherwise = Duration::ZERO;
-            Err(Failure::new(Cause::Broken, format!("the store did not answer in {limit:?}")))
-        })
     }
 
     /// Starts the clock and the pauses again: a read that moves on is not failing.
     pub(super) fn made_progress(&mut self) {
         self.failing_since = None;
-        self.pause = FIRST_PAUSE;
+        self.pauses = Pauses::new();
     }
 
     /// Waits before the next attempt, or returns the failure if there should be none.
@@ -152,6 +255,7 @@ impl<'a> Attempts<'a> {
         let spent = self.failing_since.get_or_insert_with(Instant::now).elapsed();
         let allowed = match failure.cause {
             Cause::Throttled => self.patience.when_throttled,
+            _ if self.cleans_a_dead_root() => self.patience.otherwise.min(CLEAN_UP_WAIT),
             _ => self.patience.otherwise,
         };
         if spent >= allowed {
@@ -160,9 +264,13 @@ impl<'a> Attempts<'a> {
             }
             return Err(failure);
         }
-        let jittered = self.pause.mul_f64(0.5 + fastrand::f64() / 2.0);
-        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
-        tokio::time::sleep(jittered.min(allowed - spent)).await;
+        tokio::time::sleep(self.pauses.draw().min(allowed - spent)).await;
         Ok(())
+    }
+
+    fn cleans_a_dead_root(&self) -> bool {
+        matches!(self.verb, Verb::List | Verb::Delete)
+            && self.requests.is_one_of_several
+            && self.requests.health.is_down()
     }
 }

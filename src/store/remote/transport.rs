@@ -97,7 +97,7 @@ impl Transport {
 }
 
 /// Loopback and metadata addresses, which would mean another machine to a proxy.
-fn is_local(host: &str) -> bool {
+pub(super) fn is_local(host: &str) -> bool {
     match host.trim_matches(['[', ']']).parse::<IpAddr>().map(|address| address.to_canonical()) {
         Ok(IpAddr::V4(ip)) => ip.is_loopback() || ip.is_link_local() || ip.is_unspecified(),
         Ok(IpAddr::V6(ip)) => ip.is_loopback() || ip.segments()[..2] == [0xfd00, 0xec2],

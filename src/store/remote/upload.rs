@@ -121,6 +121,13 @@ impl RemoteUpload {
         let _ = removed.recv_timeout(ABORT_WAIT);
     }
 
+    /// Stops, because the object goes to another root. If a single PUT got through after all, that
+    /// copy stays until its shuffle is deleted: it is whole, and a reader may have found it.
+    pub(in crate::store) fn abandon(mut self) {
+        self.settled |= self.parts_started() == 0;
+        self.object.stop.cancel();
+    }
+
     fn gather(&mut self, chunk: Bytes) {
         if !chunk.is_empty() {
             self.gathered_bytes += chunk.len();

@@ -147,13 +147,23 @@ async fn a_slow_download_outlasts_the_timeout() {
 
 #[tokio::test]
 async fn a_consumer_may_pause_for_longer_than_the_timeout() {
+    pause_between_records(Duration::from_secs(3)).await;
+}
+
+#[tokio::test]
+#[ignore = "slow: make test-patience"]
+async fn at_length_a_consumer_may_pause_as_a_spilling_reducer_does() {
+    pause_between_records(Duration::from_secs(10)).await;
+}
+
+async fn pause_between_records(pause: Duration) {
     let server = Server::start();
     let changes = [("request.timeout", "2s"), ("retry.timeout", "0"), ("memory", "4m")];
     let job = Job::new(server.settings(), &changes);
     job.write(0, 8 * MIB).await.unwrap();
     let mut reader = job.reader(0..1, 0..PARTITIONS);
     let first = reader.next().await.unwrap().unwrap().iter().len();
-    tokio::time::sleep(Duration::from_secs(3)).await;
+    tokio::time::sleep(pause).await;
     let before = server.count("get");
     assert_eq!(first + drain(reader).await.unwrap().len(), expected(0..1, 8 * MIB).len());
     assert!(server.count("get") > before, "all was fetched before the pause");
@@ -172,4 +182,12 @@ async fn an_object_that_goes_in_the_middle_of_a_read_is_lost() {
         server.release();
     };
     assert_fails(tokio::join!(job.read(0..1), delete).0, ErrorKind::OutputLost, &["map 0"]);
+}
+
+#[tokio::test]
+async fn a_probe_that_is_damaged_once_is_read_again() {
+    let (server, job) = stored(&[]).await;
+    server.fault("flip count=1");
+    job.client.check().await.unwrap();
+    assert_eq!((server.count("get"), server.count("faulted")), (2, 1));
 }

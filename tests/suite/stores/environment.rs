@@ -1,13 +1,11 @@
 //! What the environment adds. Each test runs again in a child process with only its own variables.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::process::Command;
 
 use dovetail::{Client, ErrorKind};
 use tempfile::TempDir;
 
-use super::{Job, Settings, assert_fails, changed};
+use super::{Settings, assert_fails, changed};
 use crate::support::s3::{ACCESS_KEY, SECRET_KEY, Server};
 
 const CHILD_ENDPOINT: &str = "DOVETAIL_TEST_PARENT_SERVER";
@@ -68,45 +66,4 @@ async fn loopback_needs_no_proxy_and_http_no_certificates() {
     ];
     run_child("loopback_needs_no_proxy_and_http_no_certificates", &server, &variables);
     assert_eq!((server.count("requests"), proxy.count("requests")), (3, 0));
-}
-
-/// A container's credential service, which throttles twice and then answers once.
-fn credential_service() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let keys = format!(
-        r#"{{"AccessKeyId": "{ACCESS_KEY}", "SecretAccessKey": "{SECRET_KEY}",
-            "Token": "issued", "Expiration": "2999-01-01T00:00:00Z"}}"#
-    );
-    std::thread::spawn(move || {
-        for (status, body) in [(429, ""), (503, ""), (200, &keys)] {
-            let (mut socket, _) = listener.accept().unwrap();
-            BufReader::new(&socket).lines().find(|line| line.as_ref().unwrap().is_empty());
-            let headers = format!("Connection: close\r\nContent-Length: {}", body.len());
-            write!(socket, "HTTP/1.1 {status} \r\n{headers}\r\n\r\n{body}").unwrap();
-        }
-    });
-    url
-}
-
-#[tokio::test]
-async fn a_container_role_is_fetched_once_for_all_tasks() {
-    if let Some(settings) = child_settings() {
-        let job = Job::new(settings, &[]);
-        futures::future::try_join_all((0..16).map(|map| job.write(map, 100))).await.unwrap();
-        return job.client.check().await.unwrap();
-    }
-    let (server, service, folder) =
-        (Server::start(), credential_service(), TempDir::new().unwrap());
-    let token_file = folder.path().join("token");
-    std::fs::write(&token_file, "pod").unwrap();
-    let variables = [
-        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", service.as_str()),
-        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", token_file.to_str().unwrap()),
-        // Keeps even a wrong choice of source on loopback.
-        ("AWS_EC2_METADATA_SERVICE_ENDPOINT", &service),
-    ];
-    run_child("a_container_role_is_fetched_once_for_all_tasks", &server, &variables);
-    let tokens: Vec<_> = server.requests().into_iter().map(|sent| sent.session_token).collect();
-    assert_eq!(tokens, vec![Some("issued".to_owned()); 19]);
 }

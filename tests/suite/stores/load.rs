@@ -114,3 +114,51 @@ async fn a_dropped_reader_gives_up_its_connections() {
     server.wait_until(|server| server.count("in-flight") + job.counter("memory.used") == 0);
     job.assert_intact(0..5, 1000).await;
 }
+
+#[tokio::test]
+async fn concurrency_falls_to_what_the_store_takes_and_rises_again() {
+    const MAPS: u32 = 60;
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("request.concurrency", "32")]);
+    try_join_all((0..MAPS).map(|map| job.write(map, 100))).await.unwrap();
+    let read = async |rounds: u64| {
+        let before = job.counter("requests.throttled");
+        for _ in 0..rounds {
+            job.assert_intact(0..MAPS, 100).await;
+        }
+        job.counter("requests.throttled") - before
+    };
+
+    server.fault("capacity=4");
+    server.fault("delay=20");
+    assert!(read(2).await > 0);
+    // With all 24 turns for reads, more requests would be refused than served.
+    let refused = read(4).await;
+    assert!(refused < 4 * u64::from(MAPS) / 2, "{refused} requests were refused");
+    assert_eq!(job.counter("requests.throttled"), job.counter("requests.retried"));
+
+    server.clear_faults();
+    read(5).await;
+    server.fault("hold");
+    let _reader = {
+        let mut reader = job.reader(0..MAPS, 0..PARTITIONS);
+        assert!(tokio::time::timeout(Duration::from_millis(5), reader.next()).await.is_err());
+        reader
+    };
+    server.wait_until(|server| server.count("held") == 24);
+}
+
+#[tokio::test]
+async fn a_job_survives_when_one_request_in_ten_is_spoilt() {
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("request.racing", "true")]);
+    for fault in ["slow-down", "drop-reply", "cut=50 on=get,list", "flip", "flip-request"] {
+        server.fault(&format!("{fault} percent=3"));
+    }
+    job.client.check().await.unwrap();
+    try_join_all((0..100).map(|map| job.write(map, 2000))).await.unwrap();
+    job.assert_intact(0..100, 2000).await;
+    job.tracker.delete_all().await.unwrap();
+    assert_eq!(server.keys(), [""; 0]);
+    assert!(server.count("faulted") >= 10, "{}", server.count("faulted"));
+}

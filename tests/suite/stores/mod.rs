@@ -2,9 +2,12 @@
 
 mod bad_replies;
 mod conformance;
+mod credentials;
 mod environment;
 mod folders;
 mod load;
+mod outages;
+mod racing;
 mod refusals;
 mod uploads;
 

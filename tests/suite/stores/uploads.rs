@@ -27,6 +27,8 @@ async fn each_step_outlasts_throttling_errors_and_lost_replies() {
         "drop-reply count=2 on=create",
         "drop-reply count=2 on=part",
         "drop-reply count=2 on=complete",
+        "flip-request count=2 on=part",
+        "flip-request count=2 on=complete",
     ];
     for fault in faults {
         let server = Server::start();
@@ -50,6 +52,33 @@ async fn a_single_put_is_sent_again() {
     job.write(0, 1000).await.unwrap();
     assert_eq!((server.count("put"), server.count("create")), (3, 0));
     job.assert_intact(0..1, 1000).await;
+}
+
+#[tokio::test]
+async fn a_bit_that_flips_on_its_way_to_the_store_is_not_stored() {
+    for (setting, puts) in [
+        (("s3.checksum", "true"), 2),
+        (("s3.sign-payload", "true"), 2),
+        (("s3.checksum", "false"), 1),
+    ] {
+        let server = Server::start();
+        let job = Job::new(server.settings(), &[setting]);
+        server.fault("flip-request count=1");
+        job.write(0, 50_000).await.unwrap();
+        assert_eq!((server.count("put"), job.read(0..1).await.is_ok()), (puts, puts == 2));
+    }
+}
+
+#[tokio::test]
+async fn a_store_that_refuses_checksums_is_asked_once() {
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("retry.timeout", "0")]);
+    server.fault("no-checksums");
+    for map in 0..3 {
+        job.write(map, 1000).await.unwrap();
+    }
+    assert_eq!((server.count("put"), server.count("faulted")), (4, 1));
+    job.assert_intact(0..3, 1000).await;
 }
 
 #[tokio::test]

@@ -4,3 +4,4 @@ pub mod forge;
 pub mod job;
 pub mod process;
 pub mod s3;
+pub mod tokens;

@@ -1,39 +1,22 @@
 //! A bucket's address and credentials: from the settings first, then from `AWS_*` variables.
 
 use http::Uri;
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::aws::AmazonS3Builder;
 use url::{Host, Url};
 
+use super::credentials::{Identity, Source, Sts};
 use crate::error::{Error, Result};
-use crate::settings::{S3Keys, S3Settings, Secret, parse_endpoint, parse_region};
+use crate::settings::{S3Keys, S3Settings, parse_endpoint, parse_region};
 
 /// Looks up an environment variable.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-/// The variables of each source of expiring credentials, in the order of preference.
-const ROLE_SOURCES: [&[(&str, Key)]; 3] = [
-    &[("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile), ("AWS_ROLE_ARN", Key::RoleArn)],
-    &[("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", Key::ContainerCredentialsRelativeUri)],
-    &[
-        ("AWS_CONTAINER_CREDENTIALS_FULL_URI", Key::ContainerCredentialsFullUri),
-        ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", Key::ContainerAuthorizationTokenFile),
-    ],
-];
-
-/// Variables that adjust a source without choosing it.
-const ROLE_OPTIONS: [(&str, Key); 3] = [
-    ("AWS_ROLE_SESSION_NAME", Key::RoleSessionName),
-    ("AWS_ENDPOINT_URL_STS", Key::StsEndpoint),
-    ("AWS_EC2_METADATA_SERVICE_ENDPOINT", Key::MetadataEndpoint),
-];
 
 pub(super) struct Access {
     /// Keys follow it after a slash.
     pub bucket_url: Uri,
     pub region: String,
-    pub keys: Option<S3Keys>,
-    /// With no keys, how `object_store` gets credentials. It falls back on the instance's role.
-    role: Vec<(Key, String)>,
+    pub source: Source,
+    pub sts: Sts,
 }
 
 impl Access {
@@ -43,60 +26,53 @@ impl Access {
         environment: Environment<'_>,
     ) -> Result<Self> {
         let variables = Variables(environment);
-        let endpoint = match &settings.endpoint {
-            Some(endpoint) => Some(endpoint.clone()),
-            None => {
-                variables.first(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], parse_endpoint)?
-            }
+        let identity = Identity::find(settings, &variables)?;
+        let endpoint_for = |set: &Option<Url>, variable| -> Result<_> {
+            let found = match set {
+                None => variables.first(&[variable, "AWS_ENDPOINT_URL"], parse_endpoint)?,
+                set => set.clone(),
+            };
+            Ok(found.or_else(|| identity.endpoint.clone()))
         };
+        let endpoint = endpoint_for(&settings.endpoint, "AWS_ENDPOINT_URL_S3")?;
         let region = match settings.region.clone().or_else(|| region_in(endpoint.as_ref()?)) {
             Some(region) => region,
             None => variables
                 .first(&["AWS_REGION", "AWS_DEFAULT_REGION"], parse_region)?
+                .or_else(|| identity.region.clone())
                 .unwrap_or_else(|| "us-east-1".to_owned()),
         };
-        let keys = match &settings.keys {
-            Some(keys) => Some(keys.clone()),
-            None => S3Keys::gather(
-                ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
-                |name| variables.first(&[name], Secret::parse),
-            )?,
-        };
+        let sts = sts(endpoint_for(&settings.sts_endpoint, "AWS_ENDPOINT_URL_STS")?, &region)?;
         let is_amazon = endpoint.as_ref().is_none_or(is_amazon);
-        let role = if keys.is_some() { Vec::new() } else { role(&variables, is_amazon)? };
+        let source = identity.into_source(settings, &variables, is_amazon)?;
         // Amazon's certificates do not cover a bucket name with dots as a host name.
         let fits_host = bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         let path_style = settings.path_style.unwrap_or(endpoint.is_some() || !fits_host);
         let bucket_url = bucket_url(bucket, endpoint, &region, path_style)?;
-        Ok(Self { bucket_url, region, keys, role })
+        Ok(Self { bucket_url, region, source, sts })
+    }
+
+    pub(super) fn static_keys(&self) -> Option<&S3Keys> {
+        if let Source::Keys(keys) = &self.source { Some(keys) } else { None }
     }
 
     pub(super) fn apply(&self, builder: AmazonS3Builder) -> AmazonS3Builder {
         // In this style the builder takes the endpoint as the bucket's whole address.
-        let mut builder = builder
+        builder
             .with_virtual_hosted_style_request(true)
             .with_endpoint(self.bucket_url.to_string().trim_end_matches('/'))
-            .with_region(&self.region);
-        if let Some(keys) = &self.keys {
-            builder = builder
-                .with_access_key_id(keys.access_key.reveal())
-                .with_secret_access_key(keys.secret_key.reveal());
-            if let Some(token) = &keys.session_token {
-                builder = builder.with_token(token.reveal());
-            }
-        }
-        self.role.iter().fold(builder, |builder, (key, value)| builder.with_config(*key, value))
+            .with_region(&self.region)
     }
 }
 
-struct Variables<'a>(Environment<'a>);
+pub(super) struct Variables<'a>(Environment<'a>);
 
 impl Variables<'_> {
-    fn get(&self, name: &str) -> Option<String> {
+    pub(super) fn get(&self, name: &str) -> Option<String> {
         (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
-    fn first<T>(
+    pub(super) fn first<T>(
         &self,
         names: &[&str],
         parse: impl Fn(&str) -> Result<T, String>,
@@ -109,25 +85,21 @@ impl Variables<'_> {
     }
 }
 
-fn role(variables: &Variables<'_>, is_amazon: bool) -> Result<Vec<(Key, String)>> {
-    let read = |&(name, key): &(&str, Key)| Some((key, variables.get(name)?));
-    let source: Option<Vec<_>> =
-        ROLE_SOURCES.iter().find_map(|source| source.iter().map(read).collect());
-    // An instance's role means nothing to another store, unless its service is named on purpose.
-    let may_ask_instance = (is_amazon
-        || variables.get("AWS_EC2_METADATA_SERVICE_ENDPOINT").is_some())
-        && !variables
-            .get("AWS_EC2_METADATA_DISABLED")
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    if source.is_none() && !may_ask_instance {
-        return Err(Error::invalid(
-            "no credentials were found: set `s3.access-key` and `s3.secret-key`, or the \
-             environment variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
-        ));
-    }
-    let options = ROLE_OPTIONS.iter().filter_map(read);
-    let options = options.map(|(key, value)| (key, value.trim_end_matches('/').to_owned()));
-    Ok(source.into_iter().flatten().chain(options).collect())
+fn sts(endpoint: Option<Url>, region: &str) -> Result<Sts> {
+    let endpoint = endpoint.map_or_else(|| amazon_endpoint("sts", region), Ok)?;
+    let is_global = endpoint.host_str() == Some("sts.amazonaws.com");
+    let fallback = if is_global { "us-east-1" } else { region };
+    Ok(Sts { region: region_in(&endpoint).unwrap_or_else(|| fallback.to_owned()), endpoint })
+}
+
+fn amazon_endpoint(service: &str, region: &str) -> Result<Url> {
+    let country = if region.starts_with("cn-") { ".cn" } else { "" };
+    Url::parse(&format!("https://{service}.{region}.amazonaws.com{country}"))
+        .map_err(|_| malformed())
+}
+
+fn malformed() -> Error {
+    Error::invalid("the endpoint, region and bucket do not make a valid address")
 }
 
 fn is_amazon(endpoint: &Url) -> bool {
@@ -145,16 +117,7 @@ fn region_in(endpoint: &Url) -> Option<String> {
 }
 
 fn bucket_url(bucket: &str, endpoint: Option<Url>, region: &str, path_style: bool) -> Result<Uri> {
-    let malformed =
-        || Error::invalid("the endpoint, region and bucket do not make a valid address");
-    let mut url = match endpoint {
-        Some(endpoint) => endpoint,
-        None => {
-            let country = if region.starts_with("cn-") { ".cn" } else { "" };
-            Url::parse(&format!("https://s3.{region}.amazonaws.com{country}"))
-                .map_err(|_| malformed())?
-        }
-    };
+    let mut url = endpoint.map_or_else(|| amazon_endpoint("s3", region), Ok)?;
     if path_style {
         url.set_path(&format!("{}/{bucket}", url.path().trim_end_matches('/')));
     } else if let Some(Host::Domain(host)) = url.host() {
@@ -209,13 +172,15 @@ mod tests {
         assert_eq!(region(&[("s3.region", "eu-west-3")]), "eu-west-3");
         assert_eq!(region(&[("s3.endpoint", "s3.eu-west-1.amazonaws.com")]), "eu-west-1");
         let own_keys = [("s3.access-key", "own"), ("s3.secret-key", "own")];
-        let keys = resolve("b", &own_keys, &variables).unwrap().keys.unwrap();
+        let keys = resolve("b", &own_keys, &variables).unwrap().static_keys().unwrap().clone();
         assert_eq!((keys.access_key.reveal(), keys.session_token), ("own", None));
     }
 
     #[test]
     fn only_amazon_falls_back_on_the_instance_role() {
-        assert!(resolve("b", &[], &[]).is_ok_and(|access| access.keys.is_none()));
+        assert!(
+            resolve("b", &[], &[]).is_ok_and(|access| matches!(access.source, Source::Instance(_)))
+        );
         let other_store = resolve("b", &[("s3.endpoint", "http://127.0.0.1:1")], &[]);
         let turned_off = resolve("b", &[], &[("AWS_EC2_METADATA_DISABLED", "TRUE")]);
         for refused in [other_store, turned_off] {
@@ -223,5 +188,73 @@ mod tests {
         }
         let half = resolve("b", &[], &KEYS[..1]);
         assert!(half.is_err_and(|error| error.to_string().contains("AWS_SECRET_ACCESS_KEY")));
+    }
+
+    #[test]
+    fn the_token_service_is_that_of_the_region_unless_one_is_named() {
+        let sts = |pairs: &[_]| {
+            let Sts { endpoint, region } = resolve("b", pairs, &KEYS).unwrap().sts;
+            format!("{endpoint} {region}")
+        };
+        let region = ("s3.region", "cn-north-1");
+        assert_eq!(sts(&[region]), "https://sts.cn-north-1.amazonaws.com.cn/ cn-north-1");
+        let named = |endpoint| sts(&[region, ("s3.sts-endpoint", endpoint)]);
+        assert_eq!(named("sts.amazonaws.com"), "https://sts.amazonaws.com/ us-east-1");
+        assert!(named("sts.eu-west-1.amazonaws.com").ends_with(" eu-west-1"));
+    }
+
+    #[test]
+    fn sources_have_an_order_and_a_wrong_one_is_never_passed_over() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::create_dir(home.path().join(".aws")).unwrap();
+        let config = "[default]\ncredential_process = 'a b' c\nregion = eu-north-1\n\
+                      [profile idle]\nregion = eu-west-1\n\
+                      [profile sso]\nsso_session = s\n\
+                      [profile half]\naws_access_key_id = hush\n\
+                      [profile lone]\nrole_arn = arn:r\n\
+                      [profile ring]\nrole_arn = arn:r\nsource_profile = ring\n\
+                      [profile own]\nrole_arn = arn:r\nsource_profile = own\n\
+                      aws_access_key_id = hush\naws_secret_access_key = hush\n\
+                      [profile task]\nrole_arn = arn:r\ncredential_source = EcsContainer";
+        std::fs::write(home.path().join(".aws/config"), config).unwrap();
+        let all = [
+            KEYS[0],
+            KEYS[1],
+            ("AWS_WEB_IDENTITY_TOKEN_FILE", "/token"),
+            ("AWS_ROLE_ARN", "arn:w"),
+            ("HOME", home.path().to_str().unwrap()),
+            ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/x"),
+        ];
+        let chosen = |pairs: &[_], variables: &[_]| match resolve("b", pairs, variables) {
+            Ok(access) => format!("{} in {}", access.source, access.region),
+            Err(error) => error.to_string(),
+        };
+        let expected = [
+            (0, "static keys in us-east-1"),
+            (2, "the role arn:w, by web identity in us-east-1"),
+            (4, "the program \"a b\" in eu-north-1"),
+            (5, "the container's role in us-east-1"),
+            (6, "the EC2 instance's role in us-east-1"),
+        ];
+        expected.iter().for_each(|&(from, source)| assert_eq!(chosen(&[], &all[from..]), source));
+        let by_profile = [
+            ("own", "the role arn:r, with static keys"),
+            ("task", "the role arn:r, with the container's role"),
+            ("idle", "no credentials"),
+            ("typo", "`s3.profile` names the AWS profile \"typo\""),
+            ("sso", "single sign-on"),
+            ("half", "`aws_secret_access_key` is missing"),
+            ("lone", "exactly one of"),
+            ("ring", "circle"),
+        ];
+        for (profile, phrase) in by_profile {
+            let said = chosen(&[("s3.profile", profile)], &all);
+            assert!(said.contains(phrase) && !said.contains("hush"), "{said}");
+        }
+        assert!(chosen(&[], &[all[4], ("AWS_PROFILE", "idle")]).contains("EC2"));
+        assert!(chosen(&[], &[all[4], ("AWS_PROFILE", "typo")]).contains("AWS_PROFILE"));
+        assert!(chosen(&[], &all[2..3]).contains("`AWS_ROLE_ARN` is missing"));
+        let in_clear = [("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://host.invalid/")];
+        assert!(chosen(&[], &in_clear).contains("neither an https:// URL"));
     }
 }

@@ -1,7 +1,9 @@
 //! Amazon S3 and the stores that speak its protocol.
 
 mod access;
+mod credentials;
 mod replies;
+mod signing;
 
 use std::sync::Arc;
 
@@ -20,13 +22,15 @@ use super::transport::Transport;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 use access::{Access, Environment};
+use credentials::Credentials;
 use replies::Interpreter;
+use signing::Signing;
 
 pub(in crate::store) struct S3 {
     store: AmazonS3,
     /// The same bucket and credentials, set to delete one object at a time.
     without_bulk_delete: AmazonS3,
-    http: Interpreter,
+    http: Signing,
     access: Access,
 }
 
@@ -41,9 +45,13 @@ impl S3 {
         let transport = Arc::new(Transport::new(settings.request_timeout));
         // A machine with no CA certificates is refused now, not at the first request.
         transport.client_for(&access.bucket_url)?;
+        let credentials =
+            Credentials::new(access.source.clone(), access.sts.clone(), transport.clone());
         let http = Interpreter::new(transport, &access);
+        let http = Signing::new(http, credentials.clone(), &access.region, &settings.s3);
         let builder = access
             .apply(AmazonS3Builder::new().with_bucket_name(bucket))
+            .with_credentials(Arc::new(credentials))
             .with_unsigned_payload(!settings.s3.sign_payload)
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .with_http_connector(http.clone());
@@ -51,7 +59,6 @@ impl S3 {
             builder.build().map_err(|error| Error::invalid(error.to_string()))
         };
         let store = build(builder.clone())?;
-        let builder = builder.with_credentials(store.credentials().clone());
         let without_bulk_delete = build(builder.with_disable_bulk_delete(true))?;
         Ok(Self { store, without_bulk_delete, http, access })
     }

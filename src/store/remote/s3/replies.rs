@@ -5,12 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::StreamExt;
 use http::header::{CONTENT_LENGTH, CONTENT_RANGE, RANGE};
-use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use object_store::ClientOptions;
-use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpResponseBody, HttpService,
-};
+use object_store::client::{HttpError, HttpRequest, HttpResponse, HttpResponseBody, HttpService};
 
 use super::access::Access;
 use crate::error::ErrorKind;
@@ -24,18 +20,15 @@ const LONGEST_TEXT: usize = 8 << 20;
 #[derive(Clone, Debug)]
 pub(super) struct Interpreter {
     transport: Arc<Transport>,
-    /// A request to any other server is for credentials.
-    store: Option<Authority>,
     secrets: Vec<Secret>,
 }
 
 impl Interpreter {
     pub(super) fn new(transport: Arc<Transport>, access: &Access) -> Self {
-        let secrets = access.keys.iter().flat_map(|keys| {
+        let secrets = access.static_keys().into_iter().flat_map(|keys| {
             [&keys.access_key, &keys.secret_key].into_iter().chain(&keys.session_token)
         });
-        let store = access.bucket_url.authority().cloned();
-        Self { transport, store, secrets: secrets.cloned().collect() }
+        Self { transport, secrets: secrets.cloned().collect() }
     }
 
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
@@ -97,22 +90,7 @@ impl Interpreter {
 #[async_trait]
 impl HttpService for Interpreter {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let is_for_store = request.uri().authority() == self.store.as_ref();
-        self.exchange(request).await.map_err(|mut failure| {
-            if !is_for_store {
-                failure.message = format!("cannot get AWS credentials: {}", failure.message);
-                if !failure.is_passing() {
-                    failure.cause = Cause::Final(ErrorKind::AccessDenied);
-                }
-            }
-            failure.into()
-        })
-    }
-}
-
-impl HttpConnector for Interpreter {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(self.clone()))
+        Ok(self.exchange(request).await?)
     }
 }
 
@@ -124,7 +102,8 @@ fn cause(status: StatusCode, code: &str) -> Cause {
         (416, _) => Cause::NoRange,
         (429, _) | (_, "Throttling" | "RequestLimitExceeded") => Cause::Throttled,
         _ if code.starts_with("SlowDown") => Cause::Throttled,
-        (401 | 403, _) | (_, "AccessDenied" | "ExpiredToken" | "InvalidToken") => {
+        (_, "ExpiredToken" | "TokenRefreshRequired") => Cause::Expired,
+        (401 | 403, _) | (_, "AccessDenied" | "InvalidToken") => {
             Cause::Final(ErrorKind::AccessDenied)
         }
         (_, "EntityTooLarge") => Cause::Final(ErrorKind::LimitExceeded),
@@ -134,7 +113,7 @@ fn cause(status: StatusCode, code: &str) -> Cause {
         (_, "RequestTimeout" | "IncompleteBody" | "BadDigest" | "OperationAborted") => {
             Cause::Broken
         }
-        (_, "XAmzContentSHA256Mismatch" | "IDPCommunicationError") => Cause::Broken,
+        (_, "XAmzContentSHA256Mismatch" | "XAmzContentChecksumMismatch") => Cause::Broken,
         _ => Cause::Final(ErrorKind::InvalidArgument),
     }
 }

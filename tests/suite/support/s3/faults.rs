@@ -1,4 +1,5 @@
 //! Fault rules, written as `EFFECT [on=OP,OP] [key=TEXT] [skip=N] [every=N] [count=N] [ms=N]`.
+//! `percent=N` in place of `every` picks requests at random, from a fixed seed.
 //!
 //! | Effect | What happens |
 //! |---|---|
@@ -6,6 +7,9 @@
 //! | `slow-intake=MS` | The server pauses after each 64 KiB of the request's body |
 //! | `slow-down` | 503 SlowDown |
 //! | `status=N` or `status=N:Code` | That status, with an S3 error body if there is a code |
+//! | `capacity=N` | 503 SlowDown while N other requests are in flight |
+//! | `flip-request` | One bit changes in the middle of the request's body |
+//! | `no-checksums` | 501 for a request that has a checksum header |
 //! | `no-bulk-delete` | 501 for bulk deletes |
 //! | `keep-keys` | A bulk delete reports an error for each key |
 //! | `hold-request` | The request takes effect only at `release`, even if its client has gone |
@@ -32,6 +36,9 @@ pub enum Effect {
     Delay(Duration),
     SlowIntake(Duration),
     Status(u16, Option<String>),
+    Capacity(usize),
+    FlipRequest,
+    NoChecksums,
     KeepKeys,
     HoldRequest,
     Hold,
@@ -50,6 +57,8 @@ pub struct Rule {
     key: String,
     skip: usize,
     every: usize,
+    percent: usize,
+    random: fastrand::Rng,
     count: usize,
     until: Option<Instant>,
     seen: usize,
@@ -78,6 +87,9 @@ fn effect(name: &str, value: &str) -> Result<(Effect, Option<&'static str>), Str
         ("no-bulk-delete", "") => {
             (Effect::Status(501, Some("NotImplemented".into())), Some("bulk-delete"))
         }
+        ("capacity", _) => (Effect::Capacity(number(value)?), None),
+        ("flip-request", "") => (Effect::FlipRequest, None),
+        ("no-checksums", "") => (Effect::NoChecksums, None),
         ("keep-keys", "") => (Effect::KeepKeys, Some("bulk-delete")),
         ("hold-request", "") => (Effect::HoldRequest, None),
         ("hold", "") => (Effect::Hold, None),
@@ -106,6 +118,8 @@ impl Rule {
             key: String::new(),
             skip: 0,
             every: 1,
+            percent: 100,
+            random: fastrand::Rng::with_seed(crc32c::crc32c(text.as_bytes()).into()),
             count: usize::MAX,
             until: None,
             seen: 0,
@@ -118,6 +132,7 @@ impl Rule {
                 "key" => rule.key = value.into(),
                 "skip" => rule.skip = number(value)?,
                 "every" => rule.every = number(value)?.max(1),
+                "percent" => rule.percent = number(value)?,
                 "count" => rule.count = number(value)?,
                 "ms" => rule.until = Some(Instant::now() + millis(value)?),
                 _ => return Err(format!("unknown condition {name}={value}")),
@@ -138,7 +153,7 @@ impl Rule {
         }
         self.seen += 1;
         let place = self.seen.checked_sub(self.skip + 1)?;
-        place.is_multiple_of(self.every).then(|| {
+        (place.is_multiple_of(self.every) && self.random.usize(..100) < self.percent).then(|| {
             self.count -= 1;
             self.effect.clone()
         })

@@ -1,6 +1,7 @@
 //! An S3 server on loopback that checks signatures and part sizes, and misbehaves on request.
 
 mod bucket;
+mod checks;
 mod control;
 mod faults;
 mod serve;
@@ -23,8 +24,9 @@ pub const BUCKET: &str = "shuffle";
 pub const ACCESS_KEY: &str = "dovetail-test";
 pub const SECRET_KEY: &str = "dovetail-test-secret";
 
-/// Counted beside the operations: all requests, those that a fault hit, and three gauges.
-const TOTALS: [&str; 5] = ["requests", "faulted", "held", "in-flight", "peak-in-flight"];
+/// Counted beside the operations: all requests, those that a fault hit, those whose token had
+/// expired, and three gauges.
+const TOTALS: [&str; 6] = ["requests", "faulted", "expired", "held", "in-flight", "peak-in-flight"];
 
 /// Runs on threads of its own, until it is dropped.
 pub struct Server {
@@ -96,6 +98,8 @@ impl Server {
             ("s3.endpoint", &self.endpoint),
             ("s3.access-key", ACCESS_KEY),
             ("s3.secret-key", SECRET_KEY),
+            // Tests count requests, and on a busy machine any of them can look stalled.
+            ("request.racing", "false"),
         ];
         settings.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
     }

@@ -19,7 +19,7 @@ use tokio::net::TcpListener;
 use tokio::time::sleep;
 
 use super::faults::Effect;
-use super::{BUCKET, Request, State, control};
+use super::{BUCKET, Request, State, checks, control};
 
 pub async fn accept(listener: TcpListener, state: Arc<State>) {
     loop {
@@ -49,20 +49,36 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
     let request = describe(&head);
     // Taken before the rules are read, so that a `clear` in between cannot strand the request.
     let released = state.release.lock().clone();
+    let in_flight = state.counts.lock()["in-flight"] as usize;
     let effects: Vec<_> = (state.rules.lock().iter_mut())
         .filter_map(|rule| rule.hit(request.operation, &request.key))
+        .filter(|effect| match effect {
+            Effect::Capacity(most) => in_flight >= *most,
+            Effect::NoChecksums => head.headers.contains_key(checks::CRC32C),
+            _ => true,
+        })
         .collect();
+    let has_expired = request.session_token.as_deref().is_some_and(checks::has_expired);
     state.record(request, !effects.is_empty());
     let _in_flight = InFlight(&state);
 
     let body = receive(body, &effects).await?;
+    if has_expired {
+        state.add("expired", 1);
+        return Ok(refusal(400, Some("ExpiredToken")));
+    }
     for effect in &effects {
         match effect {
+            Effect::Capacity(_) => return Ok(refusal(503, Some("SlowDown"))),
+            Effect::NoChecksums => return Ok(refusal(501, Some("NotImplemented"))),
             Effect::Delay(time) => sleep(*time).await,
             Effect::Status(status, code) => return Ok(refusal(*status, code.as_deref())),
             Effect::KeepKeys => return Ok(keys_kept(&body)),
             _ => {}
         }
+    }
+    if let Some(code) = checks::mismatch(&head.headers, &body) {
+        return Ok(refusal(400, Some(code)));
     }
     // A task of its own, since a real store acts on a request whose client has gone.
     let acting = tokio::spawn(act(state.clone(), head, body, effects.clone(), released));
@@ -140,6 +156,10 @@ async fn receive(mut body: Incoming, effects: &[Effect]) -> io::Result<Bytes> {
                 sleep(pause.mul_f64(piece.len() as f64 / 65536.0)).await;
             }
         }
+    }
+    let middle = content.len() / 2;
+    if let Some(byte) = content.get_mut(middle).filter(|_| effects.contains(&Effect::FlipRequest)) {
+        *byte ^= 0x10;
     }
     Ok(content.into())
 }

@@ -1,0 +1,19 @@
+# Bad networks, expiring credentials and mounted file systems.
+
+.PHONY: test-patience test-minio-sts test-fuse bench-stalls
+
+test-all: test-patience test-minio-sts test-fuse
+bench: bench-stalls
+
+# The long versions of tests that mostly wait.
+test-patience:
+	cargo test --locked --test suite ::at_length_ -- --ignored
+
+test-minio-sts:
+	scripts/with-minio cargo test --locked --test suite stores::credentials::minio -- --ignored
+
+test-fuse:
+	scripts/with-fuse cargo test --locked --test suite stores::conformance::folder
+
+bench-stalls:
+	cargo bench --locked --profile $(PROFILE) --bench stalls

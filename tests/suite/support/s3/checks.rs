@@ -1,0 +1,26 @@
+//! What S3 checks in a request besides its signature.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use http::HeaderMap;
+use ring::digest::{SHA256, digest};
+
+pub const CRC32C: &str = "x-amz-checksum-crc32c";
+
+/// The error code, if the body is not what a header says.
+pub fn mismatch(headers: &HeaderMap, body: &[u8]) -> Option<&'static str> {
+    let crc32c = || STANDARD.encode(crc32c::crc32c(body).to_be_bytes());
+    if headers.get(CRC32C).is_some_and(|given| *given != crc32c()) {
+        return Some("BadDigest");
+    }
+    let signed = headers.get("x-amz-content-sha256").filter(|given| given.len() == 64)?;
+    (*signed != hex::encode(digest(&SHA256, body))).then_some("XAmzContentSHA256Mismatch")
+}
+
+/// A session token expires only if it ends in `-until-` and the milliseconds since 1970.
+pub fn has_expired(token: &str) -> bool {
+    let end = token.rsplit_once("-until-").and_then(|(_, end)| end.parse::<u128>().ok());
+    end.is_some_and(|end| SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() > end)
+}
