@@ -1,6 +1,7 @@
 package io.dovetail;
 
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 
@@ -36,6 +37,11 @@ final class Operation<T> {
   }
 
   CompletableFuture<T> future() {
+    return future(unwanted -> {});
+  }
+
+  /** {@code discard} gets a result that came too late for a cancelled future. */
+  CompletableFuture<T> future(Consumer<T> discard) {
     CompletableFuture<T> future = new CompletableFuture<>();
     long handle;
     try {
@@ -57,8 +63,11 @@ final class Operation<T> {
               try {
                 if (error != null) {
                   future.completeExceptionally(error);
-                } else if (!future.isDone()) {
-                  future.complete(decode.apply(reply));
+                } else {
+                  T result = decode.apply(reply);
+                  if (!future.complete(result)) {
+                    discard.accept(result);
+                  }
                 }
               } catch (RuntimeException | Error e) {
                 future.completeExceptionally(e);

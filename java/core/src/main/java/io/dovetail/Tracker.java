@@ -41,7 +41,7 @@ public final class Tracker implements AutoCloseable {
 
   /** {@link #load} as a future. */
   public static CompletableFuture<Optional<Tracker>> loadAsync(Client client, String name) {
-    return loading(client, name).future();
+    return loading(client, name).future(unwanted -> unwanted.ifPresent(Tracker::close));
   }
 
   private static Operation<Optional<Tracker>> loading(Client client, String name) {

@@ -21,6 +21,9 @@ import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -45,6 +48,27 @@ class TrackerTest {
 
       assertArrayEquals(new int[] {0}, job.tracker.missing(0));
       assertEquals(0, assertThrows(OutputLost.class, job::planAll).output().get().map());
+    }
+  }
+
+  @Test
+  void aResultThatComesAsItsFutureIsCancelledIsDiscarded() throws Exception {
+    try (Client client = new Client(settings("root", root.toString()))) {
+      Thread caller = Thread.currentThread();
+      CompletableFuture<String> discarded = new CompletableFuture<>();
+      CompletableFuture<Future<String>> started = new CompletableFuture<>();
+      Operation<String> operation =
+          new Operation<>(
+              client.dispatcher,
+              () -> Native.startCheck(client.handle),
+              reply -> Thread.currentThread() != caller && started.join().cancel(true) ? "late" : "");
+      Future<String> future;
+      do {
+        // One that ends before it returns has no future to cancel yet.
+        future = operation.future(discarded::complete);
+      } while (future.isDone());
+      started.complete(future);
+      assertEquals("late", discarded.get(1, TimeUnit.MINUTES));
     }
   }
 
