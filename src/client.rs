@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,10 +11,12 @@ use crate::counters::Counters;
 use crate::error::{Error, MapAttempt, Result};
 use crate::format::location::Location;
 use crate::format::object::ObjectId;
+use crate::format::pack::Pack;
 use crate::format::plan::Plan;
 use crate::format::shuffle::Shuffle;
 use crate::memory::Memory;
-use crate::reader::{self, PageCache, Reader};
+use crate::merge::{self, ExtentQuota};
+use crate::reader::{self, PageCache, Reader, SharedReads};
 use crate::runtime::Runtime;
 use crate::settings::Settings;
 use crate::store::{Root, Stores};
@@ -32,6 +35,8 @@ pub(crate) struct Context {
     pub memory: Arc<Memory>,
     pub counters: Arc<Counters>,
     pub pages: PageCache,
+    pub shared_reads: SharedReads,
+    pub merge_quota: ExtentQuota,
     pub runtime: Runtime,
 }
 
@@ -54,8 +59,16 @@ impl Client {
         let counters = Arc::new(Counters::default());
         let stores = Stores::open(&settings, runtime.handle.clone(), counters.clone())?;
         let memory = Memory::new(settings.memory);
-        let pages = PageCache::new(&memory);
-        Ok(Self(Arc::new(Context { settings, stores, memory, counters, pages, runtime })))
+        Ok(Self(Arc::new(Context {
+            pages: PageCache::new(&memory),
+            shared_reads: SharedReads::new(&memory),
+            merge_quota: ExtentQuota::new(memory.budget),
+            settings,
+            stores,
+            memory,
+            counters,
+            runtime,
+        })))
     }
 
     /// Writes, reads and deletes a small object in each root that takes new data, so that a bad
@@ -74,6 +87,8 @@ impl Client {
     /// | `requests.get`, `.put`, `.list`, `.delete`, `.retried` | Requests sent to the stores |
     /// | `requests.throttled`, `.raced` | Those refused as too many; those sent beside a stalled read |
     /// | `roots.down` | How many of the roots that take new data are down |
+    /// | `requests.shared` | Reads that another reader's request served |
+    /// | `packs.written`, `.read`, `.abandoned` | Merges done; packs that readers began, and gave up |
     /// | `bytes.read`, `bytes.written`, `bytes.spilled` | From and to the stores; to local disk |
     /// | `waits.nanos` | How long writers and readers kept their callers waiting |
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
@@ -127,8 +142,22 @@ impl Client {
     ///
     /// A map's part of a partition can be cut about once a MiB, between records. A piece is over
     /// `max_bytes` of stored data only if it cannot be cut. A plan with no records has no pieces.
+    /// The pieces read the maps' own objects, and no packs.
     pub async fn split(&self, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
         reader::split(&self.0, plan, max_bytes).await
+    }
+
+    /// Copies `partitions` of some outputs of one shuffle into a pack, from which a reader gets
+    /// all their blocks with one request. Give the result to [`Tracker::register_pack`].
+    ///
+    /// Blocks are verified, but not decoded or decrypted, so this needs no key. What a map has in
+    /// a partition is copied if it is at most 1 MiB; otherwise the pack says where it is. What does
+    /// not fit the budget passes through `spill.dir`. A merge that fails, is dropped, or passes
+    /// `merge.timeout` changes nothing.
+    ///
+    /// [`Tracker::register_pack`]: crate::Tracker::register_pack
+    pub async fn merge(&self, locations: &[Location], partitions: Range<u32>) -> Result<Pack> {
+        merge::merge(&self.0, locations, partitions).await
     }
 
     pub(crate) fn runtime(&self) -> &tokio::runtime::Handle {

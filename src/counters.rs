@@ -31,6 +31,12 @@ pub(crate) struct Counters {
     pub throttled: Counter,
     /// Sent beside a read that had stalled.
     pub raced: Counter,
+    /// Reads that were served by another reader's request.
+    pub shared_gets: Counter,
+    pub packs_written: Counter,
+    /// Each time that a reader starts on a pack, and each time that one gives a pack up.
+    pub packs_read: Counter,
+    pub packs_abandoned: Counter,
     pub bytes_read: Counter,
     pub bytes_written: Counter,
     pub bytes_spilled: Counter,
@@ -40,7 +46,7 @@ pub(crate) struct Counters {
 
 impl Counters {
     /// Each total, under its public name.
-    pub(crate) fn named(&self) -> [(&'static str, u64); 11] {
+    pub(crate) fn named(&self) -> [(&'static str, u64); 15] {
         [
             ("requests.get", self.gets.get()),
             ("requests.put", self.puts.get()),
@@ -49,6 +55,10 @@ impl Counters {
             ("requests.retried", self.retries.get()),
             ("requests.throttled", self.throttled.get()),
             ("requests.raced", self.raced.get()),
+            ("requests.shared", self.shared_gets.get()),
+            ("packs.written", self.packs_written.get()),
+            ("packs.read", self.packs_read.get()),
+            ("packs.abandoned", self.packs_abandoned.get()),
             ("bytes.read", self.bytes_read.get()),
             ("bytes.written", self.bytes_written.get()),
             ("bytes.spilled", self.bytes_spilled.get()),

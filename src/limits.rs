@@ -10,6 +10,7 @@ pub(crate) const MAX_RECORD_BYTES: usize = 2047 * MIB;
 /// Twice Spark's own limit for serialized shuffles.
 pub(crate) const MAX_PARTITIONS: u32 = 1 << 25;
 pub(crate) const MAX_MAPS: u32 = 1 << 24;
+pub(crate) const MAX_PACK_MAPS: usize = 1 << 16;
 pub(crate) const MAX_METADATA_BYTES: usize = 64 * KIB;
 pub(crate) const MAX_ATTACHMENT_BYTES: usize = 64 * MIB;
 pub(crate) const MAX_INDEX_BYTES: usize = 1024 * MIB;

@@ -53,8 +53,7 @@ fn one_output(plans: &[Plan]) -> Result<Option<Plan>> {
             return Err(Error::invalid(format!("{other} and {id} have different schemas")));
         }
     }
-    Ok(first
-        .map(|(plan, part, _)| Plan { shuffle: plan.shuffle.clone(), parts: vec![part.clone()] }))
+    Ok(first.map(|(plan, part, _)| Plan::of(&plan.shuffle, vec![part.clone()])))
 }
 
 async fn fetch_schema(client: Client, plan: Option<Plan>) -> Result<SchemaRef> {

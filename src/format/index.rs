@@ -150,6 +150,11 @@ impl Directory {
         (self.end() - self.offset) as usize
     }
 
+    /// No fewer than the pages hold, since an extent is seven varints.
+    pub(crate) fn most_extents(&self) -> usize {
+        self.bytes() / 7
+    }
+
     /// The pages that can hold extents of `partitions`.
     pub(crate) fn covering(&self, partitions: &Range<u32>) -> &[Page] {
         if partitions.is_empty() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::envelope::Envelope;
 use super::footer::Footer;
-use super::index::{self, Directory};
+use super::index;
 use super::object::ObjectId;
 use super::plan::{Part, Selection};
 use super::wire::{Input, Parsed, Put, ensure};
@@ -66,24 +66,20 @@ impl Location {
     /// This output's part of a plan for `partitions`.
     pub(crate) fn select(&self, partitions: &Range<u32>) -> Result<Part> {
         let Placement { footer, root, index, .. } = &*self.0;
-        let pages = footer.index.covering(partitions);
-        let selection = match (index, pages.first()) {
-            (_, None) => Selection::Extents(Vec::new()),
-            (Some(index), _) => {
+        let selection = match index {
+            Some(index) => {
                 let mut extents = Vec::new();
-                for page in pages {
+                for page in footer.index.covering(partitions) {
                     index::read_extents(footer.index.slice(index, page), partitions, &mut extents)
                         .map_err(|reason| Error::corrupt(format!("bad index: {reason}")))
                         .map_err(|error| self.id().blame(error))?;
                 }
                 Selection::Extents(extents)
             }
-            (None, Some(first)) => Selection::Pages {
-                partitions: partitions.clone(),
-                directory: Directory { offset: first.offset, pages: pages.to_vec() },
-            },
+            None => Selection::look_up(&footer.index, partitions.clone()),
         };
-        Ok(Part { object: footer.object.clone(), root: *root, selection })
+        let blocks_end = footer.index.offset;
+        Ok(Part { object: footer.object.clone(), root: *root, selection, blocks_end })
     }
 
     pub(crate) fn write(&self, out: &mut Vec<u8>) {

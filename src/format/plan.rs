@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::envelope::Envelope;
 use super::index::{self, Directory, Extent};
 use super::object::Object;
+use super::pack::{PackPart, overlap};
+use super::section;
 use super::shuffle::ShuffleKey;
 use super::wire::{Input, Parsed, Put, ensure};
 use crate::error::{MapAttempt, Result};
@@ -12,6 +14,8 @@ use crate::error::{MapAttempt, Result};
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPL", name: "plan" };
 const EXTENTS: u8 = 0;
 const PAGES: u8 = 1;
+const PACKS_FIELD: u32 = 2;
+const ENDS_FIELD: u32 = 4;
 
 /// Names exactly which records of which map attempts to read. It holds no secret, and its size
 /// grows with its maps, not with the partitions that it leaves out.
@@ -19,6 +23,8 @@ const PAGES: u8 = 1;
 pub struct Plan {
     pub(crate) shuffle: ShuffleKey,
     pub(crate) parts: Vec<Part>,
+    /// Cheaper ways to read some of the parts, which name the same records without them.
+    pub(crate) packs: Vec<PackPart>,
 }
 
 /// What to read from one object.
@@ -27,6 +33,8 @@ pub(crate) struct Part {
     pub object: Object,
     pub root: u32,
     pub selection: Selection,
+    /// Where the object's blocks end, or 0 if that is not known. A widened read stops there.
+    pub blocks_end: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,9 +58,58 @@ impl Selection {
         }
     }
 
+    /// No fewer than it names.
+    pub(crate) fn most_extents(&self) -> usize {
+        match self {
+            Self::Extents(extents) => extents.len(),
+            Self::Pages { directory, .. } => directory.most_extents(),
+        }
+    }
+
+    /// Whether it can name any extent of `range`.
+    pub(crate) fn touches(&self, range: &Range<u32>) -> bool {
+        match self {
+            Self::Extents(extents) => !extents_within(extents, range).is_empty(),
+            Self::Pages { partitions, .. } => !overlap(partitions, range).is_empty(),
+        }
+    }
+
+    /// Whether it names this extent of its object.
+    pub(crate) fn contains(&self, extent: &Extent) -> bool {
+        match self {
+            Self::Extents(extents) => {
+                let partition = extent.partition..extent.partition.saturating_add(1);
+                let cell = extents_within(extents, &partition);
+                cell.binary_search_by_key(&extent.first_ordinal, |own| own.first_ordinal).is_ok()
+            }
+            Self::Pages { partitions, .. } => partitions.contains(&extent.partition),
+        }
+    }
+
+    /// The part of it that lies in `range`.
+    pub(crate) fn within(&self, range: &Range<u32>) -> Self {
+        match self {
+            Self::Extents(extents) => Self::Extents(extents_within(extents, range).to_vec()),
+            Self::Pages { partitions, directory } => {
+                Self::look_up(directory, overlap(partitions, range))
+            }
+        }
+    }
+
+    /// Whatever `directory` has of `partitions`.
+    pub(crate) fn look_up(directory: &Directory, partitions: Range<u32>) -> Self {
+        match directory.covering(&partitions) {
+            [] => Self::Extents(Vec::new()),
+            pages => {
+                let directory = Directory { offset: pages[0].offset, pages: pages.to_vec() };
+                Self::Pages { partitions, directory }
+            }
+        }
+    }
+
     fn stored_bytes(&self) -> Option<u64> {
         match self {
-            Self::Extents(extents) => Some(extents.iter().map(|e| u64::from(e.length)).sum()),
+            Self::Extents(extents) => Some(section::stored_bytes(extents)),
             Self::Pages { .. } => None,
         }
     }
@@ -88,7 +145,17 @@ impl Selection {
     }
 }
 
+fn extents_within<'a>(extents: &'a [Extent], range: &Range<u32>) -> &'a [Extent] {
+    let from = &extents[extents.partition_point(|extent| extent.partition < range.start)..];
+    &from[..from.partition_point(|extent| extent.partition < range.end)]
+}
+
 impl Plan {
+    /// A plan that reads from no packs.
+    pub(crate) fn of(shuffle: &ShuffleKey, parts: Vec<Part>) -> Self {
+        Self { shuffle: shuffle.clone(), parts, packs: Vec::new() }
+    }
+
     /// The map attempts that the plan reads. Maps known to have nothing for it are left out.
     pub fn attempts(&self) -> Vec<MapAttempt> {
         let reads = self.parts.iter().filter(|part| !part.selection.is_empty());
@@ -107,7 +174,12 @@ impl Plan {
         {
             parts.push(Part { selection: Selection::Extents(Vec::new()), ..part.clone() });
         }
-        Self { shuffle: self.shuffle.clone(), parts }
+        let mut packs = self.packs.clone();
+        for pack in &mut packs {
+            pack.seats.retain(|seat| maps.binary_search(&seat.map).is_err());
+        }
+        packs.retain(|pack| !pack.seats.is_empty());
+        Self { shuffle: self.shuffle.clone(), parts, packs }
     }
 
     /// The exact length of the blocks that the plan reads, or `None` if some index must be read
@@ -126,6 +198,17 @@ impl Plan {
                 out.fixed32(part.root);
                 part.selection.write(out);
             }
+            if !self.packs.is_empty() {
+                let mut packs = Vec::new();
+                packs.count(self.packs.len());
+                self.packs.iter().for_each(|pack| pack.write(&mut packs));
+                out.field(PACKS_FIELD, &packs);
+            }
+            if self.parts.iter().any(|part| part.blocks_end > 0) {
+                let mut ends = Vec::new();
+                self.parts.iter().for_each(|part| ends.varint(part.blocks_end));
+                out.field(ENDS_FIELD, &ends);
+            }
             out.end_fields();
         })
     }
@@ -134,12 +217,24 @@ impl Plan {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         ENVELOPE.open_argument(bytes, |input| {
             let shuffle = ShuffleKey::read(input)?;
-            let parts = input.list(|input| {
+            let mut parts = input.list(|input| {
                 let (object, root) = (Object::read(&shuffle, input)?, input.fixed32()?);
-                Ok(Part { object, root, selection: Selection::read(input)? })
+                Ok(Part { object, root, selection: Selection::read(input)?, blocks_end: 0 })
             })?;
-            input.no_fields()?;
-            Ok(Self { shuffle, parts })
+            let mut packs = Vec::new();
+            input.fields(|tag, mut value| {
+                match tag {
+                    PACKS_FIELD => packs = value.list(|input| PackPart::read(&shuffle, input))?,
+                    ENDS_FIELD => {
+                        for part in &mut parts {
+                            part.blocks_end = value.varint()?;
+                        }
+                    }
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            })?;
+            Ok(Self { shuffle, parts, packs })
         })
     }
 }

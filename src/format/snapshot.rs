@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use super::envelope::Envelope;
 use super::location::Location;
+use super::pack::Pack;
 use super::shuffle::{Application, Shuffle};
 use super::wire::{Input, Parsed, Put};
 use crate::error::Result;
 use crate::limits::{self, MAX_MESSAGE_BYTES};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
+const PACKS_FIELD: u32 = 2;
 
 /// A map's registered output.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,33 +23,35 @@ pub struct MapOutput {
     pub metadata: Vec<u8>,
 }
 
-/// A shuffle and its registered outputs, by map.
-pub(crate) struct ShuffleOutputs {
-    pub shuffle: Shuffle,
-    pub outputs: BTreeMap<u32, MapOutput>,
-}
-
 /// A parsed snapshot. Whether its outputs fit their shuffles is for the tracker to check.
 pub(crate) struct Snapshot {
     pub application: Application,
     pub shuffles: Vec<(Shuffle, Vec<MapOutput>)>,
+    pub packs: Vec<Pack>,
 }
 
 impl Snapshot {
     pub(crate) fn encode<'a>(
         application: &Application,
-        shuffles: impl ExactSizeIterator<Item = &'a ShuffleOutputs>,
+        shuffles: impl ExactSizeIterator<Item = (&'a Shuffle, &'a BTreeMap<u32, MapOutput>)>,
+        packs: &[&Pack],
     ) -> Result<Vec<u8>> {
         let bytes = ENVELOPE.seal(|out| {
             application.write(out);
             out.count(shuffles.len());
-            for ShuffleOutputs { shuffle, outputs } in shuffles {
+            for (shuffle, outputs) in shuffles {
                 shuffle.write(out);
                 out.count(outputs.len());
                 for MapOutput { location, metadata } in outputs.values() {
                     location.write(out);
                     out.string(metadata);
                 }
+            }
+            if !packs.is_empty() {
+                let mut value = Vec::new();
+                value.count(packs.len());
+                packs.iter().for_each(|pack| pack.write(&mut value));
+                out.field(PACKS_FIELD, &value);
             }
             out.end_fields();
         });
@@ -59,8 +63,14 @@ impl Snapshot {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let shuffles = input.list(|input| Ok((Shuffle::read(input)?, input.list(output)?)))?;
-            input.no_fields()?;
-            Ok(Self { application, shuffles })
+            let mut packs = Vec::new();
+            input.fields(|tag, mut value| {
+                if tag == PACKS_FIELD {
+                    packs = value.list(Pack::read)?;
+                }
+                Ok(tag == PACKS_FIELD)
+            })?;
+            Ok(Self { application, shuffles, packs })
         })
     }
 }

@@ -9,6 +9,7 @@ pub(crate) enum Role {
     Writer,
     Reader,
     Cache,
+    SharedReads,
 }
 
 impl Role {
@@ -19,6 +20,7 @@ impl Role {
             Self::Writer => budget / 4 * 3,
             Self::Reader => budget / 2,
             Self::Cache => budget / 8,
+            Self::SharedReads => budget / 4,
         }
     }
 }
@@ -31,7 +33,7 @@ struct Totals {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger([Totals; 3]);
+pub(super) struct Ledger([Totals; 4]);
 
 /// One handle's claim on the budget, made before it allocates.
 pub(crate) struct Lease {

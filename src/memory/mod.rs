@@ -4,6 +4,7 @@
 //! lease cannot grow it frees its own memory by I/O, or goes on within a small floor.
 
 mod buffer;
+mod chunks;
 mod lease;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 
 pub(crate) use buffer::Buffer;
+pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter};
 pub(crate) use lease::{Lease, Role};
 
 /// A byte count, with the highest value that it has had.

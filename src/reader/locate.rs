@@ -43,7 +43,8 @@ pub(crate) async fn read_footer(
     Ok((footer, length))
 }
 
-async fn refetch_damage<T, F: Future<Output = Result<T>>>(
+/// Reads again while the answer is "corrupt", since the damage may have happened on the way.
+pub(crate) async fn refetch_damage<T, F: Future<Output = Result<T>>>(
     context: &Context,
     read: impl Fn() -> F,
 ) -> Result<T> {

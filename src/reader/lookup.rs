@@ -98,7 +98,8 @@ impl Lookup {
             return Ok(None);
         }
         let source = |miss: &Miss| &self.found[miss.position].source;
-        let read = |miss: &Miss| source(miss).read(miss.directory.offset, miss.directory.bytes());
+        let read =
+            |miss: &Miss| source(miss).stored.read(miss.directory.offset, miss.directory.bytes());
         let reads: Vec<_> = self.misses.iter().map(read).collect();
         let buffer = Buffer::new(&context.pages.account, reads.iter().map(|r| r.length).sum())?;
         let fetched = context.stores.fetch(reads, buffer).await;

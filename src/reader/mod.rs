@@ -1,11 +1,15 @@
 //! Runs plans: fetches ranges ahead of the caller, and verifies and decodes on its thread.
 
 mod attachment;
+mod gather;
 mod locate;
 mod lookup;
+mod packed;
 mod page_cache;
+mod raw;
 mod read_ahead;
 mod records;
+mod shared;
 mod source;
 mod split;
 mod verify;
@@ -17,11 +21,13 @@ use std::sync::Arc;
 use std::task::{self, Poll, Waker, ready};
 
 pub(crate) use attachment::attachment;
-pub(crate) use locate::{locate, read_footer};
-pub(crate) use lookup::Lookup;
+pub(crate) use locate::{locate, read_footer, refetch_damage};
+pub(crate) use lookup::{Found, Lookup};
 pub(crate) use page_cache::PageCache;
+pub(crate) use raw::copy_extents;
 pub use records::Records;
-pub(crate) use source::Wanted;
+pub(crate) use shared::SharedReads;
+pub(crate) use source::{Source, Wanted};
 pub(crate) use split::split;
 
 use crate::client::Context;
@@ -34,12 +40,13 @@ use records::Decoded;
 use verify::{Keys, Verified};
 
 /// Damaged bytes are fetched again this often before the object itself is blamed.
-pub(crate) const REFETCHES: u32 = 3;
+const REFETCHES: u32 = 3;
 
 /// Reads the records of some plans. Those of one map and partition come in the order written.
 ///
 /// Missing or damaged data is an error that names the map, never an early end. An error is final:
-/// each later call repeats it. Dropping a reader cancels its requests.
+/// each later call repeats it. A missing or damaged pack is no error: the reader goes on from the
+/// maps' own objects. Dropping a reader cancels its requests.
 pub struct Reader {
     context: Arc<Context>,
     account: Arc<Account>,
@@ -68,7 +75,7 @@ pub struct ReaderStats {
 impl Reader {
     pub(crate) fn new(context: &Arc<Context>, plans: &[Plan]) -> Result<Self> {
         let account = context.memory.account();
-        let mut ahead = ReadAhead::new(context, &account, Wanted::gather(context, plans)?);
+        let mut ahead = ReadAhead::of_plans(context, &account, plans)?;
         let started = ahead.start_work(&mut task::Context::from_waker(Waker::noop()));
         let mut reader = Self {
             context: context.clone(),

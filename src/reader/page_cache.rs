@@ -36,7 +36,7 @@ pub(crate) struct PageCache {
 }
 
 fn key(source: &Source, page: &Page) -> Key {
-    (source.key.clone(), page.offset, page.checksum)
+    (source.stored.key.clone(), page.offset, page.checksum)
 }
 
 impl PageCache {

@@ -11,12 +11,15 @@ use std::task::{self, Poll, ready};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::REFETCHES;
+use super::gather::Gathered;
 use super::lookup::{Found, Lookup};
+use super::packed::{Opened, PackedSection};
 use super::source::Wanted;
-use super::window::{Fetched, Layout, Piece, Window};
+use super::window::{Fetched, Item, Layout, Piece, Window};
 use crate::client::Context;
 use crate::error::{Error, Result};
 use crate::format::index::Extent;
+use crate::format::plan::Plan;
 use crate::limits::MIB;
 use crate::memory::{Account, Buffer, Lease, Role};
 
@@ -27,8 +30,8 @@ const SMALL_WINDOW_BYTES: usize = MIB;
 const LARGE_WINDOW_BYTES: usize = 16 * MIB;
 const FILE_WINDOWS: usize = 4;
 const REMOTE_WINDOWS: usize = 8;
-/// Lookups pause while this many pieces wait for a window.
-const ENOUGH_PIECES: usize = 256;
+/// Lookups pause while this many items wait for a window.
+const ENOUGH_ITEMS: usize = 256;
 
 pub(super) struct ReadAhead {
     context: Arc<Context>,
@@ -36,8 +39,10 @@ pub(super) struct ReadAhead {
     lease: Lease,
     wanted: VecDeque<Wanted>,
     lookup: Option<AbortOnDropHandle<Result<Vec<Found>>>>,
-    pieces: VecDeque<Piece>,
+    items: VecDeque<Item>,
     windows: VecDeque<Window>,
+    /// How wide a read may be made for other readers, if it may.
+    span_bytes: Option<usize>,
     pub requests: u64,
 }
 
@@ -49,10 +54,32 @@ impl ReadAhead {
             lease: Lease::new(account, Role::Reader, None),
             wanted: wanted.into(),
             lookup: None,
-            pieces: VecDeque::new(),
+            items: VecDeque::new(),
             windows: VecDeque::new(),
+            span_bytes: None,
             requests: 0,
         }
+    }
+
+    /// Reads through the plans' packs, and shares reads if the settings allow.
+    pub(super) fn of_plans(
+        context: &Arc<Context>,
+        account: &Arc<Account>,
+        plans: &[Plan],
+    ) -> Result<Self> {
+        let mut gathered = Gathered::new(context, plans)?;
+        let (mut items, mut packs) = (VecDeque::new(), 0);
+        for pack in plans.iter().flat_map(|plan| &plan.packs) {
+            let sections = gathered.take_for(context, pack);
+            packs += usize::from(!sections.is_empty());
+            items.extend(sections.into_iter().map(Item::Section));
+        }
+        context.counters.packs_read.add(packs as u64);
+        let mut wanted = gathered.wanted;
+        wanted.retain(|wanted| !wanted.selections.is_empty());
+        let span_bytes = context.shared_reads.width_for(wanted.len() + packs);
+        let span_bytes = context.settings.merge.shares_reads.then_some(span_bytes);
+        Ok(Self { items, span_bytes, ..Self::new(context, account, wanted) })
     }
 
     /// The next unread piece and its bytes, or `None` at the end.
@@ -60,53 +87,110 @@ impl ReadAhead {
         &mut self,
         cx: &mut task::Context<'_>,
     ) -> Poll<Result<Option<Fetched<'_>>>> {
-        if self.windows.front_mut().and_then(Window::front).is_none() {
-            self.start_work(cx)?;
-        }
-        match self.windows.front_mut() {
-            Some(window) => {
-                ready!(window.poll_fetched(cx))?;
-                Poll::Ready(Ok(window.front()))
+        loop {
+            self.start_work_if_waiting(cx)?;
+            let Some(window) = self.windows.front_mut() else {
+                return if self.lookup.is_some() { Poll::Pending } else { Poll::Ready(Ok(None)) };
+            };
+            match ready!(window.poll_fetched(cx)) {
+                Err((item, error)) => self.go_on_without(item, error)?,
+                Ok(()) if window.front_section().is_some() => self.open_section(),
+                Ok(()) => break,
             }
-            None if self.lookup.is_some() => Poll::Pending,
-            None => Poll::Ready(Ok(None)),
         }
+        Poll::Ready(Ok(self.windows.front_mut().and_then(Window::front_piece)))
     }
 
     /// Moves past the first piece. Frees its window, and starts more, if that was the last.
     pub(super) fn pop_piece(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
-        self.take_piece();
-        if self.windows.front_mut().and_then(Window::front).is_none() {
-            self.start_work(cx)?;
-        }
-        Ok(())
+        self.take_item();
+        self.start_work_if_waiting(cx)
     }
 
     /// Fetches the rest of the first piece again, since `damage` may have happened on the way.
     pub(super) fn refetch_piece(&mut self, damage: Error) -> Result<()> {
-        let mut piece = match self.take_piece() {
-            Some(piece) if piece.refetches < REFETCHES => piece,
+        let mut piece = match self.take_item() {
+            Some(Item::Piece(piece)) if piece.refetches < REFETCHES => piece,
             _ => return Err(damage),
         };
         piece.refetches += 1;
         self.context.counters.retries.add(1);
-        let queue = &mut VecDeque::from([piece]);
-        let window = Window::start(&self.context, &self.account, queue, Layout::of(queue, 0))?;
-        self.requests += 1;
-        self.windows.push_front(window);
-        Ok(())
+        self.fetch_first(VecDeque::from([Item::Piece(piece)]))
     }
 
     /// Cancels all I/O and frees all memory.
     pub(super) fn stop(&mut self) {
-        (self.wanted, self.lookup, self.pieces, self.windows) = Default::default();
+        (self.wanted, self.lookup, self.items, self.windows) = Default::default();
         self.lease.release();
     }
 
-    fn take_piece(&mut self) -> Option<Piece> {
-        let piece = self.windows.front_mut()?.pieces.pop_front();
-        self.windows.pop_front_if(|window| window.pieces.is_empty());
-        piece
+    fn take_item(&mut self) -> Option<Item> {
+        let item = self.windows.front_mut()?.items.pop_front();
+        self.windows.pop_front_if(|window| window.items.is_empty());
+        item
+    }
+
+    /// Fetches `items` ahead of all others, and from the store itself.
+    fn fetch_first(&mut self, mut items: VecDeque<Item>) -> Result<()> {
+        let mut place = 0;
+        while !items.is_empty() {
+            let layout = Layout::of(&items, LARGE_WINDOW_BYTES);
+            let window = Window::start(&self.context, &self.account, &mut items, layout, None)?;
+            self.requests += window.requests() as u64;
+            self.windows.insert(place, window);
+            place += 1;
+        }
+        Ok(())
+    }
+
+    /// Replaces the first item, a fetched section, with its pieces.
+    fn open_section(&mut self) {
+        let Some(mut window) = self.windows.pop_front() else { return };
+        let section = window.front_section().filter(|(packed, _)| !packed.is_abandoned());
+        let opened = section.and_then(|(packed, buffer)| packed.open(buffer).ok());
+        match (window.items.pop_front(), opened) {
+            (_, Some(Opened { pieces, elsewhere })) => {
+                pieces
+                    .into_iter()
+                    .rev()
+                    .for_each(|piece| window.items.push_front(Item::Piece(piece)));
+                elsewhere.into_iter().for_each(|found| self.queue(found));
+            }
+            (Some(Item::Section(packed)), None) => self.abandon(&packed),
+            _ => {}
+        }
+        if !window.items.is_empty() {
+            self.windows.push_front(window);
+        }
+    }
+
+    /// After the first window's fetch has failed at one of its items. Only a pack can be spared.
+    fn go_on_without(&mut self, failed: usize, error: Error) -> Result<()> {
+        let Some(Window { mut items, .. }) = self.windows.pop_front() else { return Err(error) };
+        let failed = &items[failed];
+        // No section of this window has been opened, so go back to the pack's first one in it.
+        match items.iter().find(|item| item.is_in_object_of(failed)).unwrap_or(failed) {
+            Item::Piece(piece) => return Err(piece.source.blame(error)),
+            Item::Section(packed) => self.abandon(packed),
+        }
+        items.retain(|item| !item.is_abandoned());
+        self.fetch_first(items)
+    }
+
+    fn abandon(&mut self, from: &PackedSection) {
+        if let Some(rest) = from.abandon() {
+            self.context.counters.packs_abandoned.add(1);
+            self.wanted.extend(rest);
+            self.items.retain(|item| !item.is_abandoned());
+        }
+    }
+
+    fn start_work_if_waiting(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
+        if self.windows.front().is_some_and(Window::is_ready) {
+            Ok(())
+        } else {
+            self.start_work(cx)
+        }
     }
 
     pub(super) fn start_work(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
@@ -124,7 +208,7 @@ impl ReadAhead {
                 let Poll::Ready(found) = Pin::new(running).poll(cx) else { return Ok(()) };
                 self.lookup = None;
                 found??
-            } else if self.wanted.is_empty() || self.pieces.len() >= ENOUGH_PIECES {
+            } else if self.wanted.is_empty() || self.items.len() >= ENOUGH_ITEMS {
                 return Ok(());
             } else {
                 let lookup = Lookup::start(&self.context, &mut self.wanted)?;
@@ -148,12 +232,12 @@ impl ReadAhead {
             extents.sort_by_key(|extent| extent.offset);
         }
         let piece = |rest| Piece { source: source.clone(), rest, position: 0, refetches: 0 };
-        self.pieces.extend(extents.into_iter().map(piece));
+        self.items.extend(extents.into_iter().map(piece).map(Item::Piece));
     }
 
     fn start_window(&mut self) -> Result<bool> {
-        let Some(first) = self.pieces.front() else { return Ok(false) };
-        let (most_windows, limit) = if first.source.root.is_file_system() {
+        let Some(first) = self.items.front() else { return Ok(false) };
+        let (most_windows, limit) = if first.is_on_file_system() {
             (FILE_WINDOWS, SMALL_WINDOW_BYTES)
         } else {
             let limit = (self.lease.share() / 4).next_power_of_two();
@@ -162,15 +246,16 @@ impl ReadAhead {
         if self.windows.len() >= most_windows {
             return Ok(false);
         }
-        let mut layout = Layout::of(&self.pieces, limit);
+        let mut layout = Layout::of(&self.items, limit);
         let size = Buffer::size_for(layout.bytes);
         if self.account.used.now() + size > SMALL_WINDOW_BYTES && !self.lease.cover(size) {
             if !self.windows.is_empty() {
                 return Ok(false);
             }
-            layout = Layout::of(&self.pieces, SMALL_WINDOW_BYTES);
+            layout = Layout::of(&self.items, SMALL_WINDOW_BYTES);
         }
-        let window = Window::start(&self.context, &self.account, &mut self.pieces, layout)?;
+        let window =
+            Window::start(&self.context, &self.account, &mut self.items, layout, self.span_bytes)?;
         self.requests += window.requests() as u64;
         self.windows.push_back(window);
         Ok(true)

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::gather::Gathered;
 use super::lookup::{Found, Lookup};
-use super::source::{Source, Wanted};
+use super::source::{Source, Stored};
 use crate::client::Context;
 use crate::error::{Error, Result};
 use crate::format::index::Extent;
@@ -13,7 +14,7 @@ pub(crate) async fn split(context: &Context, plan: &Plan, max_bytes: u64) -> Res
     if max_bytes == 0 {
         return Err(Error::invalid("a plan cannot be split into pieces of 0 bytes"));
     }
-    let mut wanted = VecDeque::from(Wanted::gather(context, std::slice::from_ref(plan))?);
+    let mut wanted = VecDeque::from(Gathered::new(context, std::slice::from_ref(plan))?.wanted);
     let mut pieces: Vec<Vec<Part>> = Vec::new();
     let mut piece_bytes = 0;
     while !wanted.is_empty() {
@@ -35,12 +36,13 @@ pub(crate) async fn split(context: &Context, plan: &Plan, max_bytes: u64) -> Res
             }
         }
     }
-    Ok(pieces.into_iter().map(|parts| Plan { shuffle: plan.shuffle.clone(), parts }).collect())
+    Ok(pieces.into_iter().map(|parts| Plan::of(&plan.shuffle, parts)).collect())
 }
 
 fn part(source: &Source, extents: &[Extent]) -> Part {
     let selection = Selection::Extents(extents.to_vec());
-    Part { object: source.object.clone(), root: source.root.id(), selection }
+    let Stored { root, blocks_end, .. } = &source.stored;
+    Part { object: source.object.clone(), root: root.id(), selection, blocks_end: *blocks_end }
 }
 
 fn extend(parts: &mut Vec<Part>, source: &Source, more: &[Extent]) {

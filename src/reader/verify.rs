@@ -59,14 +59,8 @@ pub(super) fn open_block<'a>(
     bytes: &'a mut [u8],
     cipher: Option<&Cipher>,
 ) -> Parsed<Verified<'a>> {
-    let block = Block::open(bytes)?;
+    let (block, rest) = check_block(&piece.source, &piece.rest, bytes)?;
     let header = block.header;
-    let is_expected = header.writer_tag == piece.source.writer_tag
-        && header.partition == piece.rest.partition
-        && header.ordinal == piece.rest.first_ordinal
-        && header.encrypted == cipher.is_some();
-    ensure(is_expected, "a block is not the one that belongs there")?;
-    let rest = rest_after(&piece.rest, &block).ok_or("the blocks do not match the index")?;
     let body = match cipher {
         None => block.body,
         Some(cipher) => cipher
@@ -74,6 +68,22 @@ pub(super) fn open_block<'a>(
             .ok_or("a block fails authentication")?,
     };
     Ok(Verified { header, body, rest })
+}
+
+/// Checks that the block at the front of `bytes` is the first of `extent`, and returns the rest.
+pub(super) fn check_block<'a>(
+    source: &Source,
+    extent: &Extent,
+    bytes: &'a mut [u8],
+) -> Parsed<(Block<'a>, Extent)> {
+    let block = Block::open(bytes)?;
+    let is_expected = block.header.writer_tag == source.writer_tag
+        && block.header.partition == extent.partition
+        && block.header.ordinal == extent.first_ordinal
+        && block.header.encrypted == source.object.encryption.is_some();
+    ensure(is_expected, "a block is not the one that belongs there")?;
+    let rest = rest_after(extent, &block).ok_or("the blocks do not match the index")?;
+    Ok((block, rest))
 }
 
 /// Every count must run out at the extent's last block, so no block can be absent.

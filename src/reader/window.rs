@@ -5,9 +5,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
 
-use super::source::Source;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::packed::PackedSection;
+use super::shared;
+use super::source::{Source, Stored};
 use crate::client::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::index::Extent;
 use crate::limits::KIB;
 use crate::memory::{Account, Buffer};
@@ -29,105 +33,185 @@ pub(super) struct Piece {
 /// A piece and its bytes.
 pub(super) type Fetched<'a> = (&'a mut Piece, &'a mut [u8]);
 
-impl Piece {
+/// A range that is to be fetched.
+pub(super) enum Item {
+    Piece(Piece),
+    /// Once fetched, it is replaced by the pieces that it holds.
+    Section(PackedSection),
+}
+
+impl Item {
+    fn stored(&self) -> &Stored {
+        match self {
+            Self::Piece(piece) => &piece.source.stored,
+            Self::Section(packed) => packed.stored(),
+        }
+    }
+
+    /// Its offset in its object, and its length.
+    fn place(&self) -> (u64, usize) {
+        match self {
+            Self::Piece(Piece { rest, .. }) => (rest.offset, rest.length as usize),
+            Self::Section(PackedSection { section, .. }) => {
+                (section.offset, section.length as usize)
+            }
+        }
+    }
+
+    fn set_position(&mut self, position: usize) {
+        match self {
+            Self::Piece(piece) => piece.position = position,
+            Self::Section(packed) => packed.position = position,
+        }
+    }
+
+    pub(super) fn is_on_file_system(&self) -> bool {
+        self.stored().root.is_file_system()
+    }
+
+    /// Whether it is in a pack that has been given up.
+    pub(super) fn is_abandoned(&self) -> bool {
+        matches!(self, Self::Section(packed) if packed.is_abandoned())
+    }
+
+    pub(super) fn is_in_object_of(&self, other: &Self) -> bool {
+        std::ptr::eq(self.stored(), other.stored())
+    }
+
     /// The bytes between `previous` and this, if one read should take both.
     fn gap_after(&self, previous: &Self) -> Option<usize> {
-        let widest = if self.source.root.is_file_system() { 0 } else { MAX_REMOTE_GAP };
-        let gap = self.rest.offset.checked_sub(previous.rest.end())?;
-        (Arc::ptr_eq(&self.source, &previous.source) && gap <= widest).then_some(gap as usize)
+        let widest = if self.is_on_file_system() { 0 } else { MAX_REMOTE_GAP };
+        let (offset, length) = previous.place();
+        let gap = self.place().0.checked_sub(offset + length as u64)?;
+        (self.is_in_object_of(previous) && gap <= widest).then_some(gap as usize)
     }
 }
 
-/// How many pieces from the front of a queue make up a window, and its length.
+/// How many items from the front of a queue make up a window, and its length.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Layout {
-    pieces: usize,
+    items: usize,
     pub bytes: usize,
 }
 
 impl Layout {
-    /// Stays within `limit` bytes, unless the first piece alone is larger.
-    pub(super) fn of(queue: &VecDeque<Piece>, limit: usize) -> Self {
+    /// Stays within `limit` bytes, unless the first item alone is larger.
+    pub(super) fn of(queue: &VecDeque<Item>, limit: usize) -> Self {
         let (mut layout, mut whole_reads, mut reads) = (Self::default(), Self::default(), 0);
-        for (index, piece) in queue.iter().enumerate() {
-            let gap = index.checked_sub(1).and_then(|previous| piece.gap_after(&queue[previous]));
+        for (index, item) in queue.iter().enumerate() {
+            let gap = index.checked_sub(1).and_then(|previous| item.gap_after(&queue[previous]));
             if gap.is_none() {
                 whole_reads = layout;
                 reads += 1;
             }
-            let bytes = layout.bytes + gap.unwrap_or(0) + piece.rest.length as usize;
+            let bytes = layout.bytes + gap.unwrap_or(0) + item.place().1;
             if index > 0 && (bytes > limit || reads > MAX_READS) {
                 // Cutting a read in two would cost a request.
-                return if whole_reads.pieces > 0 { whole_reads } else { layout };
+                return if whole_reads.items > 0 { whole_reads } else { layout };
             }
-            layout = Self { pieces: index + 1, bytes };
+            layout = Self { items: index + 1, bytes };
         }
         layout
     }
 }
 
+/// On failure, which read failed, and why.
+type Outcome = Result<Buffer, (usize, Error)>;
+
 enum Contents {
     Fetching(Fetch<Buffer>),
+    Sharing(AbortOnDropHandle<Outcome>),
     Ready(Buffer),
 }
 
 pub(super) struct Window {
-    pub pieces: VecDeque<Piece>,
-    /// The object of each read, to name in an error.
-    sources: Vec<Arc<Source>>,
+    pub items: VecDeque<Item>,
+    /// Each read's first item.
+    read_starts: Vec<usize>,
     contents: Contents,
 }
 
 impl Window {
-    /// Takes the layout's pieces from `queue`, and starts to fetch them.
+    /// Takes the layout's items from `queue`, and starts to fetch them. Reads may be shared with
+    /// other readers, in spans of `span_bytes`.
     pub(super) fn start(
-        context: &Context,
+        context: &Arc<Context>,
         account: &Arc<Account>,
-        queue: &mut VecDeque<Piece>,
+        queue: &mut VecDeque<Item>,
         layout: Layout,
+        span_bytes: Option<usize>,
     ) -> Result<Self> {
         let buffer = Buffer::new(account, layout.bytes)?;
-        let mut pieces = VecDeque::with_capacity(layout.pieces);
-        let (mut reads, mut sources, mut filled) = (Vec::<Read>::new(), Vec::new(), 0);
-        for mut piece in queue.drain(..layout.pieces) {
-            let length = piece.rest.length as usize;
-            match pieces.back().and_then(|previous| piece.gap_after(previous)).zip(reads.last_mut())
-            {
+        let mut items = VecDeque::with_capacity(layout.items);
+        let (mut reads, mut read_starts, mut filled) = (Vec::<Read>::new(), Vec::new(), 0);
+        for mut item in queue.drain(..layout.items) {
+            let (offset, length) = item.place();
+            match items.back().and_then(|previous| item.gap_after(previous)).zip(reads.last_mut()) {
                 Some((gap, read)) => {
                     read.length += gap + length;
                     filled += gap;
                 }
                 None => {
-                    reads.push(piece.source.read(piece.rest.offset, length));
-                    sources.push(piece.source.clone());
+                    reads.push(item.stored().read(offset, length));
+                    read_starts.push(items.len());
                 }
             }
-            piece.position = filled;
+            item.set_position(filled);
             filled += length;
-            pieces.push_back(piece);
+            items.push_back(item);
         }
-        let contents = Contents::Fetching(context.stores.fetch(reads, buffer));
-        Ok(Self { pieces, sources, contents })
+        let span_for = |(read, &start): (&Read, &usize)| {
+            let blocks_end = items[start].stored().blocks_end;
+            context.shared_reads.span_for(context, read, blocks_end, span_bytes?)
+        };
+        let spans: Vec<_> = reads.iter().zip(&read_starts).map(span_for).collect();
+        let contents = if spans.iter().any(Option::is_some) {
+            let reads = reads.into_iter().zip(spans).collect();
+            Contents::Sharing(context.runtime.spawn(shared::fetch(context.clone(), reads, buffer)))
+        } else {
+            Contents::Fetching(context.stores.fetch(reads, buffer))
+        };
+        Ok(Self { items, read_starts, contents })
     }
 
     pub(super) fn requests(&self) -> usize {
-        self.sources.len()
+        self.read_starts.len()
     }
 
-    pub(super) fn poll_fetched(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
-        if let Contents::Fetching(fetch) = &mut self.contents {
-            let fetched = ready!(Pin::new(fetch).poll(cx));
-            let buffer = fetched.map_err(|(read, error)| self.sources[read].blame(error))?;
-            self.contents = Contents::Ready(buffer);
-        }
+    /// On failure, gives the place in `items` of one that could not be fetched. The window must
+    /// not be polled after that.
+    pub(super) fn poll_fetched(
+        &mut self,
+        cx: &mut task::Context<'_>,
+    ) -> Poll<Result<(), (usize, Error)>> {
+        let fetched = match &mut self.contents {
+            Contents::Fetching(fetch) => ready!(Pin::new(fetch).poll(cx)),
+            Contents::Sharing(task) => {
+                ready!(Pin::new(task).poll(cx)).unwrap_or_else(|error| Err((0, error.into())))
+            }
+            Contents::Ready(_) => return Poll::Ready(Ok(())),
+        };
+        let buffer = fetched.map_err(|(read, error)| (self.read_starts[read], error))?;
+        self.contents = Contents::Ready(buffer);
         Poll::Ready(Ok(()))
     }
 
-    /// The first piece and its bytes, once fetched.
-    pub(super) fn front(&mut self) -> Option<Fetched<'_>> {
+    pub(super) fn is_ready(&self) -> bool {
+        matches!(self.contents, Contents::Ready(_))
+    }
+
+    /// The first item and its bytes, if it is a piece and has been fetched.
+    pub(super) fn front_piece(&mut self) -> Option<Fetched<'_>> {
         let Contents::Ready(buffer) = &mut self.contents else { return None };
-        let piece = self.pieces.front_mut()?;
+        let Item::Piece(piece) = self.items.front_mut()? else { return None };
         let bytes = &mut buffer[piece.position..][..piece.rest.length as usize];
         Some((piece, bytes))
+    }
+
+    /// The first item and the whole buffer, if it is a section and has been fetched.
+    pub(super) fn front_section(&self) -> Option<(&PackedSection, &[u8])> {
+        let Contents::Ready(buffer) = &self.contents else { return None };
+        let Item::Section(packed) = self.items.front()? else { return None };
+        Some((packed, buffer))
     }
 }

@@ -2,6 +2,7 @@
 
 mod file;
 mod given;
+mod merge;
 mod names;
 mod root;
 mod s3;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
 use given::Given;
+pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use root::RootUrl;
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use values::Secret;
@@ -43,6 +45,14 @@ const NAMES: &[&str] = &[
     "request.timeout",
     "request.concurrency",
     "request.racing",
+    "merge",
+    "merge.size",
+    "merge.timeout",
+    "cost.get",
+    "cost.put",
+    "cost.latency",
+    "cost.bandwidth",
+    "read.share",
     "arrow.validate",
     "s3.endpoint",
     "s3.region",
@@ -78,6 +88,7 @@ pub(crate) struct Settings {
     pub request_timeout: Duration,
     pub request_concurrency: usize,
     pub request_racing: bool,
+    pub merge: MergeSettings,
     pub arrow_validate: bool,
     pub s3: S3Settings,
 }
@@ -131,6 +142,7 @@ impl Settings {
                 .get("request.concurrency", |text| values::number(text, 1..=4096))?
                 .unwrap_or(64),
             request_racing: given.get("request.racing", values::switch)?.unwrap_or(true),
+            merge: MergeSettings::from_given(given)?,
             arrow_validate: given.get("arrow.validate", values::switch)?.unwrap_or(true),
             s3,
         })

@@ -115,9 +115,12 @@ fn share_out<'a>(reads: &[Read], mut buffer: &'a mut [u8]) -> Outcome<Vec<&'a mu
 }
 
 impl Read {
+    pub(crate) fn end(&self) -> u64 {
+        self.offset.saturating_add(self.length as u64)
+    }
+
     fn failed(&self, place: usize, error: Error) -> (usize, Error) {
-        let end = self.offset.saturating_add(self.length as u64);
-        let action = format!("read bytes {}..{end} of", self.offset);
+        let action = format!("read bytes {}..{} of", self.offset, self.end());
         (place, self.root.failed(&action, &self.key, error))
     }
 }

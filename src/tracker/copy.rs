@@ -13,7 +13,7 @@ use crate::format::location::{Location, Placement};
 use crate::format::wire::{Parsed, ensure};
 use crate::limits::MIB;
 use crate::memory::{Account, Buffer};
-use crate::reader::REFETCHES;
+use crate::reader::refetch_damage;
 use crate::store::{Read, Root, Upload};
 
 /// More than any block.
@@ -72,22 +72,19 @@ impl Original<'_> {
         length: u64,
         verify: impl Fn(&mut [u8]) -> Parsed<usize>,
     ) -> Result<bytes::Bytes> {
-        let (length, mut refetches) = (length as usize, 0);
-        loop {
+        let length = length as usize;
+        let verified = refetch_damage(self.context, || async {
             let read = Read { root: self.root.clone(), key: self.key.clone(), offset, length };
             let fetch = self.context.stores.fetch(vec![read], Buffer::new(&self.account, length)?);
-            let fetched = block_on(self.cancel.run_until_cancelled(fetch));
-            let fetched = fetched.ok_or_else(|| Error::cancelled("the move was cancelled"))?;
-            let mut buffer = fetched.map_err(|(_, error)| error)?;
-            match verify(&mut buffer[..length]) {
-                Ok(good) => return Ok(buffer.freeze(good)),
-                Err(_) if refetches < REFETCHES => refetches += 1,
-                Err(reason) => {
-                    let url = self.root.url(&self.key);
-                    return Err(Error::corrupt(format!("{url} is damaged at {offset}: {reason}")));
-                }
-            }
-        }
+            let mut buffer = fetch.await.map_err(|(_, error)| error)?;
+            let good = verify(&mut buffer[..length]).map_err(|reason| {
+                let url = self.root.url(&self.key);
+                Error::corrupt(format!("{url} is damaged at {offset}: {reason}"))
+            })?;
+            Ok(buffer.freeze(good))
+        });
+        block_on(self.cancel.run_until_cancelled(verified))
+            .ok_or_else(|| Error::cancelled("the move was cancelled"))?
     }
 }
 

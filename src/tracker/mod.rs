@@ -2,14 +2,17 @@
 
 mod clean_up;
 mod copy;
+mod cost;
+mod merging;
+mod packs;
 mod plans;
+mod proposals;
 mod relocate;
 mod snapshots;
 mod table;
 mod verify;
 
 use std::collections::BTreeSet;
-use std::collections::btree_map::Entry;
 use std::fmt;
 use std::sync::Arc;
 
@@ -93,19 +96,19 @@ impl Tracker {
     /// nothing, if another attempt is registered. Registering the winner again returns `true`.
     pub fn register(&self, location: &Location, metadata: &[u8]) -> Result<bool> {
         let output = self.admit(location, metadata)?;
-        match self.0.table.write().outputs_for(location)?.entry(location.map()) {
-            Entry::Occupied(winner) => Ok(winner.get().location.id() == location.id()),
-            Entry::Vacant(slot) => {
-                slot.insert(output);
-                Ok(true)
-            }
+        let mut table = self.0.table.write();
+        let entry = table.entry_for(location)?;
+        if let Some(winner) = entry.outputs.get(&location.map()) {
+            return Ok(winner.location.id() == location.id());
         }
+        entry.insert(output);
+        Ok(true)
     }
 
     /// Records a map's output in place of any other.
     pub fn replace(&self, location: &Location, metadata: &[u8]) -> Result<()> {
         let output = self.admit(location, metadata)?;
-        self.0.table.write().outputs_for(location)?.insert(location.map(), output);
+        self.0.table.write().entry_for(location)?.insert(output);
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! Read plans and partition sizes.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
-use super::Tracker;
+use super::{Tracker, cost};
 use crate::error::{Error, Result};
 use crate::format::index::PartitionSize;
 use crate::format::location::Location;
@@ -15,6 +15,7 @@ const SIZED_TOGETHER: usize = 64;
 
 impl Tracker {
     /// Plans the reading of `partitions` from the registered attempts of `maps`, with no I/O.
+    /// The plan uses registered packs where they save requests.
     ///
     /// A map with no registered output is [`OutputLost`](crate::ErrorKind::OutputLost).
     pub fn plan(
@@ -25,7 +26,7 @@ impl Tracker {
     ) -> Result<Plan> {
         // The iterator is the caller's code, so it runs outside the lock.
         let most = self.shuffle(shuffle)?.maps() as usize + 1;
-        let maps: Vec<u32> = maps.into_iter().take(most).collect();
+        let mut maps: Vec<u32> = maps.into_iter().take(most).collect();
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
         if maps.len() == most {
@@ -39,22 +40,29 @@ impl Tracker {
             let message = format!("no partitions {partitions:?}: shuffle {shuffle} has {count}");
             return Err(Error::invalid(message));
         }
-        let (mut parts, mut seen, mut spare) = (Vec::new(), HashSet::new(), None);
-        for map in maps {
+        let (mut parts, mut spare) = (Vec::new(), None);
+        for &map in &maps {
             let part = entry.location(map)?.select(&partitions)?;
-            if !seen.insert(map) {
-                return Err(Error::invalid(format!("map {map} is named twice")));
-            } else if !part.selection.is_empty() {
+            if !part.selection.is_empty() {
                 parts.push(part);
             } else if part.object.attachment.is_some() {
                 spare.get_or_insert(part);
             }
         }
+        maps.sort_unstable();
+        if let Some(pair) = maps.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::invalid(format!("map {} is named twice", pair[0])));
+        }
+        let packs = entry.packs.serving(
+            &parts,
+            &partitions,
+            cost::request_bytes(&self.0.context.settings.merge),
+        );
         // Even a plan with no records must lead to the schema.
         if parts.is_empty() {
             parts.extend(spare);
         }
-        Ok(Plan { shuffle: entry.shuffle.key.clone(), parts })
+        Ok(Plan { shuffle: entry.shuffle.key.clone(), parts, packs })
     }
 
     /// The exact size of each partition that has records, in order, over the outputs registered so

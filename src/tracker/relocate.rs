@@ -23,13 +23,14 @@ type Turn = Arc<OwnedMutexGuard<()>>;
 impl Tracker {
     /// Copies each registered output that is in a `draining-root` to a `root`, replaces its
     /// location, and returns how many moved. One that is lost or damaged is reported after the
-    /// rest have moved.
+    /// rest have moved. Packs in such a root are forgotten, not copied.
     ///
     /// The old objects stay until their shuffle is deleted, so plans made earlier keep working.
     /// Snapshots made earlier still name the old root: [`save`](Self::save) again.
     pub async fn relocate(&self) -> Result<u64> {
         self.run_as_driver(|tracker| async move {
             let turn = Arc::new(tracker.0.relocating.clone().lock_owned().await);
+            tracker.forget_draining_packs();
             let locations = tracker.draining_locations();
             if !locations.is_empty() {
                 // This also makes a new root's folder.
@@ -45,12 +46,20 @@ impl Tracker {
         .await
     }
 
+    fn is_draining(&self, root: u32) -> bool {
+        self.0.context.stores.by_id(root).is_some_and(|root| root.is_draining())
+    }
+
+    fn forget_draining_packs(&self) {
+        for entry in self.0.table.write().shuffles.values_mut() {
+            entry.packs.retain(|pack| !self.is_draining(pack.id.root));
+        }
+    }
+
     fn draining_locations(&self) -> Vec<Location> {
-        let stores = &self.0.context.stores;
-        let is_draining = |root| stores.by_id(root).is_some_and(|root| root.is_draining());
         let table = self.0.table.read();
         let locations = table.shuffles.values().flat_map(|entry| entry.locations());
-        locations.filter(|location| is_draining(location.0.root)).cloned().collect()
+        locations.filter(|location| self.is_draining(location.0.root)).cloned().collect()
     }
 
     async fn relocate_one(self, old: Location, turn: Turn) -> Result<bool> {

@@ -18,19 +18,26 @@ const MAX_ESCAPED_NAME_BYTES: usize = 200;
 impl Tracker {
     /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
-        Snapshot::encode(&self.0.application, self.0.table.read().shuffles.values())
+        let table = self.0.table.read();
+        let shuffles = table.shuffles.values().map(|entry| (&entry.shuffle, &entry.outputs));
+        let packs: Vec<_> = table.shuffles.values().flat_map(|entry| entry.packs.all()).collect();
+        Snapshot::encode(&self.0.application, shuffles, &packs)
     }
 
     /// Carries on the application that made `snapshot`. Call [`verify`](Self::verify) for each
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
-        let Snapshot { application, shuffles } = Snapshot::decode(snapshot)?;
+        let Snapshot { application, shuffles, packs } = Snapshot::decode(snapshot)?;
         let tracker = Self::empty(client, application, false);
         for (shuffle, outputs) in shuffles {
             tracker.register_shuffle(shuffle.id(), shuffle.maps(), shuffle.partitions())?;
             for output in outputs {
                 tracker.replace(&output.location, &output.metadata)?;
             }
+        }
+        // A pack only saves requests, so one in a root that has been retired is left out.
+        for pack in packs.iter().filter(|pack| client.0.stores.by_id(pack.id.root).is_some()) {
+            tracker.register_pack(pack)?;
         }
         Ok(tracker)
     }

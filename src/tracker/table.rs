@@ -2,14 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use super::packs::Packs;
+use super::proposals::Proposals;
 use crate::error::{Error, MapAttempt, Result};
 use crate::format::location::Location;
 use crate::format::shuffle::Shuffle;
-use crate::format::snapshot::{MapOutput, ShuffleOutputs};
+use crate::format::snapshot::MapOutput;
 
 #[derive(Default)]
 pub(super) struct Table {
-    pub shuffles: BTreeMap<u32, ShuffleOutputs>,
+    pub shuffles: BTreeMap<u32, ShuffleEntry>,
+}
+
+/// A shuffle and all that is registered for it.
+pub(super) struct ShuffleEntry {
+    pub shuffle: Shuffle,
+    /// By map.
+    pub outputs: BTreeMap<u32, MapOutput>,
+    pub packs: Packs,
+    pub proposals: Proposals,
 }
 
 /// Lost, not invalid: a task that reads a released shuffle must have its maps run again.
@@ -18,18 +29,21 @@ fn unregistered(shuffle: u32) -> Error {
 }
 
 impl Table {
-    pub(super) fn get(&self, shuffle: u32) -> Result<&ShuffleOutputs> {
+    pub(super) fn get(&self, shuffle: u32) -> Result<&ShuffleEntry> {
         self.shuffles.get(&shuffle).ok_or_else(|| unregistered(shuffle))
     }
 
-    pub(super) fn get_mut(&mut self, shuffle: u32) -> Result<&mut ShuffleOutputs> {
+    pub(super) fn get_mut(&mut self, shuffle: u32) -> Result<&mut ShuffleEntry> {
         self.shuffles.get_mut(&shuffle).ok_or_else(|| unregistered(shuffle))
     }
 
     /// Adds a shuffle, or grows one. Returns it as it now stands.
     pub(super) fn add_shuffle(&mut self, shuffle: Shuffle) -> Result<Shuffle> {
         let (id, partitions) = (shuffle.id(), shuffle.partitions());
-        let new = || ShuffleOutputs { shuffle: shuffle.clone(), outputs: BTreeMap::new() };
+        let new = || {
+            let (outputs, packs, proposals) = Default::default();
+            ShuffleEntry { shuffle: shuffle.clone(), outputs, packs, proposals }
+        };
         let known = &mut self.shuffles.entry(id).or_insert_with(new).shuffle;
         if known.partitions() != partitions || known.maps() > shuffle.maps() {
             return Err(Error::invalid(format!(
@@ -44,12 +58,10 @@ impl Table {
         Ok(known.clone())
     }
 
-    /// The outputs that `location` belongs among.
-    pub(super) fn outputs_for(
-        &mut self,
-        location: &Location,
-    ) -> Result<&mut BTreeMap<u32, MapOutput>> {
-        let ShuffleOutputs { shuffle, outputs } = self.get_mut(location.shuffle())?;
+    /// The shuffle that `location` belongs to.
+    pub(super) fn entry_for(&mut self, location: &Location) -> Result<&mut ShuffleEntry> {
+        let entry = self.get_mut(location.shuffle())?;
+        let shuffle = &entry.shuffle;
         let (id, partitions) = (location.id(), location.0.footer.partitions);
         if id.shuffle != shuffle.key {
             let (theirs, ours) = (id.shuffle.application.name(), shuffle.key.application.name());
@@ -64,17 +76,23 @@ impl Table {
             )));
         }
         shuffle.check_map(location.map())?;
-        Ok(outputs)
+        Ok(entry)
     }
 
     /// The output at `location`, unless it has been replaced or unregistered.
     pub(super) fn still_at(&mut self, location: &Location) -> Option<&mut MapOutput> {
-        let output = self.outputs_for(location).ok()?.get_mut(&location.map())?;
+        let output = self.entry_for(location).ok()?.outputs.get_mut(&location.map())?;
         (output.location == *location).then_some(output)
     }
 }
 
-impl ShuffleOutputs {
+impl ShuffleEntry {
+    /// Records an output in place of any other.
+    pub(super) fn insert(&mut self, output: MapOutput) {
+        self.proposals.note(output.location.map());
+        self.outputs.insert(output.location.map(), output);
+    }
+
     pub(super) fn location(&self, map: u32) -> Result<&Location> {
         self.shuffle.check_map(map)?;
         self.outputs.get(&map).map(|output| &output.location).ok_or_else(|| {

@@ -34,7 +34,7 @@ impl Tracker {
         let mut maps = Vec::new();
         for location in lost.into_iter().flatten() {
             if table.still_at(&location).is_some() {
-                table.outputs_for(&location)?.remove(&location.map());
+                table.entry_for(&location)?.outputs.remove(&location.map());
                 maps.push(location.map());
             }
         }

@@ -28,23 +28,38 @@ struct Spill {
 
 /// One file, with spills that have each been rewritten equally often, oldest first.
 struct Level {
-    file: File,
-    folder: PathBuf,
+    disk: SpillFile,
     spills: Vec<Spill>,
 }
 
 impl Level {
-    /// Any folder will do: one bad disk among several fails nothing.
     fn create(folders: &[PathBuf]) -> Result<Self> {
+        Ok(Self { disk: SpillFile::create(folders)?, spills: Vec::new() })
+    }
+}
+
+/// A file with no name in one of the `spill.dir` folders.
+pub(crate) struct SpillFile {
+    pub file: File,
+    folder: PathBuf,
+}
+
+impl SpillFile {
+    /// Any folder will do: one bad disk among several fails nothing.
+    pub(crate) fn create(folders: &[PathBuf]) -> Result<Self> {
         let mut failure = Error::invalid("`spill.dir` names no folder");
         let first = fastrand::usize(..folders.len().max(1));
         for folder in folders.iter().cycle().skip(first).take(folders.len()) {
             match fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)) {
-                Ok(file) => return Ok(Self { file, folder: folder.clone(), spills: Vec::new() }),
+                Ok(file) => return Ok(Self { file, folder: folder.clone() }),
                 Err(error) => failure = spill_error(folder, &error),
             }
         }
         Err(failure)
+    }
+
+    pub(crate) fn failed(&self, error: &io::Error) -> Error {
+        spill_error(&self.folder, error)
     }
 }
 
@@ -151,8 +166,8 @@ impl Spills {
 
 impl Spill {
     fn append(&mut self, level: &Level, bytes: &[u8]) -> Result<()> {
-        let written = level.file.write_all_at(bytes, self.end);
-        written.map_err(|error| spill_error(&level.folder, &error))?;
+        let written = level.disk.file.write_all_at(bytes, self.end);
+        written.map_err(|error| level.disk.failed(&error))?;
         self.end += bytes.len() as u64;
         self.checksum = crc32c::crc32c_append(self.checksum, bytes);
         Ok(())
@@ -192,7 +207,7 @@ impl SpillReader<'_> {
     fn refill(&mut self) -> io::Result<()> {
         let length = (self.rest.end - self.rest.start).min(READ_BYTES as u64);
         let bytes = &mut self.buffer[..length as usize];
-        self.level.file.read_exact_at(bytes, self.rest.start)?;
+        self.level.disk.file.read_exact_at(bytes, self.rest.start)?;
         self.checksum = crc32c::crc32c_append(self.checksum, bytes);
         self.rest.start += length;
         if self.rest.start == self.rest.end && self.checksum != self.rest.checksum {
@@ -206,7 +221,7 @@ impl SpillReader<'_> {
 impl SeriesReader for SpillReader<'_> {
     fn take(&mut self, most: usize) -> Result<&[u8]> {
         if self.ready.is_empty() {
-            self.refill().map_err(|error| spill_error(&self.level.folder, &error))?;
+            self.refill().map_err(|error| self.level.disk.failed(&error))?;
         }
         let start = self.ready.start;
         self.ready.start = self.ready.end.min(start + most);
@@ -271,7 +286,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut spills = spills(&folder);
         spills.add(series(&spills, 0)).unwrap();
-        spills.levels[0].file.write_all_at(&[9], 0).unwrap();
+        spills.levels[0].disk.file.write_all_at(&[9], 0).unwrap();
         let error = spills.drain(Vec::new(), &mut Blocks::default()).unwrap_err();
         assert!(error.to_string().contains("different bytes"), "{error}");
     }

@@ -5,6 +5,7 @@ mod damage;
 mod encryption;
 mod golden;
 mod memory;
+mod merge;
 mod recovery;
 mod round_trip;
 mod several_roots;

@@ -66,7 +66,7 @@ async fn a_small_budget_still_makes_legal_parts(place: Place) {
 }
 
 async fn any_range_of_partitions_reads_with_no_listing(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = Job::new(place.settings.clone(), &[("read.share", "false")]);
     try_join_all((0..8).map(|map| job.write(map, 20_000))).await.unwrap();
     assert_eq!(job.counter("requests.put"), 8);
     for partitions in [0..1, 1..3, 3..PARTITIONS] {

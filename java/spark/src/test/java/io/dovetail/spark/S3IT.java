@@ -91,7 +91,7 @@ class S3IT {
 
   @Test
   void aSmallMapTakesOnePutAndEachBlockOneGet() {
-    try (TestSpark spark = start()) {
+    try (TestSpark spark = start(".read.share=false")) {
       long puts = count("put");
       long gets = count("get");
       long lists = count("list");

@@ -1,0 +1,67 @@
+//! A stream of bytes in counted memory, which is freed piece by piece.
+
+use std::sync::Arc;
+use std::vec;
+
+use bytes::Bytes;
+
+use super::{Account, Buffer};
+use crate::error::Result;
+use crate::limits::KIB;
+
+/// Small enough to stay in a core's cache between being filled and being written out.
+pub(crate) const CHUNK_BYTES: usize = 256 * KIB;
+
+pub(crate) struct ChunkWriter {
+    account: Arc<Account>,
+    full: Vec<Bytes>,
+    open: Option<Buffer>,
+    filled: usize,
+}
+
+impl ChunkWriter {
+    pub(crate) fn new(account: &Arc<Account>) -> Self {
+        Self { account: account.clone(), full: Vec::new(), open: None, filled: 0 }
+    }
+
+    /// How many bytes have been written and not taken.
+    pub(crate) fn len(&self) -> usize {
+        self.full.len() * CHUNK_BYTES + self.filled
+    }
+
+    pub(crate) fn take_full(&mut self) -> vec::Drain<'_, Bytes> {
+        self.full.drain(..)
+    }
+
+    pub(crate) fn take_all(&mut self) -> Result<Vec<Bytes>> {
+        let filled = std::mem::take(&mut self.filled);
+        if let Some(mut last) = self.open.take() {
+            // Many tiny series must not each keep a whole chunk.
+            if filled <= CHUNK_BYTES / 2 {
+                let mut smaller = Buffer::new(&self.account, filled)?;
+                smaller[..filled].copy_from_slice(&last[..filled]);
+                last = smaller;
+            }
+            self.full.push(last.freeze(filled));
+        }
+        Ok(std::mem::take(&mut self.full))
+    }
+
+    pub(crate) fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            let open = match &mut self.open {
+                Some(open) => open,
+                none => none.insert(Buffer::new(&self.account, CHUNK_BYTES)?),
+            };
+            let piece;
+            (piece, bytes) = bytes.split_at(bytes.len().min(CHUNK_BYTES - self.filled));
+            open[self.filled..][..piece.len()].copy_from_slice(piece);
+            self.filled += piece.len();
+            if self.filled == CHUNK_BYTES {
+                self.full.extend(self.open.take().map(|full| full.freeze(CHUNK_BYTES)));
+                self.filled = 0;
+            }
+        }
+        Ok(())
+    }
+}

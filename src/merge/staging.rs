@@ -1,0 +1,96 @@
+//! Holds blocks between their arrival, map by map, and their upload, partition by partition.
+
+use std::collections::VecDeque;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::client::Context;
+use crate::error::Result;
+use crate::memory::{CHUNK_BYTES, ChunkWriter, Lease, Role};
+use crate::writer::SpillFile;
+
+/// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
+pub(super) struct Staging {
+    context: Arc<Context>,
+    lease: Lease,
+    spill: Option<SpillFile>,
+    spilled: u64,
+    /// What follows the spilled bytes. Only the last can be short, after `seal`.
+    held: VecDeque<Bytes>,
+    open: ChunkWriter,
+    length: u64,
+}
+
+impl Staging {
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        let account = context.memory.account();
+        Self {
+            context: context.clone(),
+            // The merge still needs room to fetch and to upload, and map tasks run beside it.
+            lease: Lease::new(&account, Role::Writer, Some(context.memory.budget / 4)),
+            spill: None,
+            spilled: 0,
+            held: VecDeque::new(),
+            open: ChunkWriter::new(&account),
+            length: 0,
+        }
+    }
+
+    /// Returns where the bytes start.
+    pub(super) fn append(&mut self, bytes: &[u8]) -> Result<u64> {
+        self.open.write(bytes)?;
+        let before = self.held.len();
+        self.held.extend(self.open.take_full());
+        if self.held.len() > before {
+            while !self.lease.cover(CHUNK_BYTES)
+                && let Some(oldest) = self.held.pop_front()
+            {
+                self.spill(&oldest)?;
+            }
+        }
+        self.length += bytes.len() as u64;
+        Ok(self.length - bytes.len() as u64)
+    }
+
+    /// Ends the appending.
+    pub(super) fn seal(&mut self) -> Result<()> {
+        self.held.extend(self.open.take_all()?);
+        Ok(())
+    }
+
+    /// Fills `target` with sealed bytes.
+    pub(super) fn read(&self, mut position: u64, mut target: &mut [u8]) -> Result<()> {
+        while !target.is_empty() {
+            let length = match &self.spill {
+                Some(spill) if position < self.spilled => {
+                    let length = (self.spilled - position).min(target.len() as u64) as usize;
+                    let read = spill.file.read_exact_at(&mut target[..length], position);
+                    read.map(|()| length).map_err(|error| spill.failed(&error))?
+                }
+                _ => {
+                    let start = (position - self.spilled) as usize;
+                    let chunk = &self.held[start / CHUNK_BYTES][start % CHUNK_BYTES..];
+                    let length = chunk.len().min(target.len());
+                    target[..length].copy_from_slice(&chunk[..length]);
+                    length
+                }
+            };
+            target = &mut target[length..];
+            position += length as u64;
+        }
+        Ok(())
+    }
+
+    fn spill(&mut self, chunk: &[u8]) -> Result<()> {
+        let spill = match &mut self.spill {
+            Some(spill) => spill,
+            none => none.insert(SpillFile::create(&self.context.settings.spill_dirs)?),
+        };
+        spill.file.write_all_at(chunk, self.spilled).map_err(|error| spill.failed(&error))?;
+        self.spilled += chunk.len() as u64;
+        self.context.counters.bytes_spilled.add(chunk.len() as u64);
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Sorts what some plans name by the object that it is to be read from.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ops::Range;
+
+use super::packed::{PackedSection, Taken};
+use super::source::{Stored, Wanted};
+use crate::client::Context;
+use crate::error::{Error, Result};
+use crate::format::pack::{PackPart, Seat};
+use crate::format::plan::{Plan, Selection};
+use crate::format::shuffle::ShuffleKey;
+
+pub(super) struct Gathered<'a> {
+    /// By object, in the order of their first mention.
+    pub wanted: Vec<Wanted>,
+    /// Into `wanted`, by shuffle and map.
+    positions: HashMap<(&'a ShuffleKey, u32), usize>,
+}
+
+impl<'a> Gathered<'a> {
+    pub(super) fn new(context: &Context, plans: &'a [Plan]) -> Result<Self> {
+        let (mut wanted, mut positions) = (Vec::new(), HashMap::new());
+        let parts = plans.iter().flat_map(|plan| &plan.parts);
+        for part in parts.filter(|part| !part.selection.is_empty()) {
+            let id = &part.object.id;
+            match positions.entry((&id.shuffle, id.output.map)) {
+                Entry::Vacant(position) => {
+                    position.insert(wanted.len());
+                    wanted.push(Wanted::new(context, part.clone())?);
+                }
+                Entry::Occupied(position) => {
+                    let Wanted { source, selections } = &mut wanted[*position.get()];
+                    if source.object.id != *id {
+                        let other = &source.object.id;
+                        let message = format!("the plans mix two attempts: {other} and {id}");
+                        return Err(Error::invalid(message));
+                    }
+                    context.root_of(id, part.root)?;
+                    selections.push(part.selection.clone());
+                }
+            }
+        }
+        Ok(Self { wanted, positions })
+    }
+
+    /// Moves to a pack what it has of the maps' selections. Returns the sections to read for them.
+    pub(super) fn take_for(&mut self, context: &Context, pack: &'a PackPart) -> Vec<PackedSection> {
+        let Some(root) = context.stores.by_id(pack.id.root).filter(|_| !pack.sections.is_empty())
+        else {
+            return Vec::new();
+        };
+        let take = |&Seat { member, map }| {
+            let wanted = &mut self.wanted[*self.positions.get(&(&pack.id.shuffle, map))?];
+            let selection = take_range(&mut wanted.selections, &pack.partitions)?;
+            Some(Taken { member, source: wanted.source.clone(), selection })
+        };
+        let taken: Vec<_> = pack.seats.iter().filter_map(take).collect();
+        if taken.is_empty() {
+            return Vec::new();
+        }
+        let (root, key) = (root.clone(), pack.id.key().into());
+        PackedSection::all(Stored { root, key, blocks_end: pack.blocks_end }, taken, &pack.sections)
+    }
+}
+
+/// Cuts `range` out of the one selection that touches it. If several do they may overlap, which
+/// only a lookup finds out, so they are left alone.
+fn take_range(selections: &mut Vec<Selection>, range: &Range<u32>) -> Option<Selection> {
+    let mut touching = (0..selections.len()).filter(|&index| selections[index].touches(range));
+    let (Some(index), None) = (touching.next(), touching.next()) else { return None };
+    let whole = selections.swap_remove(index);
+    let rest = [0..range.start, range.end..u32::MAX].map(|side| whole.within(&side));
+    selections.extend(rest.into_iter().filter(|side| !side.is_empty()));
+    Some(whole.within(range))
+}
