@@ -46,7 +46,7 @@
 #include <stdint.h>
 
 // This header's ABI version. See `dovetail_abi_version()`.
-#define DOVETAIL_ABI_VERSION 1
+#define DOVETAIL_ABI_VERSION 2
 
 // A timeout with no limit. Any negative number means the same.
 #define DOVETAIL_FOREVER -1
@@ -496,6 +496,41 @@ dovetail_status dovetail_tracker_delete_shuffle(dovetail_handle tracker,
 
 // Starts to delete every shuffle of this application. Its result is empty.
 dovetail_status dovetail_tracker_delete_all(dovetail_handle tracker, dovetail_handle *operation);
+
+// Starts to copy a range of partitions of some outputs into a pack, from which a reader gets all
+// their blocks with one request. The range leaves out its end. It needs no encryption key. The
+// result's `items[0]` is the pack, for `dovetail_tracker_register_pack()`. A merge that fails or
+// is cancelled changes nothing.
+dovetail_status dovetail_client_merge(dovetail_handle client,
+                                      const struct dovetail_bytes *locations,
+                                      size_t count,
+                                      uint32_t start_partition,
+                                      uint32_t end_partition,
+                                      dovetail_handle *operation);
+
+// Says whether any merge could be proposed for a shuffle of this shape, with these settings. If
+// not, you need not ask for one.
+dovetail_status dovetail_tracker_may_merge(dovetail_handle tracker, uint32_t shuffle, bool *answer);
+
+// Gives the next merge that is worth doing: `items` are its locations, and `numbers` the start and
+// end of its partitions. There are no items if none is, for now. Ask after each commit is
+// registered, or ask until there is none. Each merge is proposed once, and may be left undone.
+//
+// `readers` is how many tasks will read the shuffle: its partitions, or fewer if tasks will read
+// several each.
+dovetail_status dovetail_tracker_propose_merge(dovetail_handle tracker,
+                                               uint32_t shuffle,
+                                               uint32_t readers,
+                                               struct dovetail_result *result);
+
+// Records a pack. Plans made afterwards use it where that saves requests, and only for the
+// attempts that are registered then.
+dovetail_status dovetail_tracker_register_pack(dovetail_handle tracker, struct dovetail_bytes pack);
+
+// `items` are a shuffle's registered packs, as a mirror would need them.
+dovetail_status dovetail_tracker_packs(dovetail_handle tracker,
+                                       uint32_t shuffle,
+                                       struct dovetail_result *result);
 
 // Opens a writer of Arrow batches. It takes no plain records; commit, abort and free it as any
 // writer. The commit's sizes count IPC records, not rows.

@@ -21,6 +21,8 @@ mod describe;
 
 mod tracker;
 
+mod merge;
+
 mod arrow;
 
 mod arrow_stream;

@@ -369,7 +369,10 @@ fn open(
     })?)
 }
 
-fn with_tracker<T>(tracker: Handle, call: impl FnOnce(&Tracker) -> Result<T>) -> Result<T> {
+pub(super) fn with_tracker<T>(
+    tracker: Handle,
+    call: impl FnOnce(&Tracker) -> Result<T>,
+) -> Result<T> {
     handles::with(tracker, |handle: &TrackerHandle| call(&handle.tracker))
 }
 

@@ -1,11 +1,12 @@
 //! A client and its ready queue.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::signal::{ReadyQueue, Signal};
 use super::table::{self, Object};
 use super::{Deadline, Handle, Operation, Reply};
-use crate::{Client, Location, Plan, Result, Shuffle};
+use crate::{Client, Location, Pack, Plan, Result, Shuffle};
 
 /// Each handle made from a client holds a clone, so they can be freed in any order.
 #[derive(Clone)]
@@ -43,6 +44,12 @@ impl ClientHandle {
         let client = self.client.clone();
         let work = async move { client.locate(&shuffle, map, attempt, nonce).await };
         Operation::start(self, work, |location: Location| Reply::item(location.to_bytes()))
+    }
+
+    pub(crate) fn merge(&self, locations: Vec<Location>, partitions: Range<u32>) -> Handle {
+        let client = self.client.clone();
+        let work = async move { client.merge(&locations, partitions).await };
+        Operation::start(self, work, |pack: Pack| Reply::item(pack.to_bytes()))
     }
 
     pub(crate) fn split(&self, plan: Plan, max_bytes: u64) -> Handle {

@@ -1,6 +1,8 @@
 //! The one shape in which results of varying size cross the boundary.
 
-use crate::{Commit, Location, MapOutput, PartitionSize, Plan, ReaderStats, Result, Shuffle};
+use crate::{
+    Commit, Location, MapOutput, Merge, Pack, PartitionSize, Plan, ReaderStats, Result, Shuffle,
+};
 
 /// Which number stands where is part of both ABIs: only ever append.
 #[derive(Default)]
@@ -66,6 +68,21 @@ impl From<Option<MapOutput>> for Reply {
     fn from(output: Option<MapOutput>) -> Self {
         let items = output.map(|output| vec![output.location.to_bytes(), output.metadata]);
         Self { items: items.unwrap_or_default(), ..Self::default() }
+    }
+}
+
+impl From<Option<Merge>> for Reply {
+    fn from(merge: Option<Merge>) -> Self {
+        merge.map_or_else(Self::default, |Merge { locations, partitions }| Self {
+            items: locations.iter().map(Location::to_bytes).collect(),
+            ..Self::numbers([partitions.start, partitions.end])
+        })
+    }
+}
+
+impl From<Vec<Pack>> for Reply {
+    fn from(packs: Vec<Pack>) -> Self {
+        Self { items: packs.iter().map(Pack::to_bytes).collect(), ..Self::default() }
     }
 }
 

@@ -17,6 +17,7 @@ mod client;
 mod convert;
 mod failure;
 mod handle;
+mod merge;
 mod reader;
 mod tracker;
 mod writer;
@@ -26,7 +27,7 @@ use jni::objects::JClass;
 use jni::sys::jint;
 
 /// The twin of `Native.ABI_VERSION`.
-const ABI_VERSION: jint = 2;
+const ABI_VERSION: jint = 3;
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_dovetail_Native_abiVersion(_: EnvUnowned<'_>, _: JClass<'_>) -> jint {
@@ -38,8 +39,14 @@ extern "system" fn Java_io_dovetail_Native_bind<'local>(
     mut env: EnvUnowned<'local>,
     class: JClass<'local>,
 ) {
-    let methods =
-        [handle::METHODS, client::METHODS, writer::METHODS, reader::METHODS, tracker::METHODS];
+    let methods = [
+        handle::METHODS,
+        client::METHODS,
+        writer::METHODS,
+        reader::METHODS,
+        tracker::METHODS,
+        merge::METHODS,
+    ];
     env.with_env(|env| -> failure::Outcome<()> {
         for methods in methods {
             // SAFETY: `native_method!` checked each function against its signature, and all are

@@ -266,7 +266,10 @@ fn start_delete_all(_: &mut Env<'_>, _: JClass<'_>, tracker: jlong) -> Outcome<j
     start(tracker, TrackerHandle::delete_all)
 }
 
-fn with_tracker<T>(tracker: jlong, call: impl FnOnce(&Tracker) -> Result<T>) -> Outcome<T> {
+pub(super) fn with_tracker<T>(
+    tracker: jlong,
+    call: impl FnOnce(&Tracker) -> Result<T>,
+) -> Outcome<T> {
     Ok(handles::with(tracker.cast_unsigned(), |handle: &TrackerHandle| call(&handle.tracker))?)
 }
 
@@ -274,10 +277,10 @@ fn start(tracker: jlong, call: impl FnOnce(&TrackerHandle) -> Handle) -> Outcome
     Ok(handles::with(tracker.cast_unsigned(), |tracker| Ok(call(tracker)))?.cast_signed())
 }
 
-fn shuffle_id(id: jint) -> Outcome<u32> {
+pub(super) fn shuffle_id(id: jint) -> Outcome<u32> {
     unsigned("the shuffle's id", id)
 }
 
-fn range(name: &str, start: jint, end: jint) -> Outcome<Range<u32>> {
+pub(super) fn range(name: &str, start: jint, end: jint) -> Outcome<Range<u32>> {
     Ok(unsigned(name, start)?..unsigned(name, end)?)
 }

@@ -155,6 +155,29 @@ public final class Client implements AutoCloseable {
   }
 
   /**
+   * Copies a range of partitions of some outputs into a pack, from which a reader gets all their
+   * blocks with one request. Give the result to {@link Tracker#registerPack}. It needs no
+   * encryption key. A merge that fails or is cancelled changes nothing.
+   */
+  public Pack merge(List<Location> locations, int startPartition, int endPartition) {
+    return merging(locations, startPartition, endPartition).await();
+  }
+
+  /** {@link #merge} as a future. */
+  public CompletableFuture<Pack> mergeAsync(
+      List<Location> locations, int startPartition, int endPartition) {
+    return merging(locations, startPartition, endPartition).future();
+  }
+
+  private Operation<Pack> merging(List<Location> locations, int start, int end) {
+    byte[][] bytes = locations.stream().map(location -> location.bytes).toArray(byte[][]::new);
+    return new Operation<>(
+        dispatcher,
+        () -> Native.startMerge(handle, bytes, start, end),
+        reply -> new Pack(reply.blobs[0]));
+  }
+
+  /**
    * Fails every pending future with {@link DovetailException.Cancelled}. Open trackers, writers and
    * readers still serve blocking calls, and the client's threads end when the last is closed. That
    * last close waits up to 5 seconds for aborted uploads to be removed.

@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 2;
+  static final int ABI_VERSION = 3;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -150,4 +150,14 @@ final class Native {
   static native long startDeleteShuffle(long tracker, int shuffle);
 
   static native long startDeleteAll(long tracker);
+
+  static native long startMerge(long client, byte[][] locations, int start, int end);
+
+  static native boolean mayMerge(long tracker, int shuffle);
+
+  static native Reply proposeMerge(long tracker, int shuffle, int readers);
+
+  static native void registerPack(long tracker, byte[] pack);
+
+  static native Reply packs(long tracker, int shuffle);
 }

@@ -1,8 +1,10 @@
 package io.dovetail;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 
 /**
  * The driver's table of map outputs. Of two attempts of one map, the first registered wins until it
@@ -121,6 +123,40 @@ public final class Tracker implements AutoCloseable {
   /** As {@link #plan(int, int, int, int, int)}, for a list of maps. */
   public Plan plan(int shuffle, int[] maps, int startPartition, int endPartition) {
     return new Plan(Native.planList(handle, shuffle, maps, startPartition, endPartition).blobs[0]);
+  }
+
+  /**
+   * Whether {@link #proposeMerge} could ever propose anything for a shuffle of this shape, with
+   * these settings. If not, an engine need not ask.
+   */
+  public boolean mayMerge(int shuffle) {
+    return Native.mayMerge(handle, shuffle);
+  }
+
+  /**
+   * The next merge that is worth doing, if there is one now. Ask after each commit is registered,
+   * or ask until there is none. Each merge is proposed once, and may be left undone.
+   *
+   * @param readers how many tasks will read the shuffle: its partitions, or fewer if tasks will
+   *     read several each
+   */
+  public Optional<Merge> proposeMerge(int shuffle, int readers) {
+    Reply reply = Native.proposeMerge(handle, shuffle, readers);
+    return reply.blobs.length == 0 ? Optional.empty() : Optional.of(new Merge(reply));
+  }
+
+  /**
+   * Records a pack. Plans made afterwards use it where that saves requests, and only for the
+   * attempts that are registered then.
+   */
+  public void registerPack(Pack pack) {
+    Native.registerPack(handle, pack.bytes);
+  }
+
+  /** A shuffle's registered packs, as a mirror would need them. */
+  public List<Pack> packs(int shuffle) {
+    byte[][] packs = Native.packs(handle, shuffle).blobs;
+    return Arrays.stream(packs).map(Pack::new).collect(Collectors.toList());
   }
 
   /** The whole table as bytes, for {@link #restore}. */
