@@ -3,7 +3,10 @@ package io.dovetail;
 import java.io.Serializable;
 import java.util.Arrays;
 
-/** Where a merge put its result, and what that holds. The engine carries it to its driver. Immutable. */
+/**
+ * Where a merge put its result, and what that holds. The engine carries it to its driver.
+ * Immutable.
+ */
 public final class Pack implements Serializable {
   private static final long serialVersionUID = 1;
 

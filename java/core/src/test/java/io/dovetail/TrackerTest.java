@@ -61,7 +61,8 @@ class TrackerTest {
           new Operation<>(
               client.dispatcher,
               () -> Native.startCheck(client.handle),
-              reply -> Thread.currentThread() != caller && started.join().cancel(true) ? "late" : "");
+              reply ->
+                  Thread.currentThread() != caller && started.join().cancel(true) ? "late" : "");
       Future<String> future;
       do {
         // One that ends before it returns has no future to cancel yet.
