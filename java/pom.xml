@@ -97,6 +97,7 @@
           <java>
             <includes>
               <include>src/**/*.java</include>
+              <include>shared-test/**/*.java</include>
             </includes>
             <googleJavaFormat>
               <!-- The last version that runs on JDK 17. -->

@@ -3,8 +3,9 @@ package io.dovetail.trino.server;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.dovetail.trino.server.Proxy.Kind;
-import io.dovetail.trino.server.Proxy.Request;
+import io.dovetail.testing.Proxy;
+import io.dovetail.testing.Proxy.Kind;
+import io.dovetail.testing.Proxy.Request;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -32,7 +33,7 @@ class JoinBenchmark {
 
   private final class Side implements AutoCloseable {
     final String name;
-    final Proxy proxy = new Proxy();
+    final Proxy proxy = new Proxy(Minio.PORT);
     final Cluster cluster;
 
     Side(String name, IntFunction<Map<String, String>> exchange) throws IOException {

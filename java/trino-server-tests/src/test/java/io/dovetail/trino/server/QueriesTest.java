@@ -5,8 +5,9 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.dovetail.trino.server.Proxy.Kind;
-import io.dovetail.trino.server.Proxy.Request;
+import io.dovetail.testing.Proxy;
+import io.dovetail.testing.Proxy.Kind;
+import io.dovetail.testing.Proxy.Request;
 import java.io.File;
 import java.sql.SQLException;
 import java.util.List;
@@ -30,7 +31,7 @@ class QueriesTest {
 
   @BeforeAll
   static void start() throws Exception {
-    proxy = new Proxy();
+    proxy = new Proxy(Minio.PORT);
     Map<String, String> config =
         Map.of(
             "exchange.deduplication-buffer-size", "1kB",

@@ -4,8 +4,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.dovetail.trino.server.Proxy.Kind;
-import io.dovetail.trino.server.Proxy.Request;
+import io.dovetail.testing.Proxy;
+import io.dovetail.testing.Proxy.Kind;
+import io.dovetail.testing.Proxy.Request;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -30,7 +31,7 @@ class WorkerLossTest {
 
   @BeforeAll
   static void start() throws Exception {
-    proxy = new Proxy();
+    proxy = new Proxy(Minio.PORT);
     Map<String, String> config =
         Map.of("query.remote-task.max-error-duration", "15s", "retry-initial-delay", "1s");
     cluster = Cluster.launch(2, Cluster.QUICK_JVM, config, Minio.dovetail(proxy.port()));

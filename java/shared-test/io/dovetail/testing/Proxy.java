@@ -1,4 +1,4 @@
-package io.dovetail.trino.server;
+package io.dovetail.testing;
 
 import java.io.BufferedInputStream;
 import java.io.EOFException;
@@ -19,11 +19,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Stands between a server and MinIO on loopback. It records each request, and can delay or hold it.
+ * Stands between an engine and MinIO on loopback. It records each request, and can delay or hold it.
  * It changes no byte, so signatures stay valid.
  */
-final class Proxy implements AutoCloseable {
-  enum Kind {
+public final class Proxy implements AutoCloseable {
+  public enum Kind {
     /** Also the calls that start and complete a multipart upload. */
     PUT,
     GET,
@@ -32,15 +32,15 @@ final class Proxy implements AutoCloseable {
   }
 
   /** The head is in lower case. */
-  record Request(Kind kind, String head, long bodyBytes) {
-    /** Unlike the coordinator's read of an index, which asks for an object's last bytes. */
-    boolean readsPages() {
+  public record Request(Kind kind, String head, long bodyBytes) {
+    /** Unlike Trino's coordinator's read of an index, which asks for an object's last bytes. */
+    public boolean readsPages() {
       return kind == Kind.GET && !head.contains("range: bytes=-");
     }
   }
 
   /** Runs before a request is passed on. */
-  interface Gate {
+  public interface Gate {
     void pass(Request request) throws InterruptedException;
   }
 
@@ -49,28 +49,30 @@ final class Proxy implements AutoCloseable {
   private final ServerSocket listener = new ServerSocket(0, 512, InetAddress.getLoopbackAddress());
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Request> requests = new ArrayList<>();
+  private final int storePort;
   private volatile Gate gate = request -> {};
 
-  Proxy() throws IOException {
+  public Proxy(int storePort) throws IOException {
+    this.storePort = storePort;
     threads.submit(this::accept);
   }
 
-  int port() {
+  public int port() {
     return listener.getLocalPort();
   }
 
-  void setGate(Gate gate) {
+  public void setGate(Gate gate) {
     this.gate = gate;
   }
 
   /** The requests since the last call. */
-  synchronized List<Request> takeRequests() {
+  public synchronized List<Request> takeRequests() {
     List<Request> taken = List.copyOf(requests);
     requests.clear();
     return taken;
   }
 
-  static long uploadedBytes(List<Request> requests) {
+  public static long uploadedBytes(List<Request> requests) {
     return requests.stream().mapToLong(Request::bodyBytes).sum();
   }
 
@@ -81,7 +83,7 @@ final class Proxy implements AutoCloseable {
   private Void accept() throws IOException {
     while (true) {
       Socket client = listener.accept();
-      Socket store = new Socket(InetAddress.getLoopbackAddress(), Minio.PORT);
+      Socket store = new Socket(InetAddress.getLoopbackAddress(), storePort);
       client.setTcpNoDelay(true);
       store.setTcpNoDelay(true);
       pump(client, store, () -> sendRequests(client.getInputStream(), store.getOutputStream()));
