@@ -2,7 +2,7 @@
 
 SPARK_JAR := dist/dovetail-spark.jar
 SPARK_SOURCES := java/pom.xml java/core/pom.xml java/spark/pom.xml \
-	$(shell find java/core/src/main java/spark/src -type f)
+	$(shell find java/core/src/main java/spark/src java/shared-test -type f)
 
 dist: $(SPARK_JAR)
 
@@ -16,8 +16,10 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 # Tests. Each runs the finished jar, on the Spark version that ends the target's name.
 
 SPARK_TESTS := $(CURDIR)/java/spark/target
-SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3
-SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage Elasticity
+SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
+	Merge MergeOnS3 MergedDamage
+SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage Elasticity \
+	MergedExecutorLoss MergedClusterDamage
 
 # $(call spark_java,VERSION,FLAGS) CLASS ARGUMENTS
 spark_java = mkdir -p $(SPARK_TESTS)/tmp && $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \

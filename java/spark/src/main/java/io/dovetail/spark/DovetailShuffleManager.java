@@ -48,7 +48,7 @@ public final class DovetailShuffleManager extends SortShuffleManager {
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(
       int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    return new DovetailHandle<>(shuffleId, dependency, driver.register(shuffleId, dependency));
+    return driver.register(shuffleId, dependency);
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
 import java.lang.ref.WeakReference;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
@@ -14,7 +15,7 @@ import org.apache.spark.rdd.RDD;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Owns the application's objects: names them, has them checked after a failure, deletes them. */
+/** Owns the application's objects: names them, has them merged and checked, deletes them. */
 final class Driver {
   private static final Logger LOG = LoggerFactory.getLogger(Driver.class);
 
@@ -23,8 +24,11 @@ final class Driver {
   /** Weak, since Spark drops a shuffle when nothing refers to its dependency. */
   private final Map<Integer, WeakReference<RDD<?>>> mapInputs = new ConcurrentHashMap<>();
 
+  private final Map<Integer, MergeCoordinator> coordinators = new ConcurrentHashMap<>();
+  private final Client client;
   private final Tracker tracker;
-  private final DamageEndpoint endpoint;
+  private final DriverEndpoint damageEndpoint;
+  private final DriverEndpoint mergeEndpoint;
   private volatile boolean used;
   private volatile boolean stopped;
 
@@ -35,18 +39,26 @@ final class Driver {
       throw new IllegalStateException(
           "Dovetail cannot use " + ClientSettings.PREFIX + "root: " + e.getMessage(), e);
     }
+    this.client = client;
     tracker = Tracker.create(client, conf.get("spark.app.id", ""));
-    endpoint = DamageEndpoint.start(new DamageSurvey(conf, client, shuffles, this::isRepeatable));
+    mergeEndpoint = MergeEndpoint.start(coordinators);
+    damageEndpoint =
+        DamageEndpoint.start(new DamageSurvey(conf, client, shuffles, this::isRepeatable));
   }
 
-  Shuffle register(int shuffleId, ShuffleDependency<?, ?, ?> dependency) {
+  <K, V, C> DovetailHandle<K, V, C> register(int shuffleId, ShuffleDependency<K, V, C> dependency) {
     used = true;
     int maps = dependency.rdd().partitions().length;
     int partitions = dependency.partitioner().numPartitions();
     Shuffle shuffle = tracker.registerShuffle(shuffleId, maps, partitions);
     shuffles.put(shuffleId, shuffle);
     mapInputs.put(shuffleId, new WeakReference<>(dependency.rdd()));
-    return shuffle;
+    boolean mayMerge = tracker.mayMerge(shuffleId);
+    if (mayMerge) {
+      coordinators.put(
+          shuffleId, new MergeCoordinator(client, shuffle, ExpectedReaders.of(dependency)));
+    }
+    return new DovetailHandle<>(shuffleId, dependency, shuffle, mayMerge);
   }
 
   /** Whether any one map can run again by itself, and give the same rows. */
@@ -61,6 +73,7 @@ final class Driver {
   void delete(int shuffleId) {
     shuffles.remove(shuffleId);
     mapInputs.remove(shuffleId);
+    Optional.ofNullable(coordinators.remove(shuffleId)).ifPresent(MergeCoordinator::close);
     try {
       tracker.deleteShuffle(shuffleId);
     } catch (DovetailException e) {
@@ -75,7 +88,9 @@ final class Driver {
       return;
     }
     stopped = true;
-    endpoint.close();
+    damageEndpoint.close();
+    mergeEndpoint.close();
+    coordinators.values().forEach(MergeCoordinator::close);
     shuffles.keySet().forEach(OutputAddress::forget);
     try {
       if (used) {

@@ -5,6 +5,7 @@ import io.dovetail.PartitionSize;
 import io.dovetail.Shuffle;
 import io.dovetail.Writer;
 import io.dovetail.WriterOptions;
+import java.util.Arrays;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.executor.TaskMetrics;
@@ -16,11 +17,12 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** Writes one attempt of one map task as one object. */
+/** Writes one attempt of one map task as one object, and then does a merge if it is given one. */
 final class MapWriter<K, V> extends ShuffleWriter<K, V> {
   private final SharedClient client;
   private final Shuffle shuffle;
   private final ShuffleDependency<Object, Object, Object> dependency;
+  private final boolean mayMerge;
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
@@ -36,6 +38,7 @@ final class MapWriter<K, V> extends ShuffleWriter<K, V> {
     this.client = client;
     this.shuffle = DovetailHandle.shuffle(handle);
     this.dependency = DovetailHandle.dependency(handle);
+    this.mayMerge = DovetailHandle.mayMerge(handle);
     this.mapId = mapId;
     this.context = context;
     this.metrics = metrics;
@@ -63,6 +66,11 @@ final class MapWriter<K, V> extends ShuffleWriter<K, V> {
       memory.release();
     }
     report(commit);
+    if (mayMerge) {
+      long start = System.nanoTime();
+      client.mergeAfter(commit.location(), Arrays.stream(partitionLengths).sum(), context);
+      metrics.incWriteTime(System.nanoTime() - start);
+    }
   }
 
   private void report(Commit commit) {

@@ -23,6 +23,7 @@ final class ReadRequest {
   final int shuffleId;
   final Shuffle shuffle;
   final ShuffleDependency<Object, Object, Object> dependency;
+  final boolean mayHavePacks;
   final int startPartition;
   final int endPartition;
 
@@ -34,6 +35,7 @@ final class ReadRequest {
     shuffleId = handle.shuffleId();
     shuffle = DovetailHandle.shuffle(handle);
     dependency = DovetailHandle.dependency(handle);
+    mayHavePacks = DovetailHandle.mayMerge(handle);
     this.startPartition = startPartition;
     this.endPartition = endPartition;
 

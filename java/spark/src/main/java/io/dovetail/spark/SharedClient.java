@@ -2,6 +2,7 @@ package io.dovetail.spark;
 
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
+import io.dovetail.Location;
 import io.dovetail.Plan;
 import io.dovetail.Shuffle;
 import io.dovetail.Writer;
@@ -15,6 +16,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -26,6 +28,8 @@ final class SharedClient {
   private final SparkConf conf;
   private final Map<Integer, ShuffleMirror> mirrors = new ConcurrentHashMap<>();
   private final Set<Writer> writers = ConcurrentHashMap.newKeySet();
+  private final MergeEndpoint mergeEndpoint = new MergeEndpoint();
+  private final Merger merger = new Merger(mergeEndpoint);
   private Client client;
   private boolean stopping;
 
@@ -79,13 +83,19 @@ final class SharedClient {
     writer.close();
   }
 
-  Plan plan(ReadRequest request) {
+  /** Tells the driver of a commit, and does the merge that it hands out in return, if any. */
+  void mergeAfter(Location committed, long storedBytes, TaskContext context) {
+    merger.afterCommit(get(), committed, storedBytes, context);
+  }
+
+  Plan plan(ReadRequest request, TaskContext context) {
     Client open = get();
     while (true) {
       Plan plan =
           mirrors
-              .computeIfAbsent(request.shuffleId, id -> new ShuffleMirror(open, request.shuffle))
-              .plan(request);
+              .computeIfAbsent(
+                  request.shuffleId, id -> new ShuffleMirror(open, request.shuffle, mergeEndpoint))
+              .plan(request, context);
       if (plan != null) {
         return plan;
       }
@@ -104,6 +114,7 @@ final class SharedClient {
     synchronized (this) {
       stopping = true;
     }
+    merger.cancelAll();
     CompletableFuture<?>[] aborts =
         writers.stream().map(Writer::abortAsync).toArray(CompletableFuture<?>[]::new);
     try {

@@ -1,20 +1,35 @@
 package io.dovetail.spark;
 
 import io.dovetail.Client;
+import io.dovetail.Pack;
 import io.dovetail.Plan;
 import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
+import java.util.List;
+import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * An executor's table of one shuffle's locations, so that each is parsed once, not by each task.
+ * An executor's table of one shuffle's locations and packs, so that each is parsed once, not by
+ * each task.
  */
 final class ShuffleMirror {
+  private static final Logger LOG = LoggerFactory.getLogger(ShuffleMirror.class);
+
   private final Tracker tracker;
+  private final MergeEndpoint driver;
   private final BlockManagerId[] registered;
+  private int knownPacks;
+
+  /** New packs come only with new attempts. */
+  private boolean mayLackPacks;
+
   private boolean closed;
 
-  ShuffleMirror(Client client, Shuffle shuffle) {
+  ShuffleMirror(Client client, Shuffle shuffle, MergeEndpoint driver) {
+    this.driver = driver;
     tracker = Tracker.mirror(client, shuffle);
     registered = new BlockManagerId[shuffle.maps()];
   }
@@ -23,7 +38,7 @@ final class ShuffleMirror {
    * Plans exactly the attempts in the request, or returns null if closed. Around a rerun, two tasks
    * can hold different attempts of one map, so updating and planning are one step.
    */
-  synchronized Plan plan(ReadRequest request) {
+  synchronized Plan plan(ReadRequest request, TaskContext context) {
     if (closed) {
       return null;
     }
@@ -33,11 +48,33 @@ final class ShuffleMirror {
       maps[i] = output.mapIndex;
       if (!output.address.equals(registered[output.mapIndex])) {
         tracker.replace(OutputAddress.location(output.address));
+        mayLackPacks = request.mayHavePacks;
       }
       // Spark interns addresses, so the next comparison ends at the reference.
       registered[output.mapIndex] = output.address;
     }
+    if (mayLackPacks) {
+      fetchPacks(request.shuffleId, context);
+    }
     return tracker.plan(request.shuffleId, maps, request.startPartition, request.endPartition);
+  }
+
+  /** If this fails, the task reads the maps' own objects, and the next task asks again. */
+  private void fetchPacks(int shuffleId, TaskContext context) {
+    try {
+      for (List<Pack> more; !(more = driver.packs(shuffleId, knownPacks, context)).isEmpty(); ) {
+        for (Pack pack : more) {
+          knownPacks++;
+          tracker.registerPack(pack);
+        }
+      }
+      mayLackPacks = false;
+    } catch (InterruptedException e) {
+      throw SparkCompat.throwUnchecked(e);
+    } catch (Exception e) {
+      context.killTaskIfInterrupted();
+      LOG.warn("Dovetail could not get the packs of shuffle {} from the driver", shuffleId, e);
+    }
   }
 
   synchronized void close() {

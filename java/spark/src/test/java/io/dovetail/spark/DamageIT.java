@@ -48,7 +48,12 @@ class DamageIT {
   }
 
   private List<Path> objects(JavaPairRDD<?, ?> shuffled) {
-    return spark.objects(Numbers.dependency(shuffled).shuffleId());
+    return exposed(spark.objects(Numbers.dependency(shuffled).shuffleId()));
+  }
+
+  /** The maps' objects among these, once nothing else can serve their records. */
+  List<Path> exposed(List<Path> objects) {
+    return objects;
   }
 
   @ParameterizedTest
@@ -77,7 +82,8 @@ class DamageIT {
         spark.sql().range(0, 40_000, 1, 4).repartition(3, functions.col("id")).javaRDD();
     ids.count();
     spark.forgetTasks();
-    damage.applyTo(spark.objects().stream().filter(o -> !before.contains(o)).findAny().get());
+    damage.applyTo(
+        exposed(spark.objects().stream().filter(o -> !before.contains(o)).toList()).get(0));
 
     assertEquals(40_000L * 39_999 / 2, ids.reduce(Long::sum));
     assertEquals(1, spark.finishedMaps());

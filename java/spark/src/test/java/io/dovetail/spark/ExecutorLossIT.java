@@ -15,21 +15,30 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 import scala.Tuple2;
 
 /** Every executor process is killed, at each point of a job, and no finished map runs again. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ExecutorLossIT {
-  private static final int MAPS = 12;
-  private static TestSpark spark;
+  TestSpark spark;
   private File gate;
 
+  TestSpark open() {
+    return TestSpark.cluster(2, 1, "spark.io.encryption.enabled=true");
+  }
+
+  int maps() {
+    return 12;
+  }
+
   @BeforeAll
-  static void start() {
-    spark = TestSpark.cluster(2, 1, "spark.io.encryption.enabled=true");
+  void start() {
+    spark = open();
   }
 
   @AfterAll
-  static void stop() {
+  void stop() {
     try (TestSpark stopping = spark) {
       stopping.stop();
       assertEquals(List.of(), stopping.objects());
@@ -65,7 +74,7 @@ class ExecutorLossIT {
     assertTrue(gate.renameTo(new File(gate + "-open")));
   }
 
-  private static void killBoth() {
+  private void killBoth() {
     TestSpark.await(
         "both executors have registered",
         () -> spark.context.sc().getExecutorMemoryStatus().size() == 3);
@@ -75,37 +84,38 @@ class ExecutorLossIT {
     executors.forEach(executor -> executor.onExit().join());
   }
 
-  private static void assertNoMapRanTwice(List<Tuple2<Integer, String>> result) {
-    Numbers.assertComplete(MAPS, result);
-    assertEquals(MAPS, spark.finishedMaps());
+  void assertNoMapRanTwice(
+      JavaPairRDD<Integer, String> shuffled, List<Tuple2<Integer, String>> result) {
+    Numbers.assertComplete(maps(), result);
+    assertEquals(maps(), spark.finishedMaps());
     assertEquals(List.of(), spark.fetchFailures());
   }
 
   @Test
   void duringTheMapStage() throws Exception {
-    Future<List<Tuple2<Integer, String>>> job =
-        heldFrom(6, Numbers.input(spark, MAPS), gate)
-            .partitionBy(new HashPartitioner(4))
-            .collectAsync();
-    killBothOnceHeld("ShuffleMapTask", 6);
-    assertNoMapRanTwice(job.get());
+    JavaPairRDD<Integer, String> shuffled =
+        heldFrom(maps() / 2, Numbers.input(spark, maps()), gate)
+            .partitionBy(new HashPartitioner(4));
+    Future<List<Tuple2<Integer, String>>> job = shuffled.collectAsync();
+    killBothOnceHeld("ShuffleMapTask", maps() / 2);
+    assertNoMapRanTwice(shuffled, job.get());
     assertEquals(2, spark.endings(ExecutorLostFailure.class).size());
   }
 
   @Test
   void afterTheMapStage() {
-    JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, MAPS, 4);
+    JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, maps(), 4);
     shuffled.first();
     killBoth();
-    assertNoMapRanTwice(shuffled.collect());
+    assertNoMapRanTwice(shuffled, shuffled.collect());
   }
 
   @Test
   void duringTheReduceStage() throws Exception {
-    Future<List<Tuple2<Integer, String>>> job =
-        heldFrom(3, Numbers.shuffled(spark, MAPS, 8), gate).collectAsync();
+    JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, maps(), 8);
+    Future<List<Tuple2<Integer, String>>> job = heldFrom(3, shuffled, gate).collectAsync();
     killBothOnceHeld("ResultTask", 3);
-    assertNoMapRanTwice(job.get());
+    assertNoMapRanTwice(shuffled, job.get());
     assertEquals(2, spark.endings(ExecutorLostFailure.class).size());
   }
 }

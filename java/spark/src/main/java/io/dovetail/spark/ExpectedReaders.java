@@ -1,0 +1,49 @@
+package io.dovetail.spark;
+
+import java.util.function.LongToIntFunction;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkContext;
+import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.internal.SQLConf;
+
+/**
+ * Guesses how many tasks will read a shuffle, from its stored bytes. Adaptive execution joins small
+ * partitions, which leaves fewer requests for merging to save.
+ */
+final class ExpectedReaders {
+  private static final String ADAPTIVE = "spark.sql.adaptive.";
+
+  private ExpectedReaders() {}
+
+  /** Call it on the thread that registers the shuffle, which has the query's settings. */
+  static LongToIntFunction of(ShuffleDependency<?, ?, ?> dependency) {
+    int partitions = dependency.partitioner().numPartitions();
+    boolean isSql =
+        dependency.serializer().getClass().getName().equals(RecordFormat.ROW_SERIALIZER);
+    return isSql ? Sql.readers(partitions, dependency.rdd().context()) : bytes -> partitions;
+  }
+
+  /** A class of its own, so that a job without Spark SQL never loads SQL's classes. */
+  private static final class Sql {
+    static LongToIntFunction readers(int partitions, SparkContext spark) {
+      SQLConf conf = SQLConf.get();
+      // A number of partitions that the query itself gave is kept.
+      if (!conf.adaptiveExecutionEnabled()
+          || !conf.coalesceShufflePartitionsEnabled()
+          || partitions != conf.numShufflePartitions()) {
+        return bytes -> partitions;
+      }
+      long largest = size(conf, "advisoryPartitionSizeInBytes", "64m");
+      long smallest = size(conf, "coalescePartitions.minPartitionSize", "1m");
+      return bytes -> {
+        long forParallelism = Math.min(spark.defaultParallelism(), bytes / smallest);
+        return (int) Math.min(partitions, Math.max(bytes / largest + 1, forParallelism));
+      };
+    }
+
+    private static long size(SQLConf conf, String name, String otherwise) {
+      return Math.max(
+          1, JavaUtils.byteStringAsBytes(conf.getConfString(ADAPTIVE + name, otherwise)));
+    }
+  }
+}

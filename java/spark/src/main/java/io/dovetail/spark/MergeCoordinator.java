@@ -1,0 +1,135 @@
+package io.dovetail.spark;
+
+import io.dovetail.Client;
+import io.dovetail.Location;
+import io.dovetail.Merge;
+import io.dovetail.Pack;
+import io.dovetail.Shuffle;
+import io.dovetail.Tracker;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongToIntFunction;
+import org.apache.spark.MapOutputTrackerMaster;
+import org.apache.spark.ShuffleStatus;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.MapStatus;
+import scala.Option;
+
+/**
+ * Hands one shuffle's merges to map tasks as they commit, and keeps the packs for its readers.
+ *
+ * <p>It only guesses which attempts will win. Readers plan from the attempts that Spark names, so a
+ * wrong guess costs requests and nothing else.
+ */
+final class MergeCoordinator {
+  /** Far below {@code spark.rpc.message.maxSize}. */
+  private static final int REPLY_BYTES = 4 << 20;
+
+  private final MapOutputTrackerMaster outputs =
+      (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
+  private final Client client;
+  private final Shuffle shuffle;
+
+  /** From the shuffle's stored bytes. */
+  private final LongToIntFunction expectedReaders;
+
+  private final List<byte[]> packs = new ArrayList<>();
+
+  /**
+   * By the map whose task has it. If that task dies, the map's next attempt takes it over, once.
+   */
+  private final Map<Integer, Merge> underWay = new HashMap<>();
+
+  private final BitSet committed = new BitSet();
+  private long commits;
+  private long committedBytes;
+  private long stageAttempt = -1;
+
+  /** Open only while maps run, since its copies of the locations lie outside the heap. */
+  private Tracker tracker;
+
+  MergeCoordinator(Client client, Shuffle shuffle, LongToIntFunction expectedReaders) {
+    this.client = client;
+    this.shuffle = shuffle;
+    this.expectedReaders = expectedReaders;
+  }
+
+  /**
+   * The merge that the committing task should do. Later attempts of a stage have higher numbers.
+   */
+  synchronized Optional<Merge> committed(Location location, long storedBytes, long attemptOfStage) {
+    Option<ShuffleStatus> status = outputs.shuffleStatuses().get(shuffle.id());
+    if (status.isEmpty() || status.get().withMapStatuses(all -> all[location.map()] != null)) {
+      return Optional.empty();
+    }
+    if (attemptOfStage > stageAttempt) {
+      stageAttempt = attemptOfStage;
+      startFrom(status.get().withMapStatuses(MapStatus[]::clone));
+    }
+    Merge orphan = underWay.remove(location.map());
+    if (tracker == null) {
+      return Optional.ofNullable(orphan);
+    }
+    tracker.replace(location);
+    committed.set(location.map());
+    commits++;
+    committedBytes += storedBytes;
+    Optional<Merge> merge = orphan != null ? Optional.of(orphan) : propose(location.map());
+    if (committed.nextClearBit(0) == shuffle.maps()) {
+      closeTracker();
+    }
+    return merge;
+  }
+
+  private Optional<Merge> propose(int map) {
+    int readers = expectedReaders.applyAsInt(committedBytes / commits * shuffle.maps());
+    Optional<Merge> merge = tracker.proposeMerge(shuffle.id(), readers);
+    merge.ifPresent(proposed -> underWay.put(map, proposed));
+    return merge;
+  }
+
+  /** A stage that runs again runs the maps that Spark has no output for. */
+  private void startFrom(MapStatus[] statuses) {
+    closeTracker();
+    underWay.clear();
+    committed.clear();
+    tracker = Tracker.mirror(client, shuffle);
+    for (int map = 0; map < statuses.length; map++) {
+      if (statuses[map] != null) {
+        tracker.replace(OutputAddress.location(statuses[map].location()));
+        committed.set(map);
+      }
+    }
+    packs.forEach(pack -> tracker.registerPack(Pack.fromBytes(pack)));
+  }
+
+  synchronized void merged(int map, byte[] pack) {
+    underWay.remove(map);
+    packs.add(pack);
+  }
+
+  synchronized List<byte[]> packsAfter(int known) {
+    List<byte[]> reply = new ArrayList<>();
+    for (int next = known, bytes = 0; next < packs.size() && bytes < REPLY_BYTES; next++) {
+      reply.add(packs.get(next));
+      bytes += packs.get(next).length;
+    }
+    return reply;
+  }
+
+  synchronized void close() {
+    stageAttempt = Long.MAX_VALUE;
+    closeTracker();
+  }
+
+  private void closeTracker() {
+    if (tracker != null) {
+      tracker.close();
+      tracker = null;
+    }
+  }
+}

@@ -1,0 +1,81 @@
+package io.dovetail.spark;
+
+import static org.apache.spark.sql.functions.col;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.util.List;
+import org.apache.spark.TaskKilled;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** The default choice of merges on an object store, and merges that fail, hang or are killed. */
+class MergeOnS3IT {
+  private S3Server server;
+
+  private TestSpark start(String... settings) {
+    server = new S3Server();
+    return TestSpark.local(server.settings(settings));
+  }
+
+  @AfterEach
+  void stopServer() {
+    server.close();
+  }
+
+  private long packs() {
+    return server.control("keys", "").stream().filter(key -> key.contains("/pack-")).count();
+  }
+
+  @Test
+  void manySmallBlocksAreMergedUnlessAdaptiveExecutionWillJoinThem() {
+    try (TestSpark spark = start("spark.sql.shuffle.partitions=140")) {
+      for (boolean adaptive : List.of(true, false)) {
+        spark.sql().conf().set("spark.sql.adaptive.enabled", adaptive);
+        long gets = server.count("get");
+        var ids = spark.sql().range(0, 64_000, 1, 32).repartition(col("id")).javaRDD();
+        assertEquals(64_000L * 63_999 / 2, ids.reduce(Long::sum));
+        assertEquals(adaptive ? 0 : 2, packs());
+        assertTrue(server.count("get") - gets <= 32 + 2 * 140);
+      }
+    }
+    assertEquals(List.of(), server.control("keys", ""));
+  }
+
+  @Test
+  void aMergeThatFailsOrHangsFailsNoTask() {
+    try (TestSpark spark = start(".merge=always", ".merge.timeout=2s")) {
+      for (String fault : List.of("status=403:AccessDenied", "hold")) {
+        server.control("fault", fault + " on=put key=pack-");
+        spark.forgetTasks();
+        Numbers.assertComplete(4, Numbers.shuffled(spark, 4, 2).collect());
+        assertEquals(4 + 2, spark.tasks().size());
+        assertEquals(0, TestSpark.counter("packs.written"));
+        server.control("clear", "");
+      }
+      TestSpark.await("no pack is left", () -> packs() == 0);
+    }
+  }
+
+  @Test
+  void aKilledTaskLeavesItsMergeToTheMapsNextAttempt() throws Exception {
+    try (TestSpark spark = start(".merge=always", ".merge.timeout=1h", ".request.timeout=1h")) {
+      server.control("fault", "hold on=put key=pack- count=1");
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
+      var job = shuffled.collectAsync();
+      TestSpark.await("a merge is held", () -> server.count("held") > 0);
+      TestSpark.await("the other maps are in", () -> spark.finishedMaps() == 3);
+      for (long task = 0; task < 4; task++) {
+        spark.context.sc().killTaskAttempt(task, false, "a test");
+      }
+
+      Numbers.assertComplete(4, job.get());
+      assertEquals(1, spark.endings(TaskKilled.class).size());
+      assertEquals(
+          List.of(1L, 2L),
+          List.of(TestSpark.counter("packs.written"), TestSpark.counter("packs.read")));
+      server.control("clear", "");
+    }
+  }
+}
