@@ -17,9 +17,9 @@ final class SparkSetup {
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
   private static final String REDACTION = "spark.redaction.regex";
 
-  /** Spark's default pattern misses "access-key" and "encryption.key". */
+  /** Spark's default pattern misses "access-key", "encryption.key" and "connection-string". */
   private static final String SECRET_NAMES =
-      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token))";
+      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token|connection))";
 
   private SparkSetup() {}
 

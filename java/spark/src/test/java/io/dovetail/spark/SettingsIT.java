@@ -128,6 +128,7 @@ class SettingsIT {
             ".s3.access-key=hidden-1",
             ".s3.secret-key=hidden-2",
             ".s3.session-token=hidden-3",
+            ".azure.connection-string=AccountName=name;SharedAccessSignature=sig=hidden-4",
             ".encryption.key=" + key)) {
       Numbers.assertComplete(1, Numbers.shuffled(spark, 1, 1).collect());
       String shown = spark.sql().sql("SET").collectAsList().toString();
