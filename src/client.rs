@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use object_store::ObjectStore;
 
 use crate::counters::Counters;
 use crate::error::{Error, MapAttempt, Result};
@@ -19,7 +20,7 @@ use crate::merge::{self, ExtentQuota};
 use crate::reader::{self, PageCache, Reader, SharedReads};
 use crate::runtime::Runtime;
 use crate::settings::Settings;
-use crate::store::{Root, Stores};
+use crate::store::{CustomStores, Root, Stores};
 use crate::writer::{Writer, WriterOptions};
 
 /// Where writers, readers and trackers come from. Make one for each process: they share its
@@ -54,10 +55,40 @@ impl Client {
     pub fn new(
         settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
-        let settings = Settings::parse(settings)?;
+        Self::open(Settings::parse(settings)?, &CustomStores::new())
+    }
+
+    /// Like [`Client::new`], with stores of the caller's own. The root `custom://NAME/PREFIX` is in
+    /// the store of that name, which every client of the application must be given.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use dovetail::object_store::{ObjectStore, memory::InMemory};
+    ///
+    /// let store: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
+    /// let settings = [("root", "custom://mine/shuffle")];
+    /// let client = dovetail::Client::with_stores(settings, [("mine", store)])?;
+    /// futures::executor::block_on(client.check())?;
+    /// # Ok::<(), dovetail::Error>(())
+    /// ```
+    pub fn with_stores(
+        settings: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+        stores: impl IntoIterator<Item = (impl Into<String>, Arc<dyn ObjectStore>)>,
+    ) -> Result<Self> {
+        let mut custom = CustomStores::new();
+        for (name, store) in stores {
+            let name = name.into();
+            if custom.insert(name.clone(), store).is_some() {
+                return Err(Error::invalid(format!("two stores are named {name:?}")));
+            }
+        }
+        Self::open(Settings::parse(settings)?, &custom)
+    }
+
+    fn open(settings: Settings, custom: &CustomStores) -> Result<Self> {
         let runtime = Runtime::new(settings.threads)?;
         let counters = Arc::new(Counters::default());
-        let stores = Stores::open(&settings, runtime.handle.clone(), counters.clone())?;
+        let stores = Stores::open(&settings, custom, runtime.handle.clone(), counters.clone())?;
         let memory = Memory::new(settings.memory);
         Ok(Self(Arc::new(Context {
             pages: PageCache::new(&memory),
@@ -71,7 +102,7 @@ impl Client {
         })))
     }
 
-    /// Writes, reads and deletes a small object in each root that takes new data, so that a bad
+    /// Writes, reads, deletes and lists in each root that takes new data, so that a bad
     /// root, key or endpoint is found before any task runs. A root that is only down is no error
     /// while another works: it is avoided, and counted in `roots.down`.
     pub async fn check(&self) -> Result<()> {
@@ -90,6 +121,7 @@ impl Client {
     /// | `requests.shared` | Reads that another reader's request served |
     /// | `packs.written`, `.read`, `.abandoned` | Merges done; packs that readers began, and gave up |
     /// | `bytes.read`, `bytes.written`, `bytes.spilled` | From and to the stores; to local disk |
+    /// | `aborts.failed` | Aborted uploads that may have left something in a store |
     /// | `waits.nanos` | How long writers and readers kept their callers waiting |
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
         let Memory { budget, used, .. } = &*self.0.memory;

@@ -40,13 +40,15 @@ pub(crate) struct Counters {
     pub bytes_read: Counter,
     pub bytes_written: Counter,
     pub bytes_spilled: Counter,
+    /// Uploads that could not be taken back.
+    pub failed_aborts: Counter,
     /// How long writers and readers kept their callers waiting for I/O.
     pub wait_nanos: Counter,
 }
 
 impl Counters {
     /// Each total, under its public name.
-    pub(crate) fn named(&self) -> [(&'static str, u64); 15] {
+    pub(crate) fn named(&self) -> [(&'static str, u64); 16] {
         [
             ("requests.get", self.gets.get()),
             ("requests.put", self.puts.get()),
@@ -62,6 +64,7 @@ impl Counters {
             ("bytes.read", self.bytes_read.get()),
             ("bytes.written", self.bytes_written.get()),
             ("bytes.spilled", self.bytes_spilled.get()),
+            ("aborts.failed", self.failed_aborts.get()),
             ("waits.nanos", self.wait_nanos.get()),
         ]
     }

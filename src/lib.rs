@@ -82,6 +82,8 @@ pub use format::plan::Plan;
 pub use format::shuffle::Shuffle;
 pub use format::snapshot::MapOutput;
 pub use merge::Merge;
+/// The version of the crate whose stores [`Client::with_stores`] takes.
+pub use object_store;
 pub use reader::{Reader, ReaderStats, Records};
 pub use tracker::Tracker;
 pub use writer::{Batch, Commit, Writer, WriterOptions};

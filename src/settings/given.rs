@@ -7,7 +7,21 @@ use super::{NAMES, names};
 use crate::error::{Error, Result};
 
 /// A template that was not filled in must not turn encryption off, or pick another server or user.
-const NEVER_BLANK: [&str; 4] = ["encryption.key", "s3.endpoint", "s3.access-key", "s3.secret-key"];
+const NEVER_BLANK: &[&str] = &[
+    "encryption.key",
+    "s3.endpoint",
+    "s3.access-key",
+    "s3.secret-key",
+    "s3.sse",
+    "s3.sse-key",
+    "azure.endpoint",
+    "azure.account-key",
+    "azure.sas-token",
+    "azure.connection-string",
+    "azure.client-secret",
+    "gcs.endpoint",
+    "gcs.credentials-file",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {

@@ -1,27 +1,39 @@
 //! A client's settings, parsed once from the strings that people type.
 
+mod azure;
 mod file;
+mod gcs;
 mod given;
 mod merge;
 mod names;
 mod root;
 mod s3;
+mod s3_objects;
 mod sources;
 #[cfg(test)]
 mod sources_tests;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod values;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustls::pki_types::CertificateDer;
+
 use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
+pub(crate) use azure::{
+    Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
+    Container as AzureContainer, is_azure_host,
+};
+pub(crate) use gcs::GcsSettings;
 use given::Given;
 pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use root::RootUrl;
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
+pub(crate) use s3_objects::Sse;
 pub(crate) use values::Secret;
 
 const MIB: u64 = 1 << 20;
@@ -67,6 +79,23 @@ const NAMES: &[&str] = &[
     "s3.path-style",
     "s3.sign-payload",
     "s3.checksum",
+    "s3.sse",
+    "s3.sse-key",
+    "s3.storage-class",
+    "azure.account",
+    "azure.endpoint",
+    "azure.account-key",
+    "azure.sas-token",
+    "azure.connection-string",
+    "azure.tenant-id",
+    "azure.client-id",
+    "azure.client-secret",
+    "azure.token-file",
+    "azure.authority",
+    "azure.identity-endpoint",
+    "gcs.endpoint",
+    "gcs.credentials-file",
+    "tls.ca-file",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.
@@ -91,6 +120,9 @@ pub(crate) struct Settings {
     pub merge: MergeSettings,
     pub arrow_validate: bool,
     pub s3: S3Settings,
+    pub azure: AzureSettings,
+    pub gcs: GcsSettings,
+    pub certificate_authorities: Vec<CertificateDer<'static>>,
 }
 
 impl Settings {
@@ -145,6 +177,11 @@ impl Settings {
             merge: MergeSettings::from_given(given)?,
             arrow_validate: given.get("arrow.validate", values::switch)?.unwrap_or(true),
             s3,
+            azure: AzureSettings::from_given(given)?,
+            gcs: GcsSettings::from_given(given)?,
+            certificate_authorities: given
+                .get("tls.ca-file", tls::certificates)?
+                .unwrap_or_default(),
         })
     }
 }

@@ -5,8 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
+use super::azure::{Container, is_azure_host};
 use super::given::tidy;
 use super::values::quoted;
+
+const AZURE_SCHEMES: [&str; 6] = ["abfs", "abfss", "wasb", "wasbs", "az", "azure"];
 
 /// Where a root is. All spellings of one root give the same value, and display the same.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,29 +17,71 @@ pub(crate) enum RootUrl {
     /// An absolute path.
     Folder(PathBuf),
     /// The prefix has no slash at either end, and may be empty.
-    S3 { bucket: String, prefix: String },
+    S3 {
+        bucket: String,
+        prefix: String,
+    },
+    Azure {
+        container: Container,
+        prefix: String,
+    },
+    Gcs {
+        bucket: String,
+        prefix: String,
+    },
+    /// In a store that the caller gives under this name.
+    Custom {
+        name: String,
+        prefix: String,
+    },
 }
 
 impl fmt::Display for RootUrl {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Folder(path) => write!(formatter, "file://{}", path.display()),
-            Self::S3 { bucket, prefix } if prefix.is_empty() => write!(formatter, "s3://{bucket}"),
-            Self::S3 { bucket, prefix } => write!(formatter, "s3://{bucket}/{prefix}"),
-        }
+        let (store, prefix) = match self {
+            Self::Folder(path) => return write!(formatter, "file://{}", path.display()),
+            Self::S3 { bucket, prefix } => (format!("s3://{bucket}"), prefix),
+            Self::Azure { container, prefix } => (container.to_string(), prefix),
+            Self::Gcs { bucket, prefix } => (format!("gs://{bucket}"), prefix),
+            Self::Custom { name, prefix } => (format!("custom://{name}"), prefix),
+        };
+        let slash = if prefix.is_empty() { "" } else { "/" };
+        write!(formatter, "{store}{slash}{prefix}")
     }
 }
 
 /// A list of roots. With `expects_s3`, a path like `bucket/shuffle` is taken for a slip.
 pub(super) fn roots(text: &str, expects_s3: bool) -> Result<Vec<RootUrl>, String> {
     list(text, |item, shown| match split_scheme(item) {
-        Some((scheme, rest)) if scheme == "s3" || scheme == "s3a" => bucket(rest, shown),
+        Some((scheme, rest)) if scheme == "s3" || scheme == "s3a" => {
+            let usage = "an S3 root is s3://bucket/prefix and no more: the server goes in \
+                         `s3.endpoint`, and credentials in `s3.access-key` and `s3.secret-key`";
+            bucket(rest, shown, usage).map(|(bucket, prefix)| RootUrl::S3 { bucket, prefix })
+        }
+        Some((scheme, rest)) if scheme == "gs" || scheme == "gcs" => {
+            let usage = "a Google root is gs://bucket/prefix and no more: the server goes in \
+                         `gcs.endpoint`, and credentials in `gcs.credentials-file`";
+            bucket(rest, shown, usage).map(|(bucket, prefix)| RootUrl::Gcs { bucket, prefix })
+        }
+        Some((scheme, rest)) if scheme == "custom" => {
+            let usage = "a custom root is custom://name/prefix and no more";
+            bucket(rest, shown, usage).map(|(name, prefix)| RootUrl::Custom { name, prefix })
+        }
+        Some((scheme, rest)) if AZURE_SCHEMES.contains(&scheme.as_str()) => azure(rest, shown),
+        Some((scheme, rest)) if scheme == "https" && is_azure_host(first_segment(rest).0) => {
+            // As the portal shows it: the account's host, then the container, with escapes.
+            let rest = percent_decode_str(rest).decode_utf8_lossy();
+            let (host, path) = first_segment(&rest);
+            let (container, prefix) = first_segment(path);
+            azure(&format!("{container}@{host}/{prefix}"), shown)
+        }
         Some((scheme, _)) if scheme == "http" || scheme == "https" => Err(format!(
             "{shown} is a web address: give the root as s3://bucket/prefix, and the server as \
              `s3.endpoint`"
         )),
         Some((scheme, rest)) if scheme != "file" && rest.starts_with('/') => Err(format!(
-            "the scheme {scheme}: is not supported; a root is a path, or a file:, s3:// or s3a:// URL"
+            "the scheme {scheme}: is not supported; a root is a path, or a URL that begins \
+             with file:, s3://, abfss:// or gs://"
         )),
         None if expects_s3 && is_bare(item) => {
             Err(format!("{shown} could be a bucket or a folder: begin it with s3://, / or ./"))
@@ -101,19 +146,43 @@ fn split_scheme(item: &str) -> Option<(String, &str)> {
     is_scheme.then(|| (scheme.to_ascii_lowercase(), rest))
 }
 
-fn bucket(rest: &str, shown: &str) -> Result<RootUrl, String> {
-    let mut segments = rest.split('/').filter(|segment| !segment.is_empty());
-    let bucket = segments.next().ok_or_else(|| format!("{shown} names no bucket"))?;
+fn first_segment(path: &str) -> (&str, &str) {
+    let path = path.trim_start_matches('/');
+    path.split_once('/').unwrap_or((path, ""))
+}
+
+fn azure(rest: &str, shown: &str) -> Result<RootUrl, String> {
+    if rest.contains('?') {
+        return Err("an Azure root has no query: a SAS token goes in `azure.sas-token`".into());
+    }
+    let (authority, path) = first_segment(rest);
+    Ok(RootUrl::Azure {
+        container: Container::parse(authority, shown)?,
+        prefix: prefix(path, shown)?,
+    })
+}
+
+/// A bucket's name and a prefix. `usage` answers a URL that holds more than those.
+fn bucket(rest: &str, shown: &str, usage: &str) -> Result<(String, String), String> {
+    let (bucket, path) = first_segment(rest);
+    if bucket.is_empty() {
+        return Err(format!("{shown} names no bucket"));
+    }
     if bucket.contains([':', '@']) || rest.contains('?') {
-        return Err("an S3 root is s3://bucket/prefix and no more: the server goes in \
-                    `s3.endpoint`, and credentials in `s3.access-key` and `s3.secret-key`"
-            .into());
+        return Err(usage.into());
     }
     let is_legal = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_');
     if bucket.len() > 255 || bucket.starts_with('.') || !bucket.chars().all(is_legal) {
         return Err(format!("{shown} does not have a valid bucket name"));
     }
-    let segments: Vec<_> = segments.collect();
+    Ok((bucket.to_owned(), prefix(path, shown)?))
+}
+
+fn prefix(path: &str, shown: &str) -> Result<String, String> {
+    if path.contains(char::is_control) {
+        return Err("it holds a line break or another control character".into());
+    }
+    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
     if segments.iter().any(|segment| matches!(*segment, "." | "..")) {
         return Err(format!("{shown} has a . or .. in its prefix"));
     }
@@ -121,7 +190,7 @@ fn bucket(rest: &str, shown: &str) -> Result<RootUrl, String> {
     if prefix.len() > 700 {
         return Err("the prefix is over 700 bytes long, which leaves no room for keys".into());
     }
-    Ok(RootUrl::S3 { bucket: bucket.to_owned(), prefix })
+    Ok(prefix)
 }
 
 fn folder(item: &str, shown: &str) -> Result<PathBuf, String> {

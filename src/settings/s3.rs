@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::given::Given;
+use super::s3_objects::{Sse, storage_class};
 use super::values::{self, Secret, quoted};
 use crate::error::{Error, Result};
 
@@ -18,6 +19,8 @@ pub(crate) struct S3Settings {
     pub path_style: Option<bool>,
     pub sign_payload: bool,
     pub checksum: bool,
+    pub sse: Option<Sse>,
+    pub storage_class: Option<String>,
 }
 
 /// Static credentials.
@@ -53,6 +56,8 @@ impl S3Settings {
             profile,
             role: S3Role::from_given(given)?,
             sts_endpoint: given.get("s3.sts-endpoint", parse_endpoint)?,
+            sse: Sse::from_given(given)?,
+            storage_class: given.get("s3.storage-class", storage_class)?,
             path_style: given.get("s3.path-style", values::switch)?,
             sign_payload: given.get("s3.sign-payload", values::switch)?.unwrap_or(false),
             checksum: given.get("s3.checksum", values::switch)?.unwrap_or(true),
@@ -126,8 +131,8 @@ fn parse_profile(text: &str) -> Result<String, String> {
 /// An address with no scheme means HTTPS, as it does in Hadoop.
 pub(crate) fn parse_endpoint(text: &str) -> Result<Url, String> {
     if text.contains(['@', '?', '#']) {
-        return Err("an endpoint holds no user, password or query: credentials go in \
-                    `s3.access-key` and `s3.secret-key`"
+        return Err("an endpoint holds no user, password or query: credentials have \
+                    settings of their own, such as `s3.access-key` and `azure.sas-token`"
             .into());
     }
     let malformed = || format!("{} is not an address such as https://host:9000", quoted(text));

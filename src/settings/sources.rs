@@ -16,6 +16,15 @@ pub(super) const CREDENTIALS: &[&str] = &[
     "s3.role-arn",
     "s3.role-session-name",
     "s3.role-external-id",
+    "azure.account-key",
+    "azure.sas-token",
+    "azure.connection-string",
+    "azure.tenant-id",
+    "azure.client-id",
+    "azure.client-secret",
+    "azure.token-file",
+    "azure.identity-endpoint",
+    "gcs.credentials-file",
 ];
 
 /// Marks what a plugin derived from its engine's settings.

@@ -21,6 +21,7 @@ use crate::counters::Counters;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
 pub(crate) use fetch::{Fetch, Read};
+pub(crate) use remote::CustomStores;
 pub(crate) use root::Root;
 pub(crate) use upload::Upload;
 
@@ -36,13 +37,15 @@ impl Stores {
     /// Touches neither the network nor the roots.
     pub(crate) fn open(
         settings: &Settings,
+        custom: &CustomStores,
         runtime: Handle,
         counters: Arc<Counters>,
     ) -> Result<Self> {
         let writable = settings.roots.len();
         let mut roots: Vec<Arc<Root>> = Vec::new();
         for url in settings.roots.iter().chain(&settings.draining_roots) {
-            let root = Root::open(url, roots.len() >= writable, settings, &runtime, &counters)?;
+            let root =
+                Root::open(url, roots.len() >= writable, settings, custom, &runtime, &counters)?;
             if let Some(twin) = roots.iter().find(|other| other.id() == root.id()) {
                 return Err(Error::invalid(format!(
                     "the roots {} and {url} have the same checksum: rename one",

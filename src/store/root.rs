@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::folder::Folder;
 use super::health::Health;
-use super::remote::{Remote, S3};
+use super::remote::{CustomStores, Remote, connect};
 use super::{Upload, key};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
@@ -35,6 +35,7 @@ impl Root {
         url: &RootUrl,
         draining: bool,
         settings: &Settings,
+        custom: &CustomStores,
         runtime: &Handle,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
@@ -42,10 +43,10 @@ impl Root {
             RootUrl::Folder(path) => {
                 Backend::Folder(Arc::new(Folder::new(path.clone(), counters.clone())))
             }
-            RootUrl::S3 { bucket, prefix } => {
-                let service = S3::connect(bucket, settings, &|name| std::env::var(name).ok())
+            _ => {
+                let (service, prefix) = connect(url, settings, custom)
                     .map_err(|error| error.context(format_args!("cannot use the root {url}")))?;
-                let remote = Remote::new(Box::new(service), prefix, settings, runtime, counters);
+                let remote = Remote::new(service, prefix, settings, runtime, counters);
                 Backend::Remote(Arc::new(remote))
             }
         };

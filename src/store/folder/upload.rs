@@ -73,7 +73,8 @@ impl FileUpload {
         self.open = None;
         if std::mem::replace(&mut self.stage, Stage::Absent) != Stage::Absent {
             // A file that cannot be removed now goes when its shuffle is deleted.
-            let _ = self.folder.delete(vec![std::mem::take(&mut self.key)]);
+            let removed = self.folder.delete(vec![std::mem::take(&mut self.key)]);
+            self.folder.counters.failed_aborts.add(removed.is_err().into());
         }
     }
 

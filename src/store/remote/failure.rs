@@ -60,27 +60,44 @@ pub(super) fn chain<'a>(
     std::iter::successors(Some(error), |error| error.source())
 }
 
-fn find(error: &(dyn std::error::Error + 'static)) -> Failure {
-    // Anything else is a reply that `object_store` could not make sense of.
-    let found = chain(error).find_map(|error| error.downcast_ref::<Failure>());
-    found.cloned().unwrap_or_else(|| Failure::new(Cause::Broken, error.to_string()))
+pub(super) fn carried_by(error: &(dyn std::error::Error + 'static)) -> Option<Failure> {
+    chain(error).find_map(|error| error.downcast_ref::<Failure>()).cloned()
 }
 
 impl From<object_store::Error> for Failure {
     fn from(error: object_store::Error) -> Self {
-        find(&error)
+        use object_store::Error as Kind;
+        // Only a store that Dovetail does not speak to itself reports these kinds.
+        let cause = match error {
+            Kind::NotFound { .. } => Cause::NoObject,
+            Kind::PermissionDenied { .. } | Kind::Unauthenticated { .. } => {
+                Cause::Final(ErrorKind::AccessDenied)
+            }
+            Kind::NotSupported { .. } | Kind::NotImplemented { .. } => {
+                Cause::Final(ErrorKind::InvalidArgument)
+            }
+            // Anything else may be a reply that `object_store` could not make sense of.
+            _ => Cause::Broken,
+        };
+        carried_by(&error).unwrap_or_else(|| Self::new(cause, error.to_string()))
     }
 }
 
 impl From<HttpError> for Failure {
     fn from(error: HttpError) -> Self {
-        find(&error)
+        carried_by(&error).unwrap_or_else(|| Self::new(Cause::Broken, error.to_string()))
     }
 }
 
 impl From<Failure> for HttpError {
     fn from(failure: Failure) -> Self {
         Self::new(HttpErrorKind::Unknown, failure)
+    }
+}
+
+impl From<Failure> for object_store::Error {
+    fn from(failure: Failure) -> Self {
+        Self::Generic { store: "Dovetail", source: Box::new(failure) }
     }
 }
 

@@ -1,27 +1,35 @@
 //! A root in an object store: retries, limits and checks around `object_store`.
 //!
-//! What is special to one kind of store is behind [`Service`], which [`s3`] implements.
+//! What is special to one kind of store is behind [`Service`], which [`connect`] chooses.
 
+mod azure;
+mod checksum;
+mod connect;
+mod custom;
 mod expiring;
 mod failure;
+mod gcs;
+mod oauth;
 mod race;
 mod read;
+mod replies;
 mod retry;
 mod s3;
+mod service;
 mod transport;
 mod turns;
 mod upload;
+mod variables;
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use async_trait::async_trait;
 use bytes::Bytes;
 use futures::StreamExt;
-use object_store::list::{PaginatedListOptions, PaginatedListStore};
-use object_store::multipart::MultipartStore;
+use object_store::PutPayload;
+use object_store::list::PaginatedListOptions;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt, PutPayload};
 use tokio::runtime::Handle;
 
 use super::errors;
@@ -29,31 +37,18 @@ use super::health::Health;
 use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::Settings;
-use failure::{Cause, Failure};
+pub(crate) use connect::CustomStores;
+pub(super) use connect::connect;
+use failure::{Cause, Failure, carried_by};
 use retry::{Attempts, Requests, Verb};
-pub(super) use s3::S3;
+use service::Service;
 pub(super) use upload::RemoteUpload;
 
-const BULK_DELETE_KEYS: usize = 1000;
+/// Some stores answer every bulk delete with a server error, and still take single ones.
+const BULK_DELETE_RETRIES: usize = 3;
 const DELETES_SIDE_BY_SIDE: usize = 16;
 /// A probe can be damaged on its way, like any other reply.
 const PROBE_READS: usize = 4;
-
-/// One bucket. Each call is a single attempt: the stores' own retries are off.
-#[async_trait]
-pub(super) trait Service: Send + Sync {
-    fn objects(&self) -> &dyn ObjectStore;
-
-    fn uploads(&self) -> &dyn MultipartStore;
-
-    fn pages(&self) -> &dyn PaginatedListStore;
-
-    /// Deletes an object without the bulk call, which not every store has.
-    async fn delete_one(&self, path: &Path) -> Result<(), Failure>;
-
-    /// The ids of the unfinished multipart uploads of exactly this object.
-    async fn open_uploads(&self, path: &Path) -> Result<Vec<String>, Failure>;
-}
 
 pub(super) struct Remote {
     service: Box<dyn Service>,
@@ -93,7 +88,10 @@ impl Remote {
     }
 
     async fn put_once(&self, path: &Path, content: &PutPayload) -> Result<(), Failure> {
-        self.service.objects().put(path, content.clone()).await?;
+        self.service
+            .objects()
+            .put_opts(path, content.clone(), self.service.attributes().into())
+            .await?;
         self.requests.counters.bytes_written.add(content.content_length() as u64);
         Ok(())
     }
@@ -125,8 +123,10 @@ impl Remote {
 
     pub(super) async fn delete(&self, keys: &[String]) -> Result<()> {
         let paths = keys.iter().map(|key| self.path(key)).collect::<Result<Vec<_>>>()?;
-        let batches: Vec<_> =
-            paths.chunks(BULK_DELETE_KEYS).map(|batch| self.delete_batch(batch)).collect();
+        let batches: Vec<_> = paths
+            .chunks(self.service.bulk_delete_keys())
+            .map(|batch| self.delete_batch(batch))
+            .collect();
         Ok(run_all(batches).await?)
     }
 
@@ -134,7 +134,16 @@ impl Remote {
     async fn delete_batch(&self, paths: &[Path]) -> Result<(), Failure> {
         let mut left: Vec<&Path> = paths.iter().collect();
         if paths.len() > 1 && !self.lacks_bulk_delete.load(Ordering::Relaxed) {
-            match self.requests.patient(Verb::Delete).run(|| self.delete_bulk_once(paths)).await {
+            let breakdowns = AtomicUsize::new(0);
+            let attempt = || async {
+                let outcome = self.delete_bulk_once(paths).await;
+                let broke = outcome.as_ref().is_err_and(|failure| failure.cause == Cause::Broken);
+                if broke && breakdowns.fetch_add(1, Ordering::Relaxed) == BULK_DELETE_RETRIES {
+                    return Ok(paths.iter().collect());
+                }
+                outcome
+            };
+            match self.requests.patient(Verb::Delete).run(attempt).await {
                 Ok(refused) => left = refused,
                 Err(failure) if failure.is_passing() => return Err(failure),
                 // This may pass, or be true of single deletes too.
@@ -152,15 +161,17 @@ impl Remote {
     /// Returns the objects that the store kept.
     async fn delete_bulk_once<'a>(&self, paths: &'a [Path]) -> Result<Vec<&'a Path>, Failure> {
         let owned: Vec<_> = paths.iter().cloned().map(Ok).collect();
-        let replies = self.service.objects().delete_stream(futures::stream::iter(owned).boxed());
-        let mut replies: Vec<_> = replies.collect().await;
-        if replies.len() != paths.len() {
-            // The request failed as a whole.
-            replies.pop().transpose()?;
-            return Ok(paths.iter().collect());
+        let mut replies =
+            self.service.objects().delete_stream(futures::stream::iter(owned).boxed());
+        let mut gone = HashSet::new();
+        while let Some(reply) = replies.next().await {
+            match reply {
+                Ok(path) => _ = gone.insert(path),
+                // The request failed as a whole. For any other error, single deletes will tell.
+                Err(error) => carried_by(&error).map_or(Ok(()), Err)?,
+            }
         }
-        let kept = paths.iter().zip(replies).filter(|(_, reply)| reply.is_err());
-        Ok(kept.map(|(path, _)| path).collect())
+        Ok(paths.iter().filter(|path| !gone.contains(path)).collect())
     }
 
     async fn delete_one(&self, path: &Path, attempts: Attempts<'_>) -> Result<(), Failure> {
@@ -178,13 +189,24 @@ impl Remote {
         let deleted = self.delete_one(&path, self.requests.brief(Verb::Delete)).await;
         match read.map_err(Error::from) {
             Ok(true) => {
-                deleted.map_err(|failure| Error::from(failure).context("cannot delete a probe"))
+                deleted.map_err(|failure| Error::from(failure).context("cannot delete a probe"))?;
+                self.check_listing(&path).await
             }
             Err(error) if error.kind() != ErrorKind::OutputLost => {
                 Err(error.context("cannot read a probe"))
             }
             _ => Err(errors::probe_changed()),
         }
+    }
+
+    /// Nothing lists until the clean-up, which is too late to learn that it may not.
+    async fn check_listing(&self, path: &Path) -> Result<()> {
+        let below = format!("{path}/");
+        let list = || async {
+            Ok(self.service.pages().list_paginated(Some(&below), Default::default()).await?)
+        };
+        let listed = self.requests.brief(Verb::List).run(list).await.map(drop);
+        listed.map_err(|failure| Error::from(failure).context("cannot list, as clean-up must"))
     }
 
     /// Whether the probe reads back as it was written.

@@ -5,7 +5,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use futures::StreamExt;
 use object_store::path::Path;
-use object_store::{GetOptions, GetRange, GetResult};
+use object_store::{GetRange, GetResult, ObjectStoreExt};
 use parking_lot::Mutex;
 
 use super::Remote;
@@ -114,7 +114,16 @@ impl Remote {
         path: &Path,
         max: usize,
     ) -> Result<(u64, Bytes), Failure> {
-        let reply = match self.start_get(path, Some(GetRange::Suffix(max.max(1) as u64))).await {
+        let mut range = GetRange::Suffix(max.max(1) as u64);
+        if !self.service.reads_suffixes() {
+            let length = self.service.objects().head(path).await?.size;
+            if length == 0 {
+                return Ok((0, Bytes::new()));
+            }
+            self.requests.counters.gets.add(1);
+            range = (length.saturating_sub(max.max(1) as u64)..length).into();
+        }
+        let reply = match self.start_get(path, Some(range)).await {
             // Only an empty object has no last byte.
             Err(failure) if failure.cause == Cause::NoRange => return Ok((0, Bytes::new())),
             reply => reply?,
@@ -141,8 +150,8 @@ impl Remote {
     }
 
     async fn start_get(&self, path: &Path, range: Option<GetRange>) -> Result<GetResult, Failure> {
-        let (options, sent) = (GetOptions { range, ..GetOptions::default() }, Instant::now());
-        let reply = self.service.objects().get_opts(path, options).await?;
+        let sent = Instant::now();
+        let reply = self.service.get(path, range).await?;
         if let Some(racing) = &self.requests.racing {
             racing.note_latency(sent.elapsed());
         }

@@ -14,10 +14,12 @@ use object_store::client::{
 };
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
+use rustls::pki_types::CertificateDer;
 use tokio::time::{Instant, Sleep};
 
 use super::failure::{Cause, Failure, chain};
-use crate::error::ErrorKind;
+use crate::error::{Error, ErrorKind};
+use crate::settings::Settings;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Under the 20 s after which S3 closes an idle connection.
@@ -28,13 +30,23 @@ const PIECE: usize = 128 << 10;
 #[derive(Debug)]
 pub(super) struct Transport {
     silence: Duration,
+    /// Trusted beside the system's.
+    authorities: Vec<CertificateDer<'static>>,
     /// By whether they use TLS, then whether they bypass proxies. Each is built on first use.
     clients: [[OnceCell<reqwest::Client>; 2]; 2],
 }
 
 impl Transport {
-    pub(super) fn new(silence: Duration) -> Self {
-        Self { silence, clients: Default::default() }
+    /// A machine that has no CA certificates for this server is refused now, not at the first request.
+    pub(super) fn to(server: impl ToString, settings: &Settings) -> Result<Arc<Self>, Error> {
+        let transport = Self {
+            silence: settings.request_timeout,
+            authorities: settings.certificate_authorities.clone(),
+            clients: Default::default(),
+        };
+        let server = server.to_string().parse();
+        transport.client_for(&server.map_err(|_| Error::invalid("the endpoint is malformed"))?)?;
+        Ok(Arc::new(transport))
     }
 
     /// Returns the reply whatever its status. Redirects are not followed.
@@ -65,7 +77,7 @@ impl Transport {
         }))
     }
 
-    pub(super) fn client_for(&self, uri: &Uri) -> Result<&reqwest::Client, Failure> {
+    fn client_for(&self, uri: &Uri) -> Result<&reqwest::Client, Failure> {
         let tls = uri.scheme_str() == Some("https");
         let direct = uri.host().is_some_and(is_local);
         self.clients[usize::from(tls)][usize::from(direct)].get_or_try_init(|| {
@@ -78,7 +90,11 @@ impl Transport {
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT)
                 .pool_idle_timeout(IDLE_CONNECTION_LIFE);
-            if !tls {
+            if tls {
+                let own =
+                    self.authorities.iter().flat_map(|der| reqwest::Certificate::from_der(der));
+                builder = builder.tls_certs_merge(own);
+            } else {
                 // Otherwise the system's certificates are loaded, and must exist.
                 builder = builder.tls_certs_only([]);
             }
@@ -87,7 +103,7 @@ impl Transport {
             }
             builder.build().map_err(|error| {
                 let message = format!(
-                    "cannot set up HTTPS: {}; install CA certificates or set SSL_CERT_FILE",
+                    "cannot set up HTTPS: {}; install CA certificates or set `tls.ca-file`",
                     innermost(&error)
                 );
                 Failure::new(Cause::Final(ErrorKind::InvalidArgument), message)
@@ -118,7 +134,7 @@ fn explain(server: &str, error: reqwest::Error) -> Failure {
     }
     let misconfigured = Cause::Final(ErrorKind::InvalidArgument);
     let (cause, hint) = if reason.contains("invalid peer certificate") {
-        (misconfigured, "; SSL_CERT_FILE can name a private CA")
+        (misconfigured, "; `tls.ca-file` can name a private CA")
     } else if reason.contains("InvalidContentType") {
         (misconfigured, "; if the server has no TLS, begin the endpoint with http://")
     } else {

@@ -22,12 +22,16 @@ use crate::error::{Error, Result};
 const LARGEST_SINGLE_PUT: usize = 16 << 20;
 const SMALLEST_PART: usize = 5 << 20;
 const MOST_PARTS: usize = 10_000;
+/// Cloudflare R2 refuses parts that differ in size. These hold at least 24 GiB.
+const EQUAL_PARTS: usize = 5000;
 /// How long `abort` waits for the clean-up, which then goes on in the background.
 const ABORT_WAIT: Duration = Duration::from_secs(10);
 
 pub(in crate::store) struct RemoteUpload {
     object: Arc<Object>,
     window: usize,
+    /// The size of the first part, once it is sent.
+    first_part: Option<usize>,
     gathered: VecDeque<Bytes>,
     gathered_bytes: usize,
     sending: JoinSet<Result<SentPart>>,
@@ -65,6 +69,7 @@ impl RemoteUpload {
     ) -> Self {
         Self {
             window: 2 * remote.part_size,
+            first_part: None,
             object: Arc::new(Object {
                 remote,
                 key: key.to_owned(),
@@ -156,7 +161,8 @@ impl RemoteUpload {
     }
 
     fn next_part_size(&self) -> usize {
-        part_size(self.parts_started(), self.object.remote.part_size.min(self.window))
+        let affordable = self.object.remote.part_size.min(self.window);
+        part_size(self.parts_started(), self.first_part.unwrap_or(affordable))
     }
 
     fn send_part(&mut self) -> Result<()> {
@@ -165,6 +171,10 @@ impl RemoteUpload {
             return Err(Error::limit(format!("the object needs over {MOST_PARTS} parts")));
         }
         let bytes = self.next_part_size().min(self.gathered_bytes);
+        self.first_part.get_or_insert(bytes);
+        if self.object.remote.service.takes_parts_in_order() {
+            self.wait_until_holding(0)?;
+        }
         let content = self.take(bytes);
         let object = self.object.clone();
         let task = self.object.tasks.track_future(async move {
@@ -208,7 +218,8 @@ impl RemoteUpload {
         let object = self.object.clone();
         self.object.remote.runtime.spawn(async move {
             // What cannot be removed now goes with its shuffle, or by the bucket's lifecycle rule.
-            let _ = object.remove().await;
+            let removed = object.remove().await;
+            object.remote.requests.counters.failed_aborts.add(removed.is_err().into());
             drop(running);
         });
         ended
@@ -225,9 +236,10 @@ impl Drop for RemoteUpload {
     }
 }
 
-/// The smallest part doubles every thousand parts, so that 10,000 of them hold 4.8 TiB.
-fn part_size(index: usize, wanted: usize) -> usize {
-    wanted.max(SMALLEST_PART << (index / 1000))
+/// Past the equal parts, the smallest doubles every 500, so that 10,000 parts hold 4.9 TiB.
+fn part_size(index: usize, first: usize) -> usize {
+    let doublings = index.checked_sub(EQUAL_PARTS).map_or(0, |past| 1 + past / 500);
+    first.max(SMALLEST_PART << doublings)
 }
 
 impl Object {
@@ -267,7 +279,9 @@ impl Object {
     /// Opens the multipart upload on first use.
     async fn upload_id(&self, path: &Path) -> Result<&String, Failure> {
         let attempt = || async {
-            let created = self.remote.service.uploads().create_multipart(path).await;
+            let service = &self.remote.service;
+            let created =
+                service.uploads().create_multipart_opts(path, service.attributes().into()).await;
             created.map_err(Failure::from).inspect_err(|failure| {
                 self.may_have_strays.fetch_or(failure.cause == Cause::Broken, Ordering::Relaxed);
             })
@@ -285,7 +299,11 @@ impl Object {
         let uploads = self.remote.service.uploads();
         let attempt = || async { Ok(uploads.put_part(&path, id, index, content.clone()).await?) };
         let requests = &self.remote.requests;
-        let part = self.unless_stopped(requests.patient(Verb::Put).run(attempt)).await??;
+        let part = if self.remote.service.keeps_late_parts() {
+            self.see_through(attempt).await?
+        } else {
+            self.unless_stopped(requests.patient(Verb::Put).run(attempt)).await??
+        };
         requests.counters.bytes_written.add(content.content_length() as u64);
         Ok(part)
     }
@@ -331,10 +349,9 @@ impl Object {
     }
 
     async fn abort_upload(&self, path: &Path, id: &String) -> Result<(), Failure> {
-        let attempt =
-            || async { Ok(self.remote.service.uploads().abort_multipart(path, id).await?) };
+        let attempt = || self.remote.service.abort_upload(path, id);
         match self.remote.requests.patient(Verb::Delete).run(attempt).await {
-            Err(failure) if failure.cause == Cause::NoUpload => Ok(()),
+            Err(failure) if matches!(failure.cause, Cause::NoUpload | Cause::NoObject) => Ok(()),
             result => result,
         }
     }
@@ -358,6 +375,7 @@ mod tests {
     fn the_smallest_parts_still_reach_terabytes_within_the_rules() {
         let sizes: Vec<_> = (0..MOST_PARTS).map(|index| part_size(index, 0) as u64).collect();
         assert!(sizes.iter().all(|size| (5 << 20..=5 << 30).contains(size)));
+        assert!(sizes[..EQUAL_PARTS].iter().all(|size| *size == sizes[0]));
         assert!(sizes.iter().sum::<u64>() > 4 << 40);
     }
 }

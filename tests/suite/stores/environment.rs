@@ -65,5 +65,5 @@ async fn loopback_needs_no_proxy_and_http_no_certificates() {
         ("SSL_CERT_DIR", empty.path().to_str().unwrap()),
     ];
     run_child("loopback_needs_no_proxy_and_http_no_certificates", &server, &variables);
-    assert_eq!((server.count("requests"), proxy.count("requests")), (3, 0));
+    assert_eq!((server.count("requests"), proxy.count("requests")), (4, 0));
 }

@@ -1,14 +1,18 @@
 //! Each kind of store, in good weather and bad.
 
+mod azure;
 mod bad_replies;
 mod conformance;
 mod credentials;
+mod custom;
 mod environment;
 mod folders;
+mod gcs;
 mod load;
 mod outages;
 mod racing;
 mod refusals;
+mod s3_options;
 mod uploads;
 
 use std::ops::Range;
@@ -39,7 +43,10 @@ impl Job {
     fn named(application: &str, settings: Settings, changes: &[(&str, &str)]) -> Self {
         // A test that goes wrong should not take the default five minutes to say so.
         let settings = changed(settings, &[("retry.timeout", "30s")]);
-        let client = Client::new(changed(settings, changes)).unwrap();
+        Self::of(application, Client::new(changed(settings, changes)).unwrap())
+    }
+
+    fn of(application: &str, client: Client) -> Self {
         let tracker = Tracker::new(&client, application).unwrap();
         let shuffle = tracker.register_shuffle(0, 2000, PARTITIONS).unwrap();
         Self { client, tracker, shuffle }

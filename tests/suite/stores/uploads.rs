@@ -204,6 +204,15 @@ async fn clean_up_falls_back_on_single_deletes() {
 }
 
 #[tokio::test]
+async fn clean_up_gives_up_on_bulk_deletes_that_always_break() {
+    let (server, job) = crowded(20).await;
+    server.fault("status=500 on=bulk-delete");
+    job.tracker.delete_shuffle(0).await.unwrap();
+    assert_holds(&server, 0);
+    assert_eq!((server.count("bulk-delete"), server.count("delete")), (4, 21));
+}
+
+#[tokio::test]
 async fn a_refused_delete_is_reported_and_stops_no_other() {
     let (server, job) = crowded(20).await;
     server.fault("no-bulk-delete");

@@ -23,7 +23,16 @@ pub fn alone(test: impl FnOnce()) {
     if role().is_some() {
         return test();
     }
-    let output = again("alone").output().unwrap();
+    assert_passes(&mut again("alone"));
+}
+
+/// Runs the current test again in this role, with only these variables in its environment.
+pub fn again_with_only(role: &str, variables: &[(&str, &str)]) {
+    assert_passes(again(role).env_clear().env(ROLE, role).envs(variables.iter().copied()));
+}
+
+fn assert_passes(command: &mut Command) {
+    let output = command.output().unwrap();
     let text = [output.stdout, output.stderr].concat();
     let text = String::from_utf8_lossy(&text);
     assert!(output.status.success() && text.contains(" 1 passed"), "{text}");

@@ -7,9 +7,7 @@ use url::{Host, Url};
 use super::credentials::{Identity, Source, Sts};
 use crate::error::{Error, Result};
 use crate::settings::{S3Keys, S3Settings, parse_endpoint, parse_region};
-
-/// Looks up an environment variable.
-pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+use crate::store::remote::variables::{Environment, Variables};
 
 pub(super) struct Access {
     /// Keys follow it after a slash.
@@ -62,26 +60,6 @@ impl Access {
             .with_virtual_hosted_style_request(true)
             .with_endpoint(self.bucket_url.to_string().trim_end_matches('/'))
             .with_region(&self.region)
-    }
-}
-
-pub(super) struct Variables<'a>(Environment<'a>);
-
-impl Variables<'_> {
-    pub(super) fn get(&self, name: &str) -> Option<String> {
-        (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
-
-    pub(super) fn first<T>(
-        &self,
-        names: &[&str],
-        parse: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Option<T>> {
-        let found = names.iter().find_map(|name| Some((name, self.get(name)?)));
-        let Some((name, value)) = found else { return Ok(None) };
-        parse(&value).map(Some).map_err(|reason| {
-            Error::invalid(format!("the environment variable {name} is wrong: {reason}"))
-        })
     }
 }
 

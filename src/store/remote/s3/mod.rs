@@ -13,17 +13,19 @@ use object_store::client::{HttpRequest, HttpRequestBody, HttpService};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{Attribute, Attributes, ObjectStore, ObjectStoreExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::Service;
 use super::failure::Failure;
+use super::replies::{Interpreter, text, upload_ids};
+use super::service::{Service, no_retries};
 use super::transport::Transport;
+use super::variables::Environment;
 use crate::error::{Error, Result};
-use crate::settings::Settings;
-use access::{Access, Environment};
+use crate::settings::{Settings, Sse};
+use access::Access;
 use credentials::Credentials;
-use replies::Interpreter;
+pub(super) use replies::Errors;
 use signing::Signing;
 
 pub(in crate::store) struct S3 {
@@ -32,6 +34,7 @@ pub(in crate::store) struct S3 {
     without_bulk_delete: AmazonS3,
     http: Signing,
     access: Access,
+    attributes: Attributes,
 }
 
 impl S3 {
@@ -42,26 +45,59 @@ impl S3 {
         environment: Environment<'_>,
     ) -> Result<Self> {
         let access = Access::resolve(bucket, &settings.s3, environment)?;
-        let transport = Arc::new(Transport::new(settings.request_timeout));
-        // A machine with no CA certificates is refused now, not at the first request.
-        transport.client_for(&access.bucket_url)?;
+        let transport = Transport::to(&access.bucket_url, settings)?;
         let credentials =
             Credentials::new(access.source.clone(), access.sts.clone(), transport.clone());
-        let http = Interpreter::new(transport, &access);
+        let keys = access.static_keys().into_iter().flat_map(|keys| {
+            [&keys.access_key, &keys.secret_key].into_iter().chain(&keys.session_token)
+        });
+        let mut secrets: Vec<_> = keys.cloned().collect();
+        let mut builder = AmazonS3Builder::new().with_bucket_name(bucket);
+        if let Some(sse) = &settings.s3.sse {
+            builder = encrypting(builder, sse, &access)?;
+            if let Sse::Customer(key) = sse {
+                secrets.push(key.clone());
+            }
+        }
+        let http = Interpreter::new(transport, Errors, secrets);
         let http = Signing::new(http, credentials.clone(), &access.region, &settings.s3);
         let builder = access
-            .apply(AmazonS3Builder::new().with_bucket_name(bucket))
+            .apply(builder)
             .with_credentials(Arc::new(credentials))
             .with_unsigned_payload(!settings.s3.sign_payload)
-            .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
+            .with_retry(no_retries())
             .with_http_connector(http.clone());
         let build = |builder: AmazonS3Builder| {
             builder.build().map_err(|error| Error::invalid(error.to_string()))
         };
         let store = build(builder.clone())?;
         let without_bulk_delete = build(builder.with_disable_bulk_delete(true))?;
-        Ok(Self { store, without_bulk_delete, http, access })
+        let class = settings.s3.storage_class.iter().cloned();
+        let attributes = class.map(|class| (Attribute::StorageClass, class)).collect();
+        Ok(Self { store, without_bulk_delete, http, access, attributes })
     }
+}
+
+fn encrypting(builder: AmazonS3Builder, sse: &Sse, access: &Access) -> Result<AmazonS3Builder> {
+    // Only by name can `object_store` be asked for a method with no key.
+    let method = "aws_server_side_encryption".parse();
+    let method = method.map_err(|error: object_store::Error| Error::internal(error.to_string()))?;
+    Ok(match sse {
+        Sse::S3 => builder.with_config(method, "AES256"),
+        Sse::Kms { key_id, two_layers } => {
+            let builder = match key_id {
+                Some(key_id) => builder.with_sse_kms_encryption(key_id.reveal()),
+                None => builder,
+            };
+            builder.with_config(method, if *two_layers { "aws:kms:dsse" } else { "aws:kms" })
+        }
+        Sse::Customer(_) if access.bucket_url.scheme_str() != Some("https") => {
+            return Err(Error::invalid(
+                "`s3.sse` is sse-c, which sends the key with each request, so `s3.endpoint` must use https://",
+            ));
+        }
+        Sse::Customer(key) => builder.with_ssec_encryption(key.reveal()),
+    })
 }
 
 #[async_trait]
@@ -92,15 +128,10 @@ impl Service for S3 {
         let credential = self.store.credentials().get_credential().await?;
         AwsAuthorizer::new(&credential, "s3", &self.access.region)
             .try_authorize(&mut request, None)?;
-        let listing = replies::text(self.http.call(request).await?.into_body()).await?;
-        // The root's prefix may come back escaped, but the last segment is always plain.
-        let name = path.filename().unwrap_or_default();
-        let uploads = listing.split("<Upload>").skip(1).filter(|upload| {
-            replies::element(upload, "Key").is_some_and(|key| key.rsplit('/').next() == Some(name))
-        });
-        Ok(uploads
-            .filter_map(|upload| replies::element(upload, "UploadId"))
-            .map(Into::into)
-            .collect())
+        Ok(upload_ids(&text(self.http.call(request).await?.into_body()).await?, path))
+    }
+
+    fn attributes(&self) -> Attributes {
+        self.attributes.clone()
     }
 }

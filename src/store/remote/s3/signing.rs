@@ -3,26 +3,22 @@
 //! Bodies are not signed by default, since SHA-256 costs more than compressing them. A bit that
 //! flipped on the way would then be stored, and be found only by a reader.
 
-use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use http::Method;
 use http::header::AUTHORIZATION;
-use http::{HeaderValue, Method};
-use http_body::Body;
 use object_store::ClientOptions;
 use object_store::aws::AwsAuthorizer;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpRequest, HttpRequestBody, HttpResponse, HttpService,
+    HttpClient, HttpConnector, HttpError, HttpRequest, HttpResponse, HttpService,
 };
 
 use super::credentials::Credentials;
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
 use crate::settings::S3Settings;
+use crate::store::remote::checksum::crc32c_header;
 use crate::store::remote::failure::{Cause, Failure};
 
 #[derive(Clone, Debug)]
@@ -56,9 +52,7 @@ impl Signing {
             return self.send(self.sign_again(request, true).await?).await;
         }
         let mut checked = request.clone();
-        let checksum = STANDARD.encode(crc32c(request.body().clone()).await?.to_be_bytes());
-        let checksum =
-            HeaderValue::try_from(checksum).map_err(|_| Error::internal("bad base64"))?;
+        let checksum = crc32c_header("", request.body().clone()).await?;
         checked.headers_mut().insert("x-amz-checksum-crc32c", checksum);
         match self.send(self.sign_again(checked, false).await?).await {
             // Stores that lack the header refuse it in many words, so the test is to go without.
@@ -98,14 +92,6 @@ impl Signing {
             failure
         })
     }
-}
-
-async fn crc32c(mut body: HttpRequestBody) -> Result<u32, Failure> {
-    let mut checksum = 0;
-    while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-        checksum = crc32c::crc32c_append(checksum, &frame?.into_data().unwrap_or_default());
-    }
-    Ok(checksum)
 }
 
 #[async_trait]

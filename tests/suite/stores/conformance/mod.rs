@@ -1,54 +1,63 @@
-//! What every store must do. `make test-minio` runs the ignored cases.
+//! What every store must do. To add one, give it a file in `places` and a line below.
 
-mod place;
+pub mod places;
 
 use std::time::{Duration, Instant};
 
 use dovetail::{ErrorKind, Tracker, WriterOptions};
 use futures::future::try_join_all;
 
-use super::{Job, MIB, PARTITIONS, assert_fails, drain, expected};
-use place::Place;
+use super::{MIB, PARTITIONS, assert_fails, drain, expected, records};
+use places::Place;
 
-macro_rules! on_every_store {
-    ($($case:ident),* $(,)?) => {
-        mod folder {
-            $(#[tokio::test] async fn $case() { super::$case(super::Place::folder()).await })*
-        }
-        mod test_server {
-            $(#[tokio::test] async fn $case() { super::$case(super::Place::test_server()).await })*
-        }
-        mod minio {
-            $(#[tokio::test] #[ignore = "needs MinIO: make test-minio"]
-            async fn $case() { super::$case(super::Place::minio()).await })*
+/// A module of tests, one for each case, that runs on this place.
+macro_rules! conform {
+    ($store:ident on $place:expr) => { conform!(@with $store, $place, #[cfg(test)]); };
+    ($store:ident on $place:expr, needs $server:literal) => {
+        conform!(@with $store, $place, #[ignore = $server]);
+    };
+    (@with $store:ident, $place:expr, #[$ignored:meta]) => {
+        conform!(@cases $store, $place, #[$ignored],
+            a_check_leaves_nothing,
+            outputs_of_every_size_read_back,
+            a_small_budget_still_makes_legal_parts,
+            parts_stay_legal_when_the_budget_shrinks,
+            any_range_of_partitions_reads_with_no_listing,
+            an_output_is_found_from_its_footer,
+            a_deleted_output_is_lost,
+            a_cut_output_is_corrupt,
+            an_abort_leaves_nothing,
+            clean_up_spares_the_neighbours,
+            a_snapshot_is_replaced_whole,
+            signed_payloads_are_accepted,
+        );
+    };
+    (@cases $store:ident, $place:expr, #[$ignored:meta], $($case:ident,)*) => {
+        mod $store {
+            use super::places;
+            $(#[tokio::test] #[$ignored] async fn $case() { super::$case($place).await })*
         }
     };
 }
 
-on_every_store!(
-    a_check_leaves_nothing,
-    outputs_of_every_size_read_back,
-    a_small_budget_still_makes_legal_parts,
-    any_range_of_partitions_reads_with_no_listing,
-    an_output_is_found_from_its_footer,
-    a_deleted_output_is_lost,
-    a_cut_output_is_corrupt,
-    an_abort_leaves_nothing,
-    clean_up_spares_the_neighbours,
-    a_snapshot_is_replaced_whole,
-    signed_payloads_are_accepted,
-);
+conform!(folder on places::folder::place());
+conform!(test_server on places::s3::test_server());
+conform!(without_bulk_delete on places::s3::test_server_without_bulk_delete());
+conform!(gcs_mock on places::gcs::mock());
+conform!(custom on places::custom::place());
+conform!(minio on places::s3::minio().place(), needs "MinIO: make test-minio");
+conform!(azurite on places::azure::azurite(), needs "Azurite: make test-azure");
 
 async fn a_check_leaves_nothing(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     job.client.check().await.unwrap();
     let sent = ["requests.put", "requests.get", "requests.delete"].map(|name| job.counter(name));
-    assert_eq!(sent, [1, 1, 1]);
+    assert_eq!(sent, [1, place.gets_for_a_tail, 1]);
     assert_eq!(place.keys().await, [""; 0]);
 }
 
 async fn outputs_of_every_size_read_back(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     for (map, bytes) in (0..).zip([0, 1, 70_000, 9 * MIB, 25 * MIB]) {
         job.write(map, bytes).await.unwrap();
         job.assert_intact(map..map + 1, bytes).await;
@@ -60,13 +69,28 @@ async fn outputs_of_every_size_read_back(place: Place) {
 }
 
 async fn a_small_budget_still_makes_legal_parts(place: Place) {
-    let job = Job::new(place.settings.clone(), &[("memory", "1m")]);
+    let job = place.job(&[("memory", "1m")]);
     job.write(0, 18 * MIB).await.unwrap();
     job.assert_intact(0..1, 18 * MIB).await;
 }
 
+async fn parts_stay_legal_when_the_budget_shrinks(place: Place) {
+    let job = place.job(&[("memory", "32m")]);
+    let mut writer = job.client.writer(&job.shuffle, 0, 0, WriterOptions::default()).unwrap();
+    let mut rivals = Vec::new();
+    for (number, (partition, record)) in records(0, 36 * MIB).into_iter().enumerate() {
+        writer.write(partition, &record).await.unwrap();
+        if number == 40 {
+            rivals = try_join_all((1..4).map(|map| job.fill(map, 100))).await.unwrap();
+        }
+    }
+    job.tracker.register(&writer.commit().await.unwrap().location, b"").unwrap();
+    drop(rivals);
+    job.assert_intact(0..1, 36 * MIB).await;
+}
+
 async fn any_range_of_partitions_reads_with_no_listing(place: Place) {
-    let job = Job::new(place.settings.clone(), &[("read.share", "false")]);
+    let job = place.job(&[("read.share", "false")]);
     try_join_all((0..8).map(|map| job.write(map, 20_000))).await.unwrap();
     assert_eq!(job.counter("requests.put"), 8);
     for partitions in [0..1, 1..3, 3..PARTITIONS] {
@@ -78,7 +102,7 @@ async fn any_range_of_partitions_reads_with_no_listing(place: Place) {
 }
 
 async fn an_output_is_found_from_its_footer(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     for (map, bytes) in [(0, 10), (1, MIB)] {
         let options = WriterOptions::default().nonce(7);
         let mut writer = job.client.writer(&job.shuffle, map, 3, options).unwrap();
@@ -92,34 +116,34 @@ async fn an_output_is_found_from_its_footer(place: Place) {
 }
 
 async fn a_deleted_output_is_lost(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     job.write(1, 5000).await.unwrap();
     let key = place.keys().await.remove(0);
     job.write(0, 5000).await.unwrap();
-    place.damage(&key, None).await;
+    place.inspector.delete(&key).await;
     let error = assert_fails(job.read(0..2).await, ErrorKind::OutputLost, &[&key]);
     assert_eq!(error.output().unwrap().map, 1);
     assert_eq!(job.tracker.verify(0).await.unwrap(), [1]);
 }
 
 async fn a_cut_output_is_corrupt(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     for length in [4000, 1, 0] {
         job.write(0, 5000).await.unwrap();
         let key = place.keys().await.remove(0);
-        place.damage(&key, Some(length)).await;
+        place.inspector.cut(&key, length).await;
         // The second range starts past the end.
         for partitions in [0..PARTITIONS, PARTITIONS - 1..PARTITIONS] {
             let read = drain(job.reader(0..1, partitions)).await;
             assert_fails(read, ErrorKind::OutputCorrupt, &[&key]);
         }
         assert_eq!(job.tracker.verify(0).await.unwrap(), [0]);
-        place.damage(&key, None).await;
+        place.inspector.delete(&key).await;
     }
 }
 
 async fn an_abort_leaves_nothing(place: Place) {
-    let job = Job::new(place.settings.clone(), &[("memory", "16m")]);
+    let job = place.job(&[("memory", "16m")]);
     let writer = job.fill(0, 40 * MIB).await.unwrap();
     let start = Instant::now();
     while place.keys().await.len() + place.open_uploads().await == 0 {
@@ -131,8 +155,8 @@ async fn an_abort_leaves_nothing(place: Place) {
 }
 
 async fn clean_up_spares_the_neighbours(place: Place) {
-    let [first, second] = ["app-1", "app-10"]
-        .map(|name| Job::named(name, place.settings.clone(), &[("prefixes", "1")]));
+    let [first, second] =
+        ["app-1", "app-10"].map(|name| place.named_job(name, &[("prefixes", "1")]));
     for job in [&first, &second] {
         try_join_all((0..3).map(|map| job.write(map, 100))).await.unwrap();
     }
@@ -149,7 +173,7 @@ async fn clean_up_spares_the_neighbours(place: Place) {
 }
 
 async fn a_snapshot_is_replaced_whole(place: Place) {
-    let job = Job::new(place.settings.clone(), &[]);
+    let job = place.job(&[]);
     assert!(Tracker::load(&job.client, "state").await.unwrap().is_none());
     for id in [1, 2] {
         job.tracker.register_shuffle(id, 1, 1).unwrap();
@@ -165,15 +189,7 @@ async fn a_snapshot_is_replaced_whole(place: Place) {
 }
 
 async fn signed_payloads_are_accepted(place: Place) {
-    let job = Job::new(place.settings.clone(), &[("s3.sign-payload", "true")]);
+    let job = place.job(&[("s3.sign-payload", "true")]);
     job.write(0, 50_000).await.unwrap();
     job.assert_intact(0..1, 50_000).await;
-}
-
-/// A real server refuses before it has read the body, which can look like a broken connection.
-#[tokio::test]
-#[ignore = "needs MinIO: make test-minio"]
-async fn minio_denies_a_large_upload_with_a_wrong_key() {
-    let job = Job::new(Place::minio().settings, &[("s3.secret-key", "mistyped")]);
-    assert_fails(job.write(0, 12 * MIB).await, ErrorKind::AccessDenied, &["SignatureDoesNotMatch"]);
 }

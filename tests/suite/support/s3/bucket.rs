@@ -1,4 +1,4 @@
-//! One bucket in memory, with S3's rules for multipart uploads.
+//! One bucket in memory, with S3's and R2's rules for multipart uploads.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -189,6 +189,12 @@ impl S3 for Bucket {
                 Some((e_tag, content)) if Some(e_tag) == part.e_tag.as_ref() => parts.push(content),
                 _ => return Err(s3_error!(InvalidPart)),
             }
+        }
+        // Cloudflare R2's rule.
+        if let [first, between @ .., last] = &parts[..]
+            && (between.iter().any(|part| part.len() != first.len()) || last.len() > first.len())
+        {
+            return Err(s3_error!(InvalidPart, "All parts but the last must have one length"));
         }
         let content = parts.concat().into();
         contents.objects.insert(input.key.clone(), content);

@@ -16,11 +16,11 @@ use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
 use object_store::client::HttpRequest;
 
-use super::replies::text;
 use crate::error::{Error, ErrorKind};
 use crate::settings::{S3Keys, Secret};
 use crate::store::remote::expiring::{Cache, Issued};
 use crate::store::remote::failure::{Cause, Failure};
+use crate::store::remote::replies::text;
 use crate::store::remote::transport::Transport;
 pub(super) use source::{Identity, Source};
 pub(super) use sts::Sts;

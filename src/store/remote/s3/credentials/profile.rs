@@ -5,7 +5,7 @@ use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::store::remote::s3::access::Variables;
+use crate::store::remote::variables::Variables;
 
 /// Not `Debug`, since it holds secrets.
 #[derive(Default)]

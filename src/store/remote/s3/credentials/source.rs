@@ -11,8 +11,8 @@ use super::process::Process;
 use super::profile::{Profile, Profiles};
 use crate::error::{Error, Result};
 use crate::settings::{S3Keys, S3Role, S3Settings, Secret, parse_endpoint, parse_region};
-use crate::store::remote::s3::access::Variables;
 use crate::store::remote::transport::is_local;
+use crate::store::remote::variables::Variables;
 
 /// More than anyone chains, so a longer chain is a loop.
 const MOST_ROLES: usize = 16;

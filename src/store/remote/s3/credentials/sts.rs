@@ -10,7 +10,7 @@ use super::{Fetched, call, issued, refusal};
 use crate::error::Error;
 use crate::settings::{S3Role, Secret};
 use crate::store::remote::failure::Cause;
-use crate::store::remote::s3::replies::element;
+use crate::store::remote::replies::element;
 use crate::store::remote::transport::Transport;
 
 /// Errors that come with status 400 but pass.
