@@ -1,16 +1,13 @@
 # Bad networks, expiring credentials and mounted file systems.
 
-.PHONY: test-patience test-minio-sts test-fuse bench-stalls
+.PHONY: test-patience test-fuse bench-stalls
 
-test-all: test-patience test-minio-sts test-fuse
+test-all: test-patience test-fuse
 bench: bench-stalls
 
 # The long versions of tests that mostly wait.
 test-patience:
 	cargo test --locked --test suite ::at_length_ -- --ignored
-
-test-minio-sts:
-	scripts/with-minio cargo test --locked --test suite stores::credentials::minio -- --ignored
 
 test-fuse:
 	scripts/with-fuse cargo test --locked --test suite stores::conformance::folder

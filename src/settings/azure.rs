@@ -62,7 +62,7 @@ impl AzureSettings {
         let key = given.get("azure.account-key", AccountSecret::parse_key)?;
         let sas = given.get("azure.sas-token", AccountSecret::parse_sas)?;
         let client_secret = given.get("azure.client-secret", Secret::parse)?;
-        let token_file = given.get("azure.token-file", root::path)?;
+        let token_file = given.get("azure.token-file", root::path_of_secret)?;
         let identity_endpoint = given.get("azure.identity-endpoint", parse_endpoint)?;
         refuse_several([
             ("azure.connection-string", connection.secret.is_some()),

@@ -20,15 +20,7 @@ impl GcsSettings {
     pub(super) fn from_given(given: &Given) -> Result<Self> {
         Ok(Self {
             endpoint: given.get("gcs.endpoint", parse_endpoint)?,
-            credentials_file: given.get("gcs.credentials-file", Self::parse_file)?,
+            credentials_file: given.get("gcs.credentials-file", root::path_of_secret)?,
         })
-    }
-
-    /// A path is shown in messages, so a key that was pasted in its place must not pass for one.
-    pub(crate) fn parse_file(text: &str) -> Result<PathBuf, String> {
-        if text.contains(['{', '"']) || text.contains("PRIVATE KEY") || text.len() > 1000 {
-            return Err("give the path of the file, not what is in it".into());
-        }
-        root::path(text)
     }
 }

@@ -31,7 +31,7 @@ pub(crate) use azure::{
 pub(crate) use gcs::GcsSettings;
 use given::Given;
 pub(crate) use merge::{MergeMode, MergeSettings};
-pub(crate) use root::RootUrl;
+pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
 pub(crate) use values::Secret;

@@ -103,6 +103,15 @@ pub(super) fn path(text: &str) -> Result<PathBuf, String> {
     folder(text, &quoted(text))
 }
 
+/// A path is shown in messages, so a key or a token that was pasted in its place must not pass for one.
+pub(crate) fn path_of_secret(text: &str) -> Result<PathBuf, String> {
+    let is_json_or_jwt = text.contains(['{', '"']) || text.starts_with("eyJ");
+    if is_json_or_jwt || text.contains("PRIVATE KEY") || text.len() > 1000 {
+        return Err("give the path of the file, not what is in it".into());
+    }
+    path(text)
+}
+
 /// Parses each item, given with its form for messages, and drops repeats.
 fn list<T: PartialEq>(
     text: &str,

@@ -184,6 +184,7 @@ fn every_spelling_is_one_root_and_no_refusal_shows_a_secret() {
         ("azure.connection-string", "AccountName=account;hunter2", "Name=value"),
         ("azure.connection-string", "BlobEndpoint=ftp://hunter2", "endpoint"),
         ("azure.client-id", "hunter2~", "GUID"),
+        ("azure.token-file", "eyJhbGc.hunter2.c2ln", "path of the file"),
     ] {
         let error =
             assert_fails(client(&[(name, value)]), ErrorKind::InvalidArgument, &[name, words]);

@@ -320,10 +320,10 @@ async fn throttle_one_root(life: Duration) {
 
 /// MinIO has a token service of its own, which checks the signature.
 #[tokio::test]
-#[ignore = "needs MinIO: make test-minio-sts"]
+#[ignore = "needs MinIO: make test-minio"]
 async fn minio_gives_a_role_and_accepts_its_session() {
     let variable = |name| std::env::var(format!("DOVETAIL_TEST_S3_{name}")).unwrap();
-    let settings = vec![
+    let mut settings = vec![
         ("root".into(), format!("s3://{}/sts", variable("BUCKET"))),
         ("s3.endpoint".into(), variable("ENDPOINT")),
         ("s3.sts-endpoint".into(), variable("ENDPOINT")),
@@ -332,6 +332,7 @@ async fn minio_gives_a_role_and_accepts_its_session() {
         ("s3.secret-key".into(), variable("SECRET_KEY")),
         ("s3.role-arn".into(), "arn:aws:iam::123456789012:role/shuffle".into()),
     ];
+    settings.extend(super::conformance::places::trust(&variable("ENDPOINT")));
     let job = Job::new(settings.clone(), &[]);
     job.write(0, 17 * MIB).await.unwrap();
     job.assert_intact(0..1, 17 * MIB).await;

@@ -5,7 +5,8 @@ use url::Url;
 use super::identity::Identity;
 use crate::error::{Error, Result};
 use crate::settings::{
-    AzureAccount, AzureContainer, AzureSecret, AzureSettings, Secret, is_azure_host, parse_endpoint,
+    AzureAccount, AzureContainer, AzureSecret, AzureSettings, Secret, is_azure_host,
+    parse_endpoint, path_of_secret,
 };
 use crate::store::remote::variables::Variables;
 
@@ -46,7 +47,8 @@ impl Access {
         }
         let mut found = account_in(variables, given.secret.is_none() && !names_identity(settings))?;
         // What the environment holds for one account is not sent to another.
-        if named.is_some() && found.name.is_some() && named != found.name {
+        let is_tied = found.name.is_some() || found.endpoint.is_some();
+        if named.is_some() && is_tied && named != found.name {
             found = AzureAccount::default();
         }
         let account = named.or(found.name).ok_or_else(|| {
@@ -107,7 +109,7 @@ fn identity(
         if found_client.is_none() || found_client == client_id {
             secret = variables.first(&["AZURE_CLIENT_SECRET"], Secret::parse)?;
         }
-        file = variables.get("AZURE_FEDERATED_TOKEN_FILE").map(Into::into);
+        file = variables.first(&["AZURE_FEDERATED_TOKEN_FILE"], path_of_secret)?;
     }
     let application = || {
         let lacking = |what| Error::invalid(format!("signing in to Azure also needs {what}"));
@@ -214,6 +216,9 @@ mod tests {
         assert!(source(&[("azure.sas-token", "?sig=s")], &key).contains("Sas"));
         assert!(source(&[("azure.client-id", "mine")], &key).contains("Managed"));
         assert!(source(&[], &[key[0], ("AZURE_STORAGE_ACCOUNT", "other")]).contains("Managed"));
+
+        let elsewhere = "BlobEndpoint=https://files.example;SharedAccessSignature=sig=s";
+        assert!(source(&[], &[("AZURE_STORAGE_CONNECTION_STRING", elsewhere)]).contains("Managed"));
 
         let ids = [("AZURE_TENANT_ID", "tenant"), ("AZURE_CLIENT_ID", "theirs")];
         let principal = [ids[0], ids[1], ("AZURE_CLIENT_SECRET", "s")];

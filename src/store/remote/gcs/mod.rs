@@ -27,7 +27,7 @@ use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::{Environment, Variables};
 use crate::error::{Error, Result};
-use crate::settings::{GcsSettings, Settings};
+use crate::settings::{GcsSettings, Settings, path_of_secret};
 use credentials::Credentials;
 
 const ENDPOINT: &str = "https://storage.googleapis.com";
@@ -72,7 +72,7 @@ fn find_credentials(settings: &GcsSettings, variables: &Variables<'_>) -> Result
     if let Some(file) = &settings.credentials_file {
         return Credentials::from_file(file);
     }
-    let named = variables.first(&["GOOGLE_APPLICATION_CREDENTIALS"], GcsSettings::parse_file)?;
+    let named = variables.first(&["GOOGLE_APPLICATION_CREDENTIALS"], path_of_secret)?;
     let gcloud = (variables.get("CLOUDSDK_CONFIG").map(PathBuf::from))
         .or_else(|| Some(PathBuf::from(variables.get("HOME")?).join(".config/gcloud")))
         .map(|folder| folder.join("application_default_credentials.json"));
