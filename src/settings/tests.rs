@@ -143,7 +143,8 @@ fn all_spellings_of_a_root_are_one_root() {
 fn an_unclear_root_is_refused() {
     let cases = [
         ("hdfs://cluster/shuffle", "hdfs: is not supported"),
-        ("abfss://box@account.dfs.core.windows.net/x", "abfss: is not supported"),
+        ("oss://bucket/x", "oss: is not supported"),
+        ("abfss://account.dfs.core.windows.net/x", "container's name"),
         ("https://host/bucket", "s3.endpoint"),
         ("s3://host:9000/bucket", "s3.endpoint"),
         ("s3://", "no bucket"),

@@ -33,11 +33,19 @@ pub(super) struct Call {
     headers: Vec<(String, String)>,
     body: String,
     secrets: Vec<String>,
+    passing_statuses: &'static [u16],
 }
 
 impl Call {
     pub(super) fn get(url: Url) -> Self {
-        Self { method: Method::GET, url, headers: vec![], body: String::new(), secrets: vec![] }
+        Self {
+            method: Method::GET,
+            url,
+            headers: vec![],
+            body: String::new(),
+            secrets: vec![],
+            passing_statuses: &[],
+        }
     }
 
     pub(super) fn post(url: Url, content_type: &str, body: String) -> Self {
@@ -61,6 +69,11 @@ impl Call {
         self
     }
 
+    /// Has these statuses retried too.
+    pub(super) fn outlasting(self, passing_statuses: &'static [u16]) -> Self {
+        Self { passing_statuses, ..self }
+    }
+
     /// The body of a successful reply.
     pub(super) async fn text(self, transport: &Transport) -> Result<String, Failure> {
         let mut request = http::Request::builder().method(self.method).uri(self.url.as_str());
@@ -77,8 +90,8 @@ impl Call {
         let said = replies::quotable(said.unwrap_or_default(), self.secrets.iter().map(|s| &**s));
         let cause = match status.as_u16() {
             429 => Cause::Throttled,
-            // Azure's metadata service answers 410 while it restarts.
-            408 | 410 | 500..=599 => Cause::Broken,
+            408 | 500..=599 => Cause::Broken,
+            status if self.passing_statuses.contains(&status) => Cause::Broken,
             _ => Cause::Final(ErrorKind::AccessDenied),
         };
         let server = self.url.host_str().unwrap_or_default();

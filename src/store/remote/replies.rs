@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use http::header::{CONTENT_LENGTH, CONTENT_RANGE, RANGE};
+use http::header::{CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
 use http::response::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use object_store::client::{HttpError, HttpRequest, HttpResponse, HttpResponseBody, HttpService};
@@ -60,7 +60,10 @@ impl Interpreter {
         if !head.status.is_success() {
             return Err(self.refusal(&asked, &head, &text(body).await?));
         }
-        if is_post {
+        // Each error in the reply to an Azure batch is about one blob only.
+        let content_type = head.headers.get(CONTENT_TYPE);
+        let is_batch = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"));
+        if is_post && !is_batch {
             let text = text(body).await?;
             // Completions and bulk deletes can fail after their status has been sent.
             let outermost = text.split('<').find(|tag| tag.starts_with(char::is_alphabetic));

@@ -11,7 +11,7 @@ use super::{Job, MIB, Settings, assert_fails, changed};
 use crate::support::azure::{AzureServer, ROOT, refusal};
 use crate::support::oauth::TokenService;
 use crate::support::process;
-use crate::support::web::{Call, reply};
+use crate::support::web::{Call, reply, with_header};
 
 const SECRET: &str = "the~client.secret+/=";
 
@@ -75,10 +75,14 @@ async fn a_workload_identity_renews_once_with_its_rotated_file() {
 }
 
 #[tokio::test]
-async fn a_managed_identity_is_asked_for_by_its_client_id() {
+async fn a_managed_identity_is_asked_for_by_its_client_id_through_an_update() {
     let (tokens, _server, settings) = mocks();
+    let mut statuses = [404, 410].into_iter();
+    tokens.web.intercept(move |call, answer| {
+        Some(statuses.next().map_or_else(|| answer(call), |status| reply(status, "")))
+    });
     write_side_by_side(&Job::new(settings, &[("azure.identity-endpoint", &tokens.web.url)])).await;
-    let [call] = &tokens.web.calls()[..] else { panic!("not asked exactly once") };
+    let [_, _, call] = &tokens.web.calls()[..] else { panic!("not asked exactly three times") };
     assert_eq!((&*call.path, call.header("metadata")), ("/metadata/identity/oauth2/token", "true"));
     let resource = ("resource", "https://storage.azure.com/");
     assert_eq!(
@@ -156,6 +160,27 @@ async fn blocks_that_vanished_are_no_success_and_a_bare_404_is_no_loss() {
     assert_fails(job.write(1, 17 * MIB).await, ErrorKind::Unavailable, &["InvalidBlockList"]);
     assert_eq!(server.container.lock().staged.len(), 0);
     assert_fails(job.read(0..1).await, ErrorKind::InvalidArgument, &["404"]);
+}
+
+#[tokio::test]
+async fn a_blob_that_is_already_gone_does_not_fail_its_batch() {
+    let (_tokens, server, settings) = mocks();
+    let job = Job::new(settings, &[("azure.client-secret", SECRET), ("prefixes", "1")]);
+    try_join_all((0..3).map(|map| job.write(map, 100))).await.unwrap();
+    let gone = "404 Not Found\r\n\r\n<Error><Code>BlobNotFound</Code></Error>";
+    let mut batch = String::new();
+    for (id, answer) in [gone, "202 Accepted\r\n", "202 Accepted\r\n"].iter().enumerate() {
+        batch += &format!("--b\r\nContent-ID: {id}\r\n\r\nHTTP/1.1 {answer}\r\n");
+    }
+    server.web.intercept(move |call, answer| match call.parameter("comp") {
+        "batch" => {
+            let reply = reply(202, format!("{batch}--b--\r\n"));
+            Some(with_header(reply, "content-type", "multipart/mixed; boundary=b"))
+        }
+        _ => Some(answer(call)),
+    });
+    job.tracker.delete_shuffle(0).await.unwrap();
+    assert_eq!(job.counter("requests.delete"), 2, "the batch, and the one blob that it reported");
 }
 
 #[test]

@@ -57,7 +57,7 @@ impl Bucket {
         }
         let hash = call.header("x-goog-hash").strip_prefix("crc32c=");
         if hash.is_some_and(|hash| hash != crc32c(&call.body)) {
-            return refusal(400, "BadDigest");
+            return refusal(400, "CrcMismatch");
         }
         if call.query.contains_key("uploadId") {
             return self.continue_upload(call);

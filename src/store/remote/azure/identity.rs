@@ -75,7 +75,8 @@ impl Identity {
                     Some(secret) => {
                         Call::get(url).header("x-identity-header", secret).hiding(secret)
                     }
-                    None => Call::get(url).header("metadata", "true"),
+                    // The metadata service gives these while it is being updated.
+                    None => Call::get(url).header("metadata", "true").outlasting(&[404, 410]),
                 }
             }
         };

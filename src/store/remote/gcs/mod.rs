@@ -147,10 +147,11 @@ impl HttpService for Checksummed {
 struct Errors;
 
 impl Dialect for Errors {
-    /// The XML API took its codes from S3.
+    /// The XML API took most of its codes from S3.
     fn cause(&self, refusal: &Refusal<'_>) -> Cause {
-        match refusal.status {
-            401 => Cause::Expired,
+        match (refusal.status, refusal.code) {
+            (401, _) => Cause::Expired,
+            (_, "CrcMismatch") => Cause::Broken,
             _ => super::s3::Errors.cause(refusal),
         }
     }

@@ -15,7 +15,9 @@ impl Dialect for Errors {
             (_, "NoSuchKey") => Cause::NoObject,
             (_, "NoSuchUpload") => Cause::NoUpload,
             (416, _) => Cause::NoRange,
-            (429, _) | (_, "Throttling" | "RequestLimitExceeded") => Cause::Throttled,
+            (429, _) | (_, "Throttling" | "ThrottlingException" | "RequestLimitExceeded") => {
+                Cause::Throttled
+            }
             _ if code.starts_with("SlowDown") => Cause::Throttled,
             (_, "ExpiredToken" | "TokenRefreshRequired") => Cause::Expired,
             (401 | 403, _) | (_, "AccessDenied" | "InvalidToken") => {
