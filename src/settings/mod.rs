@@ -1,9 +1,11 @@
 //! A client's settings, parsed once from the strings that people type.
 
+mod alluxio;
 mod azure;
 mod file;
 mod gcs;
 mod given;
+mod hdfs;
 mod merge;
 mod names;
 mod root;
@@ -24,12 +26,14 @@ use rustls::pki_types::CertificateDer;
 
 use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
+use alluxio::AlluxioSettings;
 pub(crate) use azure::{
     Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
     Container as AzureContainer, is_azure_host,
 };
 pub(crate) use gcs::GcsSettings;
 use given::Given;
+pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
@@ -95,6 +99,12 @@ const NAMES: &[&str] = &[
     "azure.identity-endpoint",
     "gcs.endpoint",
     "gcs.credentials-file",
+    "hdfs.config",
+    "hdfs.properties",
+    "hdfs.user",
+    "hdfs.replication",
+    "alluxio.endpoint",
+    "alluxio.user",
     "tls.ca-file",
 ];
 
@@ -122,6 +132,8 @@ pub(crate) struct Settings {
     pub s3: S3Settings,
     pub azure: AzureSettings,
     pub gcs: GcsSettings,
+    pub hdfs: HdfsSettings,
+    pub alluxio: AlluxioSettings,
     pub certificate_authorities: Vec<CertificateDer<'static>>,
 }
 
@@ -179,6 +191,8 @@ impl Settings {
             s3,
             azure: AzureSettings::from_given(given)?,
             gcs: GcsSettings::from_given(given)?,
+            hdfs: HdfsSettings::from_given(given)?,
+            alluxio: AlluxioSettings::from_given(given)?,
             certificate_authorities: given
                 .get("tls.ca-file", tls::certificates)?
                 .unwrap_or_default(),

@@ -5,8 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
+use super::alluxio;
 use super::azure::{Container, is_azure_host};
 use super::given::tidy;
+use super::hdfs::ClusterPath;
 use super::values::quoted;
 
 const AZURE_SCHEMES: [&str; 6] = ["abfs", "abfss", "wasb", "wasbs", "az", "azure"];
@@ -29,6 +31,8 @@ pub(crate) enum RootUrl {
         bucket: String,
         prefix: String,
     },
+    Hdfs(ClusterPath),
+    Alluxio(ClusterPath),
     /// In a store that the caller gives under this name.
     Custom {
         name: String,
@@ -43,6 +47,8 @@ impl fmt::Display for RootUrl {
             Self::S3 { bucket, prefix } => (format!("s3://{bucket}"), prefix),
             Self::Azure { container, prefix } => (container.to_string(), prefix),
             Self::Gcs { bucket, prefix } => (format!("gs://{bucket}"), prefix),
+            Self::Hdfs(folder) => (format!("hdfs://{}", folder.authority()), &folder.path),
+            Self::Alluxio(folder) => (format!("alluxio://{}", folder.host), &folder.path),
             Self::Custom { name, prefix } => (format!("custom://{name}"), prefix),
         };
         let slash = if prefix.is_empty() { "" } else { "/" };
@@ -63,6 +69,12 @@ pub(super) fn roots(text: &str, expects_s3: bool) -> Result<Vec<RootUrl>, String
                          `gcs.endpoint`, and credentials in `gcs.credentials-file`";
             bucket(rest, shown, usage).map(|(bucket, prefix)| RootUrl::Gcs { bucket, prefix })
         }
+        Some((scheme, rest)) if scheme == "hdfs" => {
+            ClusterPath::parse(rest, shown).map(RootUrl::Hdfs)
+        }
+        Some((scheme, rest)) if scheme == "alluxio" => {
+            alluxio::root(rest, shown).map(RootUrl::Alluxio)
+        }
         Some((scheme, rest)) if scheme == "custom" => {
             let usage = "a custom root is custom://name/prefix and no more";
             bucket(rest, shown, usage).map(|(name, prefix)| RootUrl::Custom { name, prefix })
@@ -81,7 +93,7 @@ pub(super) fn roots(text: &str, expects_s3: bool) -> Result<Vec<RootUrl>, String
         )),
         Some((scheme, rest)) if scheme != "file" && rest.starts_with('/') => Err(format!(
             "the scheme {scheme}: is not supported; a root is a path, or a URL that begins \
-             with file:, s3://, abfss:// or gs://"
+             with file:, s3://, abfss://, gs://, hdfs:// or alluxio://"
         )),
         None if expects_s3 && is_bare(item) => {
             Err(format!("{shown} could be a bucket or a folder: begin it with s3://, / or ./"))

@@ -138,7 +138,9 @@ fn drop_defaults_of_other_servers(given: &mut Given) {
         let address = entry.value.trim_end_matches('/').to_ascii_lowercase();
         address.trim_start_matches("https://").to_owned()
     };
-    for name in super::NAMES.iter().filter(|name| name.ends_with(".endpoint")) {
+    // Alluxio's only default is the job's user name, which holds for any proxy.
+    let is_guarded = |name: &&&str| name.ends_with(".endpoint") && family(name) != "alluxio";
+    for name in super::NAMES.iter().filter(is_guarded) {
         let endpoints = || given.entries.iter().filter(|entry| entry.name == *name);
         let chosen = endpoints().max_by_key(|entry| entry.source.rank()).map(server);
         if chosen != endpoints().find(|entry| entry.is_default()).map(server) {

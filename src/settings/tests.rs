@@ -142,7 +142,6 @@ fn all_spellings_of_a_root_are_one_root() {
 #[test]
 fn an_unclear_root_is_refused() {
     let cases = [
-        ("hdfs://cluster/shuffle", "hdfs: is not supported"),
         ("oss://bucket/x", "oss: is not supported"),
         ("abfss://account.dfs.core.windows.net/x", "container's name"),
         ("https://host/bucket", "s3.endpoint"),

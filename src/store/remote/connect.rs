@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use object_store::ObjectStore;
 
+use super::alluxio::Alluxio;
 use super::azure::Azure;
 use super::custom::Custom;
 use super::gcs::Gcs;
+use super::hdfs::Hdfs;
 use super::s3::S3;
 use super::service::Service;
 use crate::error::{Error, Result};
@@ -33,6 +35,13 @@ pub(in crate::store) fn connect<'a>(
         }
         RootUrl::Gcs { bucket, prefix } => {
             (Box::new(Gcs::connect(bucket, settings, environment)?), prefix)
+        }
+        RootUrl::Hdfs(folder) => {
+            (Box::new(Hdfs::connect(folder, settings, environment)?), &folder.path)
+        }
+        RootUrl::Alluxio(folder) => {
+            let (top, prefix) = folder.path.split_once('/').unwrap_or((&folder.path, ""));
+            (Box::new(Alluxio::connect(&folder.host, top, settings)?), prefix)
         }
         RootUrl::Custom { name, prefix } => {
             let store = custom.get(name).ok_or_else(|| {

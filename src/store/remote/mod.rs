@@ -2,13 +2,16 @@
 //!
 //! What is special to one kind of store is behind [`Service`], which [`connect`] chooses.
 
+mod alluxio;
 mod azure;
 mod checksum;
 mod connect;
 mod custom;
 mod expiring;
 mod failure;
+mod folders;
 mod gcs;
+mod hdfs;
 mod oauth;
 mod race;
 mod read;
@@ -127,7 +130,8 @@ impl Remote {
             .chunks(self.service.bulk_delete_keys())
             .map(|batch| self.delete_batch(batch))
             .collect();
-        Ok(run_all(batches).await?)
+        run_all(batches).await?;
+        Ok(self.remove_empty_folders(keys).await?)
     }
 
     /// Deletes in bulk, and one by one whatever that leaves.

@@ -75,7 +75,14 @@ impl Interpreter {
             let text = text.replace("InternalError", "&#73;nternalError");
             return Ok(HttpResponse::from_parts(head, text.into()));
         }
-        if starts_at_the_end(&head.headers).unwrap_or(false) {
+        // Alluxio answers a range past the end with `bytes 0-0/LENGTH`, and no body.
+        let is_empty_range = head.status == StatusCode::PARTIAL_CONTENT
+            && head.headers.get(CONTENT_LENGTH).is_some_and(|length| length == "0")
+            && head
+                .headers
+                .get(CONTENT_RANGE)
+                .is_some_and(|range| range.as_bytes().starts_with(b"bytes 0-0/"));
+        if is_empty_range || starts_at_the_end(&head.headers).unwrap_or(false) {
             return Err(Failure::new(Cause::NoRange, "the range holds no byte of the object"));
         }
         if let Some(range) = asked.get(RANGE).filter(|_| head.status == StatusCode::OK) {

@@ -45,6 +45,11 @@ pub(in crate::store) trait Service: Send + Sync {
         1000
     }
 
+    /// Whether folders outlive their objects. `delete_one` then removes one, if it is empty.
+    fn has_folders(&self) -> bool {
+        false
+    }
+
     /// Whether a range can be counted from the end.
     fn reads_suffixes(&self) -> bool {
         true

@@ -345,7 +345,12 @@ impl Object {
             let attempts = self.remote.requests.patient(Verb::Delete);
             outcome = outcome.and(self.remote.delete_one(&path, attempts).await);
         }
-        outcome.and(self.abort_strays(&path).await)
+        outcome = outcome.and(self.abort_strays(&path).await);
+        if self.upload_id.initialized() || self.may_exist.load(Ordering::Relaxed) {
+            outcome?;
+            return self.remote.remove_empty_folders(std::slice::from_ref(&self.key)).await;
+        }
+        outcome
     }
 
     async fn abort_upload(&self, path: &Path, id: &String) -> Result<(), Failure> {

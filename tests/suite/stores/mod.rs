@@ -1,5 +1,6 @@
 //! Each kind of store, in good weather and bad.
 
+mod alluxio;
 mod azure;
 mod bad_replies;
 mod conformance;
@@ -8,6 +9,7 @@ mod custom;
 mod environment;
 mod folders;
 mod gcs;
+mod hdfs;
 mod load;
 mod outages;
 mod racing;

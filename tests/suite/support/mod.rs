@@ -3,6 +3,7 @@
 pub mod azure;
 pub mod forge;
 pub mod gcs;
+pub mod java_server;
 pub mod job;
 pub mod oauth;
 pub mod plugged;

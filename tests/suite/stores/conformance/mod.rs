@@ -47,6 +47,8 @@ conform!(gcs_mock on places::gcs::mock());
 conform!(custom on places::custom::place());
 conform!(minio on places::s3::minio().place(), needs "MinIO: make test-minio");
 conform!(azurite on places::azure::azurite(), needs "Azurite: make test-azure");
+conform!(hdfs on places::clusters::hdfs(), needs "HDFS: make test-hdfs");
+conform!(alluxio on places::clusters::alluxio(), needs "Alluxio: make test-alluxio");
 
 async fn a_check_leaves_nothing(place: Place) {
     let job = place.job(&[]);

@@ -1,6 +1,7 @@
 //! A fresh root in each kind of store, with a way to look at it that does not go through Dovetail.
 
 pub mod azure;
+pub mod clusters;
 pub mod custom;
 pub mod folder;
 pub mod gcs;
