@@ -1,19 +1,35 @@
 package io.dovetail.spark;
 
+import io.dovetail.Client;
+import io.dovetail.spark.HadoopSettings.Found;
 import java.io.File;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.Option;
 import scala.Tuple2;
 
-/** The library's settings: the user's, unparsed, over defaults that follow Spark's settings. */
+/** The library's settings: the user's, unparsed, over defaults from Spark's and Hadoop's. */
 final class ClientSettings {
   static final String PREFIX = "spark.shuffle.dovetail.";
+
+  private static final Logger LOG = LoggerFactory.getLogger(ClientSettings.class);
+
+  /** The plugin's own setting, which the library does not know. */
+  private static final String USE_HADOOP = "use-hadoop-settings";
+
+  /** The library ranks a name with this prefix below the user's settings and settings file. */
+  private static final String DEFAULT = "default.";
+
+  private static final String HDFS_PROPERTIES = "hdfs.properties";
 
   /** An item of a list that has no scheme, and does not start with a slash. */
   private static final Pattern RELATIVE_ROOT =
@@ -23,33 +39,80 @@ final class ClientSettings {
 
   private ClientSettings() {}
 
-  static Map<String, String> from(SparkConf conf, File[] localDirs, Option<byte[]> encryptionKey) {
+  static Map<String, String> from(
+      SparkConf conf,
+      File[] localDirs,
+      Option<byte[]> encryptionKey,
+      Supplier<Configuration> hadoop) {
     ClientSettings result = new ClientSettings();
+    boolean useHadoop = true;
     for (Tuple2<String, String> setting : conf.getAllWithPrefix(PREFIX)) {
-      result.settings.put(setting._1(), setting._2());
+      if (plain(setting._1()).equals(plain(USE_HADOOP))) {
+        useHadoop = isOn(setting._2());
+      } else {
+        result.settings.put(setting._1(), setting._2());
+      }
     }
-    result.requireRoot(conf);
-    if (!result.has("memory")) {
-      result.settings.put("memory", overheadMib(conf) / 2 + "MiB");
-    }
-    result.setDefault(
-        "spill.dir", Arrays.stream(localDirs).map(File::getPath).collect(Collectors.joining(",")));
     if (encryptionKey.isDefined()) {
       result.setDefault("encryption.key", hex(encryptionKey.get()));
     }
-    if (!result.has("compression")) {
-      result.followCompression(conf);
+    Map<String, String> given = Client.resolve(result.settings);
+    requireRoot(conf, given.get("root"));
+    result.setDefault("memory", overheadMib(conf) / 2 + "MiB");
+    result.setDefault(
+        "spill.dir", Arrays.stream(localDirs).map(File::getPath).collect(Collectors.joining(",")));
+    result.followCompression(conf);
+    if (useHadoop) {
+      result.follow(HadoopSettings.derive(given, hadoop, System.getenv()), new TreeMap<>(given));
     }
     return result.settings;
   }
 
-  private void requireRoot(SparkConf conf) {
+  private static boolean isOn(String value) {
+    if (!plain(value).matches("true|yes|on|1|false|no|off|0")) {
+      throw new IllegalArgumentException(PREFIX + USE_HADOOP + " is neither true nor false");
+    }
+    return plain(value).matches("true|yes|on|1");
+  }
+
+  /** Logs the values that count, by name only, and refuses any that counts but cannot be used. */
+  private void follow(Map<String, Found> hadoop, Map<String, String> given) {
+    // The user's own Hadoop properties add to the job's, and win only one by one.
+    if (hadoop.containsKey(HDFS_PROPERTIES) && given.containsKey(HDFS_PROPERTIES)) {
+      settings.keySet().removeIf(name -> plain(name).equals(plain(HDFS_PROPERTIES)));
+      settings.put(
+          HDFS_PROPERTIES, hadoop.get(HDFS_PROPERTIES).value + ";" + given.remove(HDFS_PROPERTIES));
+    }
+    hadoop.forEach((name, found) -> setDefault(name, found.value));
+    Map<String, Found> used = new TreeMap<>(hadoop);
+    used.keySet().retainAll(Client.resolve(settings).keySet());
+    used.keySet().removeAll(given.keySet());
+    used.forEach(
+        (name, found) -> {
+          if (found.problem != null) {
+            throw new IllegalArgumentException(
+                String.format(
+                    "Hadoop's %s %s. Correct that, or give Dovetail its own %s%s.* settings, or set"
+                        + " %s%s=false.",
+                    found.origin, found.problem, PREFIX, name.split("[.]")[0], PREFIX, USE_HADOOP));
+          }
+        });
+    if (!used.isEmpty()) {
+      LOG.info(
+          "Dovetail takes these settings from Hadoop's: {}",
+          used.entrySet().stream()
+              .map(setting -> setting.getKey() + " (" + setting.getValue().origin + ")")
+              .collect(Collectors.joining(", ")));
+    }
+  }
+
+  private static void requireRoot(SparkConf conf, String root) {
     String advice =
-        "Set " + PREFIX + "root to an s3:// URL, or the absolute path of a folder that all share";
-    if (!has("root")) {
+        "Set " + PREFIX + "root to a store's URL, or the absolute path of a folder that all share";
+    if (root == null) {
       throw new IllegalArgumentException(advice + ".");
     }
-    if (!isLocal(conf) && RELATIVE_ROOT.matcher(value("root")).find()) {
+    if (!isLocal(conf) && RELATIVE_ROOT.matcher(root).find()) {
       throw new IllegalArgumentException(advice + ": a relative path differs on each executor.");
     }
   }
@@ -60,9 +123,9 @@ final class ClientSettings {
 
   private void followCompression(SparkConf conf) {
     if (!conf.getBoolean("spark.shuffle.compress", true)) {
-      settings.put("compression", "none");
+      setDefault("compression", "none");
     } else if (plain(conf.get("spark.io.compression.codec", "lz4")).contains("zstd")) {
-      settings.put("compression", "zstd");
+      setDefault("compression", "zstd");
       setDefault("compression.level", conf.get("spark.io.compression.zstd.level", "1"));
     }
   }
@@ -79,21 +142,7 @@ final class ClientSettings {
   }
 
   private void setDefault(String name, String value) {
-    if (!has(name)) {
-      settings.put(name, value);
-    }
-  }
-
-  private boolean has(String name) {
-    return !value(name).trim().isEmpty();
-  }
-
-  /** The library accepts any letter case and separators in a name. */
-  private String value(String name) {
-    return settings.entrySet().stream()
-        .filter(given -> plain(given.getKey()).equals(plain(name)))
-        .map(Map.Entry::getValue)
-        .collect(Collectors.joining(" "));
+    settings.put(DEFAULT + name, value);
   }
 
   private static String plain(String name) {

@@ -43,13 +43,14 @@ final class SharedClient {
     }
     if (client == null) {
       SparkEnv env = SparkEnv.get();
-      Map<String, String> settings =
-          ClientSettings.from(
-              conf,
-              env.blockManager().diskBlockManager().localDirs(),
-              env.securityManager().getIOEncryptionKey());
       try {
-        client = new Client(settings);
+        client =
+            new Client(
+                ClientSettings.from(
+                    conf,
+                    env.blockManager().diskBlockManager().localDirs(),
+                    env.securityManager().getIOEncryptionKey(),
+                    () -> DriverHadoop.get(conf)));
       } catch (DovetailException.InvalidArgument e) {
         throw new IllegalArgumentException(
             "Dovetail refuses the settings under " + ClientSettings.PREFIX + "*: " + e.getMessage(),

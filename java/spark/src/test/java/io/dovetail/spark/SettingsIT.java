@@ -5,11 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.Client;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,7 +61,7 @@ class SettingsIT {
   private static Map<String, String> settings(String master, String root) {
     SparkConf conf =
         new SparkConf(false).setMaster(master).set(ClientSettings.PREFIX + "root", root);
-    return ClientSettings.from(conf, new File[0], Option.empty());
+    return ClientSettings.from(conf, new File[0], Option.empty(), Configuration::new);
   }
 
   @Test
@@ -82,7 +84,7 @@ class SettingsIT {
         "spark.executor.memory=20g spark.executor.memoryOverhead=600 | memory | 300MiB",
         "spark.master=local[*] spark.driver.memory=20g | memory | 1024MiB",
         "spark.shuffle.dovetail.memory=1g | memory | 1g",
-        "spark.shuffle.dovetail.Memory=1g | memory |",
+        "spark.shuffle.dovetail.Memory=1g | memory | 1g",
         "spark.master=yarn | spill.dir | /a,/b",
         "spark.io.compression.codec=snappy | compression |",
         "spark.shuffle.compress=false spark.io.compression.codec=zstd | compression | none",
@@ -96,7 +98,8 @@ class SettingsIT {
       conf.set(setting.split("=")[0], setting.split("=")[1]);
     }
     File[] localDirs = {new File("/a"), new File("/b")};
-    Map<String, String> settings = ClientSettings.from(conf, localDirs, Option.empty());
+    Map<String, String> settings =
+        Client.resolve(ClientSettings.from(conf, localDirs, Option.empty(), Configuration::new));
     assertEquals(expected, settings.get(name));
   }
 

@@ -1,0 +1,182 @@
+package io.dovetail.spark;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.hadoop.conf.Configuration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What Hadoop's configuration says about the stores that hold the roots, in Dovetail's names. */
+final class HadoopSettings {
+  private static final Logger LOG = LoggerFactory.getLogger(HadoopSettings.class);
+  private static final Pattern URL = Pattern.compile("[\\s'\"]*([a-zA-Z0-9]+):/*([^/\\s'\"]*).*");
+
+  /** A value, and the Hadoop property that gave it. */
+  static final class Found {
+    final String value;
+    final String origin;
+
+    /** If set, the value is only a stand-in, and the job must not start if it would be used. */
+    final String problem;
+
+    Found(String value, String origin) {
+      this(value, origin, null);
+    }
+
+    private Found(String value, String origin, String problem) {
+      this.value = value;
+      this.origin = origin;
+      this.problem = problem;
+    }
+
+    static Found problem(String origin, String problem) {
+      return new Found("unusable", origin, problem);
+    }
+
+    Found as(String other) {
+      return problem == null ? new Found(other, origin) : this;
+    }
+  }
+
+  final Configuration hadoop;
+  final Map<String, String> environment;
+
+  /** The settings that the user gave Dovetail itself. */
+  final Set<String> given;
+
+  final Map<String, Found> found = new TreeMap<>();
+
+  HadoopSettings(Configuration hadoop, Map<String, String> environment, Set<String> given) {
+    this.hadoop = hadoop;
+    this.environment = environment;
+    this.given = given;
+  }
+
+  /** Asks for the configuration only if some root has a use for it. */
+  static Map<String, Found> derive(
+      Map<String, String> given, Supplier<Configuration> source, Map<String, String> environment) {
+    Map<String, List<Map<String, Found>>> byStore = new TreeMap<>();
+    Configuration hadoop = null;
+    String roots = given.get("root") + "," + given.getOrDefault("draining-root", "");
+    for (String root : roots.split(",")) {
+      Matcher url = URL.matcher(root);
+      String scheme = url.matches() ? url.group(1).toLowerCase(Locale.ROOT) : "";
+      if (!scheme.matches("s3a?|abfss?|wasbs?|az|azure|gs|gcs|hdfs|alluxio")) {
+        continue;
+      }
+      hadoop = hadoop == null ? source.get() : hadoop;
+      HadoopSettings one = new HadoopSettings(new Configuration(hadoop), environment, given.keySet());
+      String store = one.addRoot(scheme, url.group(2), given);
+      byStore.computeIfAbsent(store, unused -> new ArrayList<>()).add(one.found);
+    }
+    Map<String, Found> all = new TreeMap<>();
+    byStore.values().forEach(ofRoots -> all.putAll(agreed(ofRoots)));
+    return all;
+  }
+
+  private String addRoot(String scheme, String authority, Map<String, String> settings) {
+    switch (scheme) {
+      case "s3":
+      case "s3a":
+        new S3aSettings(this, authority).add();
+        return "s3";
+      case "gs":
+      case "gcs":
+        new GcsSettings(this).add();
+        return "gcs";
+      case "hdfs":
+        new ClusterSettings(this).addHdfs();
+        return "hdfs";
+      case "alluxio":
+        new ClusterSettings(this).addAlluxio();
+        return "alluxio";
+      default:
+        new AzureSettings(this, scheme, authority, settings.get("azure.account")).add();
+        return "azure";
+    }
+  }
+
+  /** Dovetail has one set of settings for each kind of store, so its roots must not differ. */
+  private static Map<String, Found> agreed(List<Map<String, Found>> ofRoots) {
+    Map<String, Found> result = new TreeMap<>();
+    ofRoots.forEach(result::putAll);
+    for (String name : new TreeSet<>(result.keySet())) {
+      Found one = result.get(name);
+      for (Map<String, Found> root : ofRoots) {
+        Found other = root.get(name);
+        if (one.problem == null && (other == null || !other.value.equals(one.value))) {
+          String problem = "does not hold for every root, and Dovetail has one value for all";
+          result.put(name, Found.problem(one.origin, problem));
+        }
+      }
+    }
+    return result;
+  }
+
+  void put(String name, Found value) {
+    if (value != null) {
+      found.put(name, value);
+    }
+  }
+
+  /** The library's own search reaches the machine's identity last, after these variables. */
+  void expectMachineIdentity(Found by, String... variables) {
+    for (String variable : variables) {
+      if (environment.containsKey(variable)) {
+        LOG.warn(
+            "Hadoop's {} asks for the machine's identity, but Dovetail uses {} first, unless it has"
+                + " credentials of its own",
+            by.origin,
+            variable);
+      }
+    }
+  }
+
+  /** The first of the properties that is set, or null. */
+  Found plain(String... names) {
+    for (String name : names) {
+      String value = hadoop.getTrimmed(name, "");
+      if (!value.isEmpty()) {
+        return new Found(value, name);
+      }
+    }
+    return null;
+  }
+
+  /** Like {@link #plain}, but looks in Hadoop's credential stores first. */
+  Found secret(String... names) {
+    for (String name : names) {
+      try {
+        char[] value = hadoop.getPassword(name);
+        if (value != null && !new String(value).trim().isEmpty()) {
+          return new Found(new String(value).trim(), name);
+        }
+      } catch (IOException e) {
+        Throwable cause = e.getCause() == null ? e : e.getCause();
+        return Found.problem(name, "cannot be read from its credential store (" + cause + ")");
+      }
+    }
+    return null;
+  }
+
+  static String text(Found found, String otherwise) {
+    return found == null ? otherwise : found.value;
+  }
+
+  static String simpleName(String className) {
+    return className.substring(className.lastIndexOf('.') + 1).trim();
+  }
+
+  static Found unsupported(Found found, String what) {
+    return Found.problem(found.origin, "asks for " + what + ", which Dovetail cannot follow");
+  }
+}

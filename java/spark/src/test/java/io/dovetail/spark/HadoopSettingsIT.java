@@ -1,0 +1,254 @@
+package io.dovetail.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.dovetail.Client;
+import java.io.File;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.security.alias.CredentialProvider;
+import org.apache.hadoop.security.alias.CredentialProviderFactory;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.LogManager;
+import org.apache.logging.log4j.core.Logger;
+import org.apache.logging.log4j.core.appender.WriterAppender;
+import org.apache.spark.SparkConf;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import scala.Option;
+
+/**
+ * What Dovetail takes from Hadoop's settings. In the tables, a leading dot stands for Dovetail's
+ * prefix, KEYS for Hadoop's general S3 keys, and HOST for an Azure account's host.
+ */
+class HadoopSettingsIT {
+  private static final String KEYS = "fs.s3a.access.key=hidden-a fs.s3a.secret.key=hidden-s";
+  private static final String HOST = "acct.dfs.core.windows.net";
+
+  @TempDir Path folder;
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          spark.app.name=nothing-set |
+          KEYS | access-key=hidden-a secret-key=hidden-s
+          KEYS fs.s3a.session.token=t | access-key=hidden-a secret-key=hidden-s session-token=t
+          KEYS fs.s3a.session.token=t fs.s3a.bucket.one.access.key=b fs.s3a.bucket.one.secret.key=c \
+            | access-key=b secret-key=c
+          KEYS fs.s3a.bucket.two.access.key=b fs.s3a.bucket.two.endpoint=other \
+            | access-key=hidden-a secret-key=hidden-s
+          fs.s3a.endpoint=minio:9000 fs.s3a.connection.ssl.enabled=false fs.s3a.path.style.access=TRUE \
+            | endpoint=http://minio:9000 path-style=TRUE
+          fs.s3a.endpoint=a fs.s3a.bucket.one.endpoint=b fs.s3a.endpoint.region=auto \
+            | endpoint=https://b path-style=false region=auto
+          fs.s3a.endpoint=http://127.0.0.1:9 | endpoint=http://127.0.0.1:9
+          fs.s3a.endpoint.region=eu-west-1 | region=eu-west-1
+          KEYS fs.s3a.session.token=t fs.s3a.aws.credentials.provider=x.SimpleAWSCredentialsProvider \
+            | access-key=hidden-a secret-key=hidden-s
+          KEYS fs.s3a.aws.credentials.provider=x.IAMInstanceCredentialsProvider,x.SimpleAWSCredentialsProvider |
+          fs.s3a.aws.credentials.provider=x.ProfileAWSCredentialsProvider fs.s3a.auth.profile.name=p \
+            | profile=p
+          KEYS fs.s3a.assumed.role.arn=unused | access-key=hidden-a secret-key=hidden-s
+          KEYS fs.s3a.aws.credentials.provider=x.AssumedRoleCredentialProvider \
+            fs.s3a.assumed.role.arn=arn:aws:iam::123456789012:role/r fs.s3a.assumed.role.session.name=job \
+            fs.s3a.assumed.role.sts.endpoint=127.0.0.1:9 \
+            | access-key=hidden-a secret-key=hidden-s role-arn=arn:aws:iam::123456789012:role/r \
+              role-session-name=job sts-endpoint=https://127.0.0.1:9
+          fs.s3a.server-side-encryption-algorithm=SSE-KMS fs.s3a.encryption.key=k \
+            fs.s3a.create.storage.class=intelligent_tiering \
+            | sse=SSE-KMS sse-key=k storage-class=intelligent_tiering
+          fs.s3a.encryption.algorithm=SSE-KMS fs.s3a.encryption.key=k .s3.sse=AES256 | sse=AES256
+          KEYS fs.s3a.session.token=t fs.s3a.endpoint.region=r .s3.access-key=b .s3.secret-key=c \
+            | access-key=b secret-key=c region=r
+          KEYS fs.s3a.endpoint=tables .s3.endpoint=http://shuffle | endpoint=http://shuffle
+          fs.s3a.aws.credentials.provider=com.example.Own .s3.profile=p | profile=p
+          KEYS .use-hadoop-settings=No |
+          KEYS .root=/shuffle |
+          KEYS .root=s3://one/a,s3://two/b | access-key=hidden-a secret-key=hidden-s
+          """)
+  void s3(String given, String expected) {
+    assertEquals(pairs(expected), taken("s3", ".root=s3a://one/shuffle " + given));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          fs.azure.account.key=all fs.azure.account.key.HOST=own | account-key=own
+          fs.azure.account.key.other.dfs.core.windows.net=k |
+          fs.azure.account.key.acct.blob.core.windows.net=k | account-key=k
+          .root=az://box/a .azure.account=acct fs.azure.account.key.HOST=k | account=acct account-key=k
+          .root=wasbs://box@acct.blob.core.windows.net/a fs.azure.sas.box.acct.blob.core.windows.net=s \
+            | sas-token=s
+          fs.azure.account.auth.type.HOST=SAS fs.azure.sas.fixed.token.HOST=s fs.azure.account.key=k \
+            | sas-token=s
+          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.ClientCredsTokenProvider \
+            fs.azure.account.oauth2.client.id=i fs.azure.account.oauth2.client.secret.HOST=s \
+            fs.azure.account.oauth2.client.endpoint=https://login.example/t/oauth2/v2.0/token \
+            | client-id=i client-secret=s tenant-id=t authority=https://login.example
+          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.MsiTokenProvider \
+            fs.azure.account.oauth2.client.id=i | client-id=i
+          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.WorkloadIdentityTokenProvider \
+            fs.azure.account.oauth2.client.id=i fs.azure.account.oauth2.msi.tenant=t \
+            fs.azure.account.oauth2.token.file=/f | client-id=i tenant-id=t token-file=/f
+          fs.azure.account.key=k .azure.sas-token=s | sas-token=s
+          """)
+  void azure(String given, String expected) {
+    assertEquals(pairs(expected), taken("azure", ".root=abfss://box@HOST/shuffle " + given));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          google.cloud.auth.service.account.json.keyfile=/k.json | credentials-file=/k.json
+          fs.gs.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
+            fs.gs.storage.root.url=http://127.0.0.1:9/ | credentials-file=/k.json endpoint=http://127.0.0.1:9/
+          fs.gs.auth.type=COMPUTE_ENGINE fs.gs.auth.service.account.json.keyfile=/k.json |
+          """)
+  void google(String given, String expected) {
+    assertEquals(pairs(expected), taken("gcs", ".root=gs://bucket/shuffle " + given));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          fs.s3a.aws.credentials.provider=com.example.Own | com.example.Own
+          KEYS fs.s3a.bucket.one.access.key=hidden-b | fs.s3a.bucket.one.secret.key is not
+          fs.s3a.aws.credentials.provider=x.AssumedRoleCredentialProvider | needs fs.s3a.assumed.role.arn
+          fs.s3a.encryption.algorithm=CSE-KMS | spark.io.encryption.enabled
+          KEYS .root=s3://one/a,s3://two/b fs.s3a.bucket.two.access.key=hidden-b \
+            fs.s3a.bucket.two.secret.key=hidden-c | does not hold for every root
+          .root=abfs://box@HOST/a fs.azure.account.auth.type=Custom | fs.azure.account.auth.type
+          .root=abfs://box@HOST/a fs.azure.account.auth.type=OAuth | needs fs.azure.account.oauth.provider
+          .root=gs://b/a fs.gs.auth.impersonation.service.account=x | impersonation
+          .use-hadoop-settings=maybe | neither true nor false
+          """)
+  void whatCannotBeFollowedIsRefusedByName(String given, String cause) {
+    String message =
+        assertThrows(IllegalArgumentException.class, () -> taken("s3", ".root=s3://one " + given))
+            .getMessage();
+    assertTrue(message.contains(cause) && !message.contains("hidden-"), message);
+  }
+
+  @Test
+  void theSettingsFileWinsAndMayHoldTheRoot() throws Exception {
+    String lines = "root = s3://one/a\ns3.access-key = b\ns3.secret-key = c\nmemory = 7m\n";
+    String given = ".settings-file=" + Files.writeString(folder.resolve("own.properties"), lines);
+    given += " KEYS fs.s3a.session.token=t fs.s3a.bucket.one.endpoint.region=r";
+    assertEquals(pairs("access-key=b secret-key=c region=r"), taken("s3", given));
+    assertEquals("7m", resolved(conf(given), Map.of()).get("memory"));
+  }
+
+  @Test
+  void keysComeFromACredentialStore() throws Exception {
+    String store = "localjceks://file" + folder.resolve("keys.jceks");
+    Configuration hadoop = new Configuration(false);
+    hadoop.set(CredentialProviderFactory.CREDENTIAL_PROVIDER_PATH, store);
+    CredentialProvider provider = CredentialProviderFactory.getProviders(hadoop).get(0);
+    provider.createCredentialEntry("fs.s3a.access.key", "b".toCharArray());
+    provider.createCredentialEntry("fs.s3a.secret.key", "c".toCharArray());
+    provider.flush();
+    for (String owner : new String[] {"hadoop", "fs.s3a", "fs.s3a.bucket.one"}) {
+      String given = ".root=s3://one KEYS " + owner + ".security.credential.provider.path=" + store;
+      assertEquals(pairs("access-key=b secret-key=c"), taken("s3", given));
+    }
+  }
+
+  @Test
+  void aTokenIsNeverPairedWithKeysFromElsewhere() {
+    SparkConf conf = conf(".root=s3://one KEYS fs.s3a.session.token=t");
+    Map<String, String> token = Map.of("AWS_ACCESS_KEY_ID", "other", "AWS_SESSION_TOKEN", "t");
+    Map<String, String> keys = Map.of("AWS_ACCESS_KEY_ID", "hidden-a");
+    Map<String, String> both = Map.of("AWS_ACCESS_KEY_ID", "hidden-a", "AWS_SESSION_TOKEN", "t");
+    assertFalse(resolved(conf, token).containsKey("s3.session-token"));
+    assertFalse(resolved(conf, keys).containsKey("s3.session-token"));
+    assertEquals("t", resolved(conf, both).get("s3.session-token"));
+  }
+
+  @Test
+  void hdfsGetsTheJobsNameServiceUnlessItHasFilesOfItsOwn() {
+    String given = ".root=hdfs://ns/a dfs.ha.namenodes.ns=x,y dfs.namenode.rpc-address.ns.x=h:1 KEYS";
+    String properties = taken("hdfs", given).get("properties");
+    assertTrue(properties.contains("dfs.ha.namenodes.ns=x,y;"), properties);
+    assertTrue(properties.contains("dfs.namenode.rpc-address.ns.x=h:1"), properties);
+    assertFalse(properties.contains("hidden-"), properties);
+    assertEquals(
+        properties + ";a=b", taken("hdfs", given + " .HDFS_properties=a=b").get("properties"));
+    assertEquals(
+        pairs("config=/etc/other user=" + System.getProperty("user.name")),
+        taken("hdfs", given + " .hdfs.config=/etc/other"));
+  }
+
+  @Test
+  void theLogNamesWhatIsTakenAndShowsNoValue() {
+    StringWriter log = new StringWriter();
+    WriterAppender appender = WriterAppender.newBuilder().setName("test").setTarget(log).build();
+    appender.start();
+    Logger logger = (Logger) LogManager.getLogger(ClientSettings.class);
+    logger.addAppender(appender);
+    logger.setLevel(Level.INFO);
+    try {
+      taken("s3", ".root=s3://one KEYS fs.s3a.endpoint.region=hidden-r .s3.region=own");
+    } finally {
+      logger.removeAppender(appender);
+    }
+    assertEquals(
+        "Dovetail takes these settings from Hadoop's: s3.access-key (fs.s3a.access.key),"
+            + " s3.secret-key (fs.s3a.secret.key)",
+        log.toString().trim());
+  }
+
+  /** The settings of one store that count in the end, without the store's prefix. */
+  private static Map<String, String> taken(String store, String given) {
+    return resolved(conf(given), Map.of()).entrySet().stream()
+        .filter(setting -> setting.getKey().startsWith(store + "."))
+        .collect(Collectors.toMap(s -> s.getKey().substring(store.length() + 1), s -> s.getValue()));
+  }
+
+  private static SparkConf conf(String given) {
+    SparkConf conf = new SparkConf(false);
+    pairs(given.replace("KEYS", KEYS).replace("HOST", HOST))
+        .forEach(
+            (name, value) ->
+                conf.set(
+                    name.startsWith(".")
+                        ? ClientSettings.PREFIX + name.substring(1)
+                        : "spark.hadoop." + name,
+                    value));
+    return conf;
+  }
+
+  private static Map<String, String> resolved(SparkConf conf, Map<String, String> environment) {
+    Configuration hadoop = DriverHadoop.configuration(DriverHadoop.capture(conf, environment));
+    return Client.resolve(ClientSettings.from(conf, new File[0], Option.empty(), () -> hadoop));
+  }
+
+  /** Of two pairs with one name, the later counts. */
+  private static Map<String, String> pairs(String text) {
+    Map<String, String> pairs = new TreeMap<>();
+    if (text != null) {
+      Arrays.stream(text.trim().split("\\s+"))
+          .map(pair -> pair.split("=", 2))
+          .forEach(pair -> pairs.put(pair[0], pair[1]));
+    }
+    return pairs;
+  }
+}
