@@ -23,6 +23,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     "azure.client-id",
     "azure.client-secret",
     "azure.token-file",
+    "azure.authority",
     "azure.identity-endpoint",
     "gcs.credentials-file",
 ];
