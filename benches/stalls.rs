@@ -33,6 +33,8 @@ async fn run(racing: &str) -> Result<Run> {
     let mut settings = server.settings();
     settings.retain(|(name, _)| name != "request.racing");
     settings.push(("request.racing".into(), racing.into()));
+    // Shared reads would leave too few GETs to stall.
+    settings.push(("read.share".into(), "false".into()));
     let client = Client::new(settings)?;
     let tracker = Tracker::new(&client, "stalls")?;
     let shuffle = tracker.register_shuffle(0, MAPS, TASKS)?;
