@@ -33,11 +33,13 @@ pub(in crate::store) enum Cause {
 pub(in crate::store) struct Failure {
     pub cause: Cause,
     pub message: String,
+    /// Where the store says that the bucket is, if the request went elsewhere.
+    pub region: Option<String>,
 }
 
 impl Failure {
     pub(super) fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), region: None }
     }
 
     pub(super) fn is_passing(&self) -> bool {

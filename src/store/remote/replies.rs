@@ -22,6 +22,11 @@ const LONGEST_TEXT: usize = 8 << 20;
 pub(super) trait Dialect: fmt::Debug + Send + Sync {
     fn cause(&self, refusal: &Refusal<'_>) -> Cause;
 
+    /// The bucket's region, if the request was refused for going to another.
+    fn region(&self, _refusal: &Refusal<'_>) -> Option<String> {
+        None
+    }
+
     /// What the user can do about it.
     fn advice(&self, _refusal: &Refusal<'_>) -> Option<String> {
         None
@@ -112,7 +117,11 @@ impl Interpreter {
         } else if status == 400 && code.is_empty() && body.contains("HTTPS") {
             message += "; if the server uses TLS, begin the endpoint with https://";
         }
-        Failure::new(self.dialect.cause(&refusal), message)
+        Failure {
+            cause: self.dialect.cause(&refusal),
+            message,
+            region: self.dialect.region(&refusal),
+        }
     }
 }
 

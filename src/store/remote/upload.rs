@@ -126,11 +126,11 @@ impl RemoteUpload {
         let _ = removed.recv_timeout(ABORT_WAIT);
     }
 
-    /// Stops, because the object goes to another root. If a single PUT got through after all, that
-    /// copy stays until its shuffle is deleted: it is whole, and a reader may have found it.
+    /// Stops, because the object goes to another root. If a PUT or a completion was sent and got
+    /// through, that copy stays until its shuffle is deleted: a reader may have found it.
     pub(in crate::store) fn abandon(mut self) {
-        self.settled |= self.parts_started() == 0;
         self.object.stop.cancel();
+        self.settled |= self.object.may_exist.load(Ordering::Relaxed);
     }
 
     fn gather(&mut self, chunk: Bytes) {

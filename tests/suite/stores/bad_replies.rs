@@ -106,7 +106,11 @@ async fn a_lasting_fault_names_the_object_and_range_and_loses_no_output() {
 async fn a_bit_that_always_flips_is_an_error() {
     let (server, job) = stored(&[]).await;
     server.fault("flip");
-    assert_fails(job.read(0..1).await, ErrorKind::OutputCorrupt, &["map 0"]);
+    assert_fails(
+        job.read(0..1).await,
+        ErrorKind::OutputCorrupt,
+        &["map 0", &server.keys()[0], "in bytes "],
+    );
 }
 
 #[tokio::test]

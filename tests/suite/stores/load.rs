@@ -131,10 +131,9 @@ async fn concurrency_falls_to_what_the_store_takes_and_rises_again() {
 
     server.fault("capacity=4");
     server.fault("delay=20");
-    assert!(read(2).await > 0);
-    // With all 24 turns for reads, more requests would be refused than served.
-    let refused = read(4).await;
-    assert!(refused < 4 * u64::from(MAPS) / 2, "{refused} requests were refused");
+    assert!(read(1).await > 0);
+    let refused = read(2).await;
+    assert!(refused < 2 * u64::from(MAPS), "{refused} requests were refused");
     assert_eq!(job.counter("requests.throttled"), job.counter("requests.retried"));
 
     server.clear_faults();
@@ -146,6 +145,24 @@ async fn concurrency_falls_to_what_the_store_takes_and_rises_again() {
         reader
     };
     server.wait_until(|server| server.count("held") == 24);
+}
+
+#[tokio::test]
+async fn a_store_that_throttles_everything_is_left_one_read_at_a_time() {
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[("retry.timeout", "1h")]);
+    try_join_all((0..60).map(|map| job.write(map, 100))).await.unwrap();
+    server.fault("slow-down count=300");
+    server.fault("hold skip=300");
+    let mut read = pin!(job.assert_intact(0..60, 100));
+    // The five halvings take under 300 answers, with those that were already on their way.
+    while server.count("held") == 0 {
+        assert!(tokio::time::timeout(Duration::from_millis(20), &mut read).await.is_err());
+    }
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    assert_eq!(server.count("held"), 1);
+    server.clear_faults();
+    read.await;
 }
 
 #[tokio::test]

@@ -94,6 +94,19 @@ fn changed(mut settings: Settings, changes: &[(&str, &str)]) -> Settings {
     settings
 }
 
+/// A root on the server of `scripts/with-minio`.
+fn minio_settings() -> Settings {
+    let variable = |name| {
+        std::env::var(format!("DOVETAIL_TEST_S3_{name}")).expect("this test needs a MinIO server")
+    };
+    vec![
+        ("root".into(), format!("s3://{}/root", variable("BUCKET"))),
+        ("s3.endpoint".into(), variable("ENDPOINT")),
+        ("s3.access-key".into(), variable("ACCESS_KEY")),
+        ("s3.secret-key".into(), variable("SECRET_KEY")),
+    ]
+}
+
 fn folder_settings(root: &Path) -> Settings {
     vec![("root".into(), root.to_str().unwrap().into())]
 }

@@ -1,11 +1,15 @@
 //! However an upload goes, it ends as one whole object or as nothing.
 
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use dovetail::ErrorKind;
 
-use super::{Job, MIB, assert_fails};
+use super::{Job, MIB, assert_fails, minio_settings};
 use crate::support::s3::Server;
 
 /// Too large for a single PUT.
@@ -22,6 +26,8 @@ async fn each_step_outlasts_throttling_errors_and_lost_replies() {
         "slow-down count=2 on=create",
         "slow-down count=2 on=part",
         "slow-down count=2 on=complete",
+        "status=200:SlowDown count=2 on=create",
+        "status=200:SlowDown count=2 on=part",
         "status=200:SlowDown count=2 on=complete",
         "status=200:InternalError count=2 on=complete",
         "drop-reply count=2 on=create",
@@ -69,6 +75,68 @@ async fn a_bit_that_flips_on_its_way_to_the_store_is_not_stored() {
     }
 }
 
+/// The endpoint of a relay that flips one bit, `place` bytes into all that is sent through it.
+fn flipping_relay(server: &str, place: usize) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    let (server, passed) = (server["http://".len()..].to_owned(), Arc::new(AtomicUsize::new(0)));
+    let relay = move |mut near: TcpStream| {
+        let (mut far, passed) = (TcpStream::connect(&server).unwrap(), passed.clone());
+        let (mut replies, mut back) = (far.try_clone().unwrap(), near.try_clone().unwrap());
+        std::thread::spawn(move || {
+            (io::copy(&mut replies, &mut back), back.shutdown(Shutdown::Both))
+        });
+        std::thread::spawn(move || -> io::Result<()> {
+            let mut buffer = vec![0; 64 << 10];
+            while let length @ 1.. = near.read(&mut buffer)? {
+                let start = passed.fetch_add(length, Ordering::Relaxed);
+                if (start..start + length).contains(&place) {
+                    buffer[place - start] ^= 1;
+                }
+                far.write_all(&buffer[..length])?;
+            }
+            far.shutdown(Shutdown::Both)
+        });
+    };
+    std::thread::spawn(move || listener.incoming().flatten().for_each(relay));
+    endpoint
+}
+
+#[tokio::test]
+#[ignore = "needs MinIO: make test-checksums"]
+async fn a_real_store_refuses_a_put_or_a_part_with_a_flipped_bit() {
+    let server = std::env::var("DOVETAIL_TEST_S3_ENDPOINT").unwrap();
+    for bytes in [MIB, LARGE] {
+        let relay = flipping_relay(&server, bytes / 2);
+        let job = Job::new(minio_settings(), &[("s3.endpoint", &relay)]);
+        job.write(0, bytes).await.unwrap();
+        assert_eq!(job.counter("requests.retried"), 1);
+        job.assert_intact(0..1, bytes).await;
+        job.tracker.delete_all().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn the_store_names_the_region_unless_the_settings_do() {
+    let server = Server::start();
+    server.fault("region=eu-west-3");
+    for changes in [&[][..], &[("s3.sign-payload", "true")], &[("s3.checksum", "false")]] {
+        let job = Job::new(server.settings(), changes);
+        for map in 0..2 {
+            job.write(map, 1000).await.unwrap();
+        }
+        job.assert_intact(0..2, 1000).await;
+        job.tracker.delete_all().await.unwrap();
+        assert_eq!((job.counter("requests.retried"), server.keys().len()), (1, 0));
+    }
+    let job = Job::new(server.settings(), &[("s3.region", "us-west-2")]);
+    assert_fails(
+        job.write(0, 1000).await,
+        ErrorKind::InvalidArgument,
+        &["`s3.region` to eu-west-3"],
+    );
+}
+
 #[tokio::test]
 async fn a_store_that_refuses_checksums_is_asked_once() {
     let server = Server::start();
@@ -79,6 +147,18 @@ async fn a_store_that_refuses_checksums_is_asked_once() {
     }
     assert_eq!((server.count("put"), server.count("faulted")), (4, 1));
     job.assert_intact(0..3, 1000).await;
+}
+
+#[tokio::test]
+async fn a_stray_refusal_does_not_turn_off_checksums_that_have_worked() {
+    let server = Server::start();
+    let job = Job::new(server.settings(), &[]);
+    job.write(0, 1000).await.unwrap();
+    server.fault("status=400 count=1");
+    assert_fails(job.write(1, 1000).await, ErrorKind::InvalidArgument, &["400"]);
+    server.fault("flip-request count=1");
+    job.write(1, 1000).await.unwrap();
+    job.assert_intact(0..2, 1000).await;
 }
 
 #[tokio::test]
@@ -98,6 +178,7 @@ async fn a_failed_upload_is_taken_back() {
         ("status=200:InternalError on=complete", LARGE, ErrorKind::Unavailable),
         ("drop-reply on=create", LARGE, ErrorKind::Unavailable),
         ("drop-reply on=complete", LARGE, ErrorKind::Unavailable),
+        ("status=200:InternalError on=put", 1000, ErrorKind::Unavailable),
         ("drop-reply on=put", 1000, ErrorKind::Unavailable),
     ];
     for (fault, bytes, kind) in faults {
@@ -151,10 +232,10 @@ async fn an_abort_does_not_wait_out_the_retries() {
 #[tokio::test]
 async fn a_slow_upload_outlasts_the_timeout() {
     let server = Server::start();
-    let changes = [("request.timeout", "3s"), ("retry.timeout", "0"), ("upload.part-size", "64m")];
+    let changes = [("request.timeout", "6s"), ("retry.timeout", "0"), ("upload.part-size", "64m")];
     let job = Job::new(server.settings(), &changes);
-    // Over 4 s for the one part, of which the sockets' buffers hide less than half.
-    server.fault("slow-intake=5 on=part");
+    // Over 8 s for the one part, of which the sockets' buffers hide less than half.
+    server.fault("slow-intake=10 on=part");
     job.write(0, 52 * MIB).await.unwrap();
     assert_eq!((server.count("part"), server.count("faulted")), (1, 1));
 }

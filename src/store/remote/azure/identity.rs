@@ -83,7 +83,7 @@ impl Identity {
         call.token(transport).await
     }
 
-    fn explain(&self, Failure { cause, message }: Failure) -> Failure {
+    fn explain(&self, Failure { cause, message, .. }: Failure) -> Failure {
         let name = match self {
             Self::Principal { .. } => "the service principal",
             Self::Workload { .. } => "the workload identity",

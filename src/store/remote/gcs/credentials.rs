@@ -87,7 +87,7 @@ impl Credentials {
             let source = source.clone();
             async move {
                 let (credentials, transport) = &*source;
-                credentials.fetch(transport).await.map_err(|Failure { cause, message }| {
+                credentials.fetch(transport).await.map_err(|Failure { cause, message, .. }| {
                     let name = credentials.source.name();
                     Failure::new(cause, format!("cannot get a Google token for {name}: {message}"))
                 })

@@ -2,6 +2,7 @@
 
 mod access;
 mod credentials;
+mod region;
 mod replies;
 mod signing;
 
@@ -25,6 +26,7 @@ use crate::error::{Error, Result};
 use crate::settings::{Settings, Sse};
 use access::Access;
 use credentials::Credentials;
+use region::Region;
 pub(super) use replies::Errors;
 use signing::Signing;
 
@@ -60,7 +62,8 @@ impl S3 {
             }
         }
         let http = Interpreter::new(transport, Errors, secrets);
-        let http = Signing::new(http, credentials.clone(), &access.region, &settings.s3);
+        let region = Region::new(&access.region, access.is_region_named);
+        let http = Signing::new(http, credentials.clone(), region, &settings.s3);
         let builder = access
             .apply(builder)
             .with_credentials(Arc::new(credentials))

@@ -18,6 +18,7 @@ impl Dialect for Errors {
             (429, _) | (_, "Throttling" | "ThrottlingException" | "RequestLimitExceeded") => {
                 Cause::Throttled
             }
+            (503, "ServiceUnavailable") => Cause::Throttled,
             _ if code.starts_with("SlowDown") => Cause::Throttled,
             (_, "ExpiredToken" | "TokenRefreshRequired") => Cause::Expired,
             (401 | 403, _) | (_, "AccessDenied" | "InvalidToken") => {
@@ -36,10 +37,13 @@ impl Dialect for Errors {
     }
 
     fn advice(&self, refusal: &Refusal<'_>) -> Option<String> {
+        Some(format!("set `s3.region` to {}", self.region(refusal)?.escape_debug()))
+    }
+
+    fn region(&self, refusal: &Refusal<'_>) -> Option<String> {
         let is_elsewhere =
             (300..400).contains(&refusal.status) || refusal.code == "AuthorizationHeaderMalformed";
         let named = refusal.headers.get("x-amz-bucket-region").and_then(|name| name.to_str().ok());
-        let region = named.or_else(|| element(refusal.body, "Region")).filter(|_| is_elsewhere)?;
-        Some(format!("set `s3.region` to {}", region.escape_debug()))
+        named.or_else(|| element(refusal.body, "Region")).filter(|_| is_elsewhere).map(Into::into)
     }
 }

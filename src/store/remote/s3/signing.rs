@@ -1,10 +1,9 @@
-//! The last step of a request to S3: a checksum on what it carries, and the fate of its token.
+//! The last step of a request to S3: its region, a checksum on what it carries, and its token.
 //!
 //! Bodies are not signed by default, since SHA-256 costs more than compressing them. A bit that
 //! flipped on the way would then be stored, and be found only by a reader.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use http::Method;
@@ -16,69 +15,102 @@ use object_store::client::{
 };
 
 use super::credentials::Credentials;
+use super::region::Region;
 use crate::error::ErrorKind;
 use crate::settings::S3Settings;
 use crate::store::remote::checksum::crc32c_header;
 use crate::store::remote::failure::{Cause, Failure};
 
+/// What a request needs beyond the signature that `object_store` gave it.
+#[derive(PartialEq)]
+enum Addition {
+    Nothing,
+    Header,
+    SignedBody,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Signing {
     http: HttpClient,
     credentials: Credentials,
-    region: String,
-    /// False also if the bodies are signed anyway, or the store has shown that it takes none.
-    sends_checksums: Arc<AtomicBool>,
+    region: Arc<Region>,
+    /// False also if the bodies are signed anyway.
+    wants_checksums: bool,
+    /// Settled for good by the first upload that works.
+    store_takes_checksums: Arc<OnceLock<bool>>,
 }
 
 impl Signing {
     pub(super) fn new(
         http: impl HttpService + 'static,
         credentials: Credentials,
-        region: &str,
+        region: Region,
         settings: &S3Settings,
     ) -> Self {
-        let sends_checksums =
-            Arc::new(AtomicBool::new(settings.checksum && !settings.sign_payload));
-        Self { http: HttpClient::new(http), credentials, region: region.into(), sends_checksums }
+        Self {
+            http: HttpClient::new(http),
+            credentials,
+            region: region.into(),
+            wants_checksums: settings.checksum && !settings.sign_payload,
+            store_takes_checksums: Arc::default(),
+        }
     }
 
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
         let has_body = request.body().content_length() > 0;
-        if !(has_body && self.sends_checksums.load(Ordering::Relaxed)) {
-            return self.send(request).await;
+        let store_takes = self.store_takes_checksums.get().copied();
+        if !(has_body && self.wants_checksums) || store_takes == Some(false) {
+            return self.send(request, Addition::Nothing).await;
         }
         if request.method() != Method::PUT {
             // A list of parts is small enough to sign.
-            return self.send(self.sign_again(request, true).await?).await;
+            return self.send(request, Addition::SignedBody).await;
         }
         let mut checked = request.clone();
         let checksum = crc32c_header("", request.body().clone()).await?;
         checked.headers_mut().insert("x-amz-checksum-crc32c", checksum);
-        match self.send(self.sign_again(checked, false).await?).await {
+        let (reply, took_checksum) = match self.send(checked, Addition::Header).await {
             // Stores that lack the header refuse it in many words, so the test is to go without.
-            Err(failure) if failure.cause == Cause::Final(ErrorKind::InvalidArgument) => {
-                let reply = self.send(request).await?;
-                self.sends_checksums.store(false, Ordering::Relaxed);
-                Ok(reply)
+            Err(Failure { cause: Cause::Final(ErrorKind::InvalidArgument), .. })
+                if store_takes.is_none() =>
+            {
+                (self.send(request, Addition::Nothing).await?, false)
             }
-            outcome => outcome,
-        }
+            outcome => (outcome?, true),
+        };
+        self.store_takes_checksums.get_or_init(|| took_checksum);
+        Ok(reply)
     }
 
-    /// `object_store` has no way to add a header of one request before it signs.
+    /// `object_store` can neither add a header to one request nor change its region.
     async fn sign_again(
         &self,
-        mut request: HttpRequest,
+        request: &mut HttpRequest,
+        region: &str,
         with_body: bool,
-    ) -> Result<HttpRequest, Failure> {
+    ) -> Result<(), Failure> {
         let credential = self.credentials.get().await?;
         request.headers_mut().remove(AUTHORIZATION);
-        let signer = AwsAuthorizer::new(&credential, "s3", &self.region);
-        signer.with_sign_payload(with_body).try_authorize(&mut request, None)?;
-        Ok(request)
+        let digest = request.headers().get("x-amz-content-sha256");
+        let digest = digest.and_then(|digest| hex::decode(digest).ok());
+        let signer = AwsAuthorizer::new(&credential, "s3", region);
+        let signer = signer.with_sign_payload(with_body || digest.is_some());
+        Ok(signer.try_authorize(request, digest.as_deref())?)
     }
 
-    async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
+    async fn send(
+        &self,
+        mut request: HttpRequest,
+        addition: Addition,
+    ) -> Result<HttpResponse, Failure> {
+        let found = self.region.found();
+        if let Some(moved) = found.and_then(|found| self.region.moved(request.uri(), found)) {
+            *request.uri_mut() = moved;
+        }
+        if found.is_some() || addition != Addition::Nothing {
+            let region = found.unwrap_or(self.region.assumed());
+            self.sign_again(&mut request, region, addition == Addition::SignedBody).await?;
+        }
         let token = request.headers().get("x-amz-security-token").cloned();
         self.http.execute(request).await.map_err(|error| {
             let mut failure = Failure::from(error);
@@ -88,6 +120,11 @@ impl Signing {
             }
             if failure.cause == Cause::Expired && self.credentials.expire(token) {
                 failure.cause = Cause::Broken;
+            }
+            if found.is_none()
+                && failure.region.as_ref().is_some_and(|named| self.region.correct(named))
+            {
+                failure.cause = Cause::Unreachable;
             }
             failure
         })

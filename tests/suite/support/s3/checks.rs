@@ -19,6 +19,11 @@ pub fn mismatch(headers: &HeaderMap, body: &[u8]) -> Option<&'static str> {
     (*signed != hex::encode(digest(&SHA256, body))).then_some("XAmzContentSHA256Mismatch")
 }
 
+pub fn is_signed_for(headers: &HeaderMap, region: &str) -> bool {
+    let signature = headers.get("authorization").and_then(|signature| signature.to_str().ok());
+    signature.is_some_and(|signature| signature.contains(&format!("/{region}/s3/")))
+}
+
 /// A session token expires only if it ends in `-until-` and the milliseconds since 1970.
 pub fn has_expired(token: &str) -> bool {
     let end = token.rsplit_once("-until-").and_then(|(_, end)| end.parse::<u128>().ok());

@@ -10,6 +10,7 @@
 //! | `capacity=N` | 503 SlowDown while N other requests are in flight |
 //! | `flip-request` | One bit changes in the middle of the request's body |
 //! | `no-checksums` | 501 for a request that has a checksum header |
+//! | `region=NAME` | 400, naming that region, for a request that is signed for another |
 //! | `no-bulk-delete` | 501 for bulk deletes |
 //! | `keep-keys` | A bulk delete reports an error for each key |
 //! | `hold-request` | The request takes effect only at `release`, even if its client has gone |
@@ -39,6 +40,7 @@ pub enum Effect {
     Capacity(usize),
     FlipRequest,
     NoChecksums,
+    Region(String),
     KeepKeys,
     HoldRequest,
     Hold,
@@ -90,6 +92,7 @@ fn effect(name: &str, value: &str) -> Result<(Effect, Option<&'static str>), Str
         ("capacity", _) => (Effect::Capacity(number(value)?), None),
         ("flip-request", "") => (Effect::FlipRequest, None),
         ("no-checksums", "") => (Effect::NoChecksums, None),
+        ("region", _) => (Effect::Region(value.into()), None),
         ("keep-keys", "") => (Effect::KeepKeys, Some("bulk-delete")),
         ("hold-request", "") => (Effect::HoldRequest, None),
         ("hold", "") => (Effect::Hold, None),

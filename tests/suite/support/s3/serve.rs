@@ -55,6 +55,7 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
         .filter(|effect| match effect {
             Effect::Capacity(most) => in_flight >= *most,
             Effect::NoChecksums => head.headers.contains_key(checks::CRC32C),
+            Effect::Region(region) => !checks::is_signed_for(&head.headers, region),
             _ => true,
         })
         .collect();
@@ -71,6 +72,11 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
         match effect {
             Effect::Capacity(_) => return Ok(refusal(503, Some("SlowDown"))),
             Effect::NoChecksums => return Ok(refusal(501, Some("NotImplemented"))),
+            Effect::Region(region) => {
+                let mut reply = refusal(400, Some("AuthorizationHeaderMalformed"));
+                reply.headers_mut().insert("x-amz-bucket-region", region.parse().unwrap());
+                return Ok(reply);
+            }
             Effect::Delay(time) => sleep(*time).await,
             Effect::Status(status, code) => return Ok(refusal(*status, code.as_deref())),
             Effect::KeepKeys => return Ok(keys_kept(&body)),

@@ -26,7 +26,10 @@ impl Inspector for TempDir {
 
     async fn cut(&self, key: &str, length: usize) {
         let file = self.path().join(key);
-        std::fs::write(&file, &std::fs::read(&file).unwrap()[..length]).unwrap();
+        let content = std::fs::read(&file).unwrap();
+        // A mounted bucket may go on serving the old length of a file that is rewritten in place.
+        std::fs::remove_file(&file).unwrap();
+        std::fs::write(&file, &content[..length]).unwrap();
     }
 
     async fn delete(&self, key: &str) {
