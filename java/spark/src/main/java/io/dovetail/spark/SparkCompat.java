@@ -2,12 +2,14 @@ package io.dovetail.spark;
 
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.spark.Aggregator;
+import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
@@ -74,6 +76,17 @@ final class SparkCompat {
       arguments[known.length] = Array.newInstance(types[known.length].getComponentType(), 0);
     }
     return (ExternalSorter<Object, Object, Object>) call(() -> NEW_SORTER.newInstance(arguments));
+  }
+
+  /** Spark has read the setting before it makes the shuffle manager. */
+  static void turnOffLocality(MapOutputTrackerMaster outputs) {
+    call(
+        () -> {
+          Field enabled = MapOutputTrackerMaster.class.getDeclaredField("shuffleLocalityEnabled");
+          enabled.setAccessible(true);
+          enabled.setBoolean(outputs, false);
+          return null;
+        });
   }
 
   /** Throws a checked exception where Java allows none, as Spark's Scala code expects. */

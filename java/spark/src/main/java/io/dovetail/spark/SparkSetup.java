@@ -1,7 +1,9 @@
 package io.dovetail.spark;
 
 import java.util.regex.Pattern;
+import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -13,6 +15,7 @@ final class SparkSetup {
 
   private static final String IO_PLUGIN = "spark.shuffle.sort.io.plugin.class";
   private static final String SHUFFLE_TRACKING = "spark.dynamicAllocation.shuffleTracking.enabled";
+  private static final String LOCALITY = "spark.shuffle.reduceLocality.enabled";
   private static final String PUSH = "spark.shuffle.push.enabled";
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
   private static final String REDACTION = "spark.redaction.regex";
@@ -32,6 +35,15 @@ final class SparkSetup {
     } else if (conf.getBoolean(SHUFFLE_TRACKING, false)) {
       LOG.warn("{} keeps idle executors, though Dovetail does not need them", SHUFFLE_TRACKING);
     }
+  }
+
+  /**
+   * Otherwise a reducer prefers the made-up host of its inputs. Beside tasks that prefer a real
+   * one, it waits for spark.locality.wait, and in local mode for ever.
+   */
+  static void turnOffLocality(SparkConf conf) {
+    set(conf, LOCALITY, "false", "no machine is nearer to the store than another");
+    SparkCompat.turnOffLocality((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker());
   }
 
   static void refuseConflicts(SparkConf conf) {

@@ -1,5 +1,6 @@
 package io.dovetail.spark;
 
+import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -64,6 +65,14 @@ class AdaptiveIT {
   void aJoinThatBecomesABroadcastUsesTheLocalReader() {
     String plan = join("autoBroadcastJoinThreshold=10k");
     assertTrue(plan.contains("BroadcastHashJoin") && plan.contains("AQEShuffleRead local"), plan);
+  }
+
+  @Test
+  void aReducerDoesNotWaitForTheHostOfItsInputBesideCachedPartitions() {
+    Dataset<Long> cached = spark.sql().range(0, 1, 1, 1).cache();
+    assertEquals(1, cached.count());
+    Dataset<Long> both = spark.sql().range(1, 2, 1, 1).repartition(col("id")).union(cached);
+    assertEquals(List.of(1L, 0L), both.collectAsList());
   }
 
   @Test
