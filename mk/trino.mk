@@ -1,7 +1,7 @@
 # The Trino plugin: its folder, its tests through the SPI, and those on real Trino.
 # docs/trino.md describes the targets and the variables that narrow them.
 
-.PHONY: test-trino test-trino-server test-trino-suites bench-trino lint-trino
+.PHONY: test-trino test-trino-server test-trino-suites bench-trino bench-trino-scale lint-trino
 
 TRINO_PLUGIN := dist/trino/dovetail
 TRINO_SOURCES := java/pom.xml java/core/pom.xml java/trino/pom.xml \
@@ -20,7 +20,7 @@ trino_conda = micromamba create --yes --quiet --root-prefix $(TOOLS)/mamba \
 dist: $(TRINO_PLUGIN)
 test: test-trino
 test-all: test-trino-server test-trino-suites
-bench: bench-trino
+bench: bench-trino bench-trino-scale
 lint: lint-trino
 
 $(TRINO_PLUGIN): $(LIBRARY) $(TRINO_SOURCES)
@@ -45,6 +45,9 @@ test-trino-suites: $(TRINO_PLUGIN) | $(JAVA25_HOME)
 
 bench-trino: $(TRINO_PLUGIN) | $(TRINO_SERVER)
 	@$(trino_server_mvn) -q -Dtest=JoinBenchmark -Drounds=$(TRINO_ROUNDS)
+
+bench-trino-scale:
+	@$(MAKE) --no-print-directory test-trino TRINO_TESTS=ScaleBenchmark
 
 # These two modules are outside the default build, which needs only one JDK.
 lint-trino:
