@@ -1,5 +1,7 @@
 package io.dovetail.trino;
 
+import static java.util.Map.entry;
+
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
 import io.trino.spi.StandardErrorCode;
@@ -24,14 +26,20 @@ final class Config {
 
   /** Our names for settings of the built-in exchange, which people carry over. */
   private static final Map<String, String> BUILT_IN =
-      Map.of(
-          "exchange.base-directories", "root",
-          "exchange.s3.aws-access-key", "s3.access-key",
-          "exchange.s3.aws-secret-key", "s3.secret-key",
-          "exchange.s3.endpoint", "s3.endpoint",
-          "exchange.s3.region", "s3.region",
-          "exchange.s3.path-style-access", "s3.path-style",
-          "exchange.s3.upload.part-size", "upload.part-size");
+      Map.ofEntries(
+          entry("exchange.base-directories", "root"),
+          entry("exchange.s3.aws-access-key", "s3.access-key"),
+          entry("exchange.s3.aws-secret-key", "s3.secret-key"),
+          entry("exchange.s3.iam-role", "s3.role-arn"),
+          entry("exchange.s3.external-id", "s3.role-external-id"),
+          entry("exchange.s3.endpoint", "s3.endpoint"),
+          entry("exchange.s3.region", "s3.region"),
+          entry("exchange.s3.path-style-access", "s3.path-style"),
+          entry("exchange.s3.storage-class", "s3.storage-class"),
+          entry("exchange.s3.upload.part-size", "upload.part-size"),
+          entry("exchange.azure.connection-string", "azure.connection-string"),
+          entry("exchange.azure.block-size", "upload.part-size"),
+          entry("exchange.gcs.json-key-file-path", "gcs.credentials-file"));
 
   private Config() {}
 
