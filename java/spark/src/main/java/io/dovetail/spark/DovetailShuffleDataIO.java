@@ -39,7 +39,7 @@ public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
 
     @Override
     public Map<String, String> initializeApplication() {
-      SparkSetup.turnOffLocality(conf);
+      SparkSetup.waitForNoHost(conf);
       manager.startDriver();
       return super.initializeApplication();
     }

@@ -12,6 +12,7 @@ import org.apache.spark.Aggregator;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.package$;
 import org.apache.spark.scheduler.MapStatus;
@@ -79,12 +80,12 @@ final class SparkCompat {
   }
 
   /** Spark has read the setting before it makes the shuffle manager. */
-  static void turnOffLocality(MapOutputTrackerMaster outputs) {
+  static void turnOffLocality() {
     call(
         () -> {
           Field enabled = MapOutputTrackerMaster.class.getDeclaredField("shuffleLocalityEnabled");
           enabled.setAccessible(true);
-          enabled.setBoolean(outputs, false);
+          enabled.setBoolean(SparkEnv.get().mapOutputTracker(), false);
           return null;
         });
   }

@@ -1,9 +1,7 @@
 package io.dovetail.spark;
 
 import java.util.regex.Pattern;
-import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -16,6 +14,7 @@ final class SparkSetup {
   private static final String IO_PLUGIN = "spark.shuffle.sort.io.plugin.class";
   private static final String SHUFFLE_TRACKING = "spark.dynamicAllocation.shuffleTracking.enabled";
   private static final String LOCALITY = "spark.shuffle.reduceLocality.enabled";
+  private static final String NODE_WAIT = "spark.locality.wait.node";
   private static final String PUSH = "spark.shuffle.push.enabled";
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
   private static final String REDACTION = "spark.redaction.regex";
@@ -38,12 +37,16 @@ final class SparkSetup {
   }
 
   /**
-   * Otherwise a reducer prefers the made-up host of its inputs. Beside tasks that prefer a real
-   * one, it waits for spark.locality.wait, and in local mode for ever.
+   * A reducer prefers the made-up host of its inputs. Beside tasks that prefer a real one, it would
+   * wait for that host: three seconds on a cluster, and for ever in local mode.
    */
-  static void turnOffLocality(SparkConf conf) {
-    set(conf, LOCALITY, "false", "no machine is nearer to the store than another");
-    SparkCompat.turnOffLocality((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker());
+  static void waitForNoHost(SparkConf conf) {
+    if (conf.get("spark.master", "").matches("local(\\[.*)?")) {
+      set(conf, NODE_WAIT, "0", "there is no other host to wait for");
+    } else {
+      set(conf, LOCALITY, "false", "no machine is nearer to the store than another");
+      SparkCompat.turnOffLocality();
+    }
   }
 
   static void refuseConflicts(SparkConf conf) {

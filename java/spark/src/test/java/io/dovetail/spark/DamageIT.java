@@ -40,7 +40,7 @@ class DamageIT {
     spark.close();
   }
 
-  private JavaPairRDD<Integer, String> written(int maps) {
+  JavaPairRDD<Integer, String> written(int maps) {
     JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, maps, 4);
     shuffled.count();
     spark.forgetTasks();

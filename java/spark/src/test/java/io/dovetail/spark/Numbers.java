@@ -7,9 +7,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.rdd.RDD;
 import scala.Tuple2;
+import scala.collection.Seq;
 
 /** A small job whose result is known: each number under a count, once, with its text. */
 final class Numbers {
@@ -45,5 +47,15 @@ final class Numbers {
     // The type of the list differs between Scala versions.
     Object list = TestSpark.io(() -> RDD.class.getMethod("dependencies").invoke(shuffled.rdd()));
     return (ShuffleDependency<?, ?, ?>) ((scala.collection.Iterable<?>) list).iterator().next();
+  }
+
+  /** By reflection, since the result's type depends on the version of Scala. */
+  static Seq<?> preferredHosts(JavaPairRDD<?, ?> rdd) {
+    return (Seq<?>)
+        SparkCompat.call(
+            () ->
+                SparkContext.class
+                    .getMethod("getPreferredLocs", RDD.class, int.class)
+                    .invoke(rdd.context(), rdd.rdd(), 0));
   }
 }

@@ -4,24 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
-import org.apache.spark.SparkContext;
 import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.rdd.RDD;
 import org.junit.jupiter.api.Test;
-import scala.collection.Seq;
 
 /** Links every part of the plugin against one Spark version. */
 class SmokeIT {
-  /** By reflection, since the result's type depends on the version of Scala. */
-  private static Seq<?> preferredHosts(JavaPairRDD<?, ?> rdd) {
-    return (Seq<?>)
-        SparkCompat.call(
-            () ->
-                SparkContext.class
-                    .getMethod("getPreferredLocs", RDD.class, int.class)
-                    .invoke(rdd.context(), rdd.rdd(), 0));
-  }
-
   @Test
   void sqlAndRddJobsRunSurviveDamageAndCleanUp() {
     try (TestSpark spark =
@@ -36,7 +23,8 @@ class SmokeIT {
             ".s3.secret-key=unused")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
       Numbers.assertComplete(4, shuffled.collect());
-      assertTrue(preferredHosts(shuffled).isEmpty());
+      SparkCompat.turnOffLocality();
+      assertTrue(Numbers.preferredHosts(shuffled).isEmpty());
       Damage.DELETED.applyTo(spark.objects().get(0));
       Numbers.assertComplete(4, shuffled.collect());
       assertEquals(5, spark.finishedMaps());
