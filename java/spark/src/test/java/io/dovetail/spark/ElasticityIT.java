@@ -8,6 +8,8 @@ import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import scala.Option;
 
 /** Executors that Spark itself sends away take no map output with them. */
@@ -18,17 +20,20 @@ class ElasticityIT {
     assertEquals(List.of(), spark.fetchFailures());
   }
 
-  @Test
-  void dynamicAllocationReleasesEveryIdleExecutorWithNoShuffleService() {
+  @ParameterizedTest
+  @CsvSource({"auto, 0", "always, 1"})
+  void dynamicAllocationReleasesEveryIdleExecutorWithNoShuffleService(String merge, int packs) {
     try (TestSpark spark =
         TestSpark.cluster(
             1,
             1,
+            ".merge=" + merge,
             "spark.dynamicAllocation.enabled=true",
             "spark.dynamicAllocation.executorIdleTimeout=2s")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
       shuffled.count();
       TestSpark.await("the idle executor has left", () -> TestSpark.executors().isEmpty());
+      assertEquals(packs, Packs.among(spark.objects()).size());
       assertReadWithoutRerun(spark, shuffled);
     }
   }
