@@ -12,7 +12,7 @@ use crate::format::index::Extent;
 use crate::format::pack::Member;
 use crate::format::plan::Selection;
 use crate::format::section::{MAX_COPIED_CELL_BYTES, stored_bytes};
-use crate::memory::{Charge, Lease, Role};
+use crate::memory::Charge;
 use crate::reader::{Found, Lookup, Source, Wanted, copy_extents};
 
 /// An extent of one of the maps.
@@ -29,7 +29,6 @@ pub(super) struct Gathered {
     pub entries: Vec<Entry>,
     pub staging: Staging,
     charge: Charge,
-    lease: Lease,
     quota: OwnedSemaphorePermit,
 }
 
@@ -43,9 +42,8 @@ pub(super) async fn gather(
     let account = context.memory.account();
     let mut gathered = Gathered {
         entries: Vec::new(),
-        staging: Staging::new(context),
+        staging: Staging::new(context, &account),
         charge: Charge::new(&account, 0),
-        lease: Lease::new(&account, Role::Writer, None),
         quota: context.merge_quota.take(most_extents).await?,
     };
     let member_of = |source: &Source| {
@@ -81,8 +79,7 @@ impl Gathered {
         }
         self.entries.reserve_exact(more);
         self.charge.set(self.entries.capacity() * size_of::<Entry>());
-        self.lease.cover(0);
-        Ok(())
+        self.staging.make_room()
     }
 
     /// Lists the cells that stay where they are, and returns the others.

@@ -99,7 +99,8 @@ fn run(
     let mut upload = root.upload(&id.key(), cancel.clone());
     let pack = |sections| Pack { id, partitions, members, sections };
     let stored = assemble::store(context, gathered, &mut upload, pack);
-    if stored.is_err() {
+    // After a cancel nobody is told of the pack, even if the store has it.
+    if stored.is_err() || cancel.is_cancelled() {
         upload.abort();
     }
     stored

@@ -8,7 +8,7 @@ use bytes::Bytes;
 
 use crate::client::Context;
 use crate::error::Result;
-use crate::memory::{CHUNK_BYTES, ChunkWriter, Lease, Role};
+use crate::memory::{Account, CHUNK_BYTES, ChunkWriter, Lease, Role};
 use crate::writer::SpillFile;
 
 /// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
@@ -24,16 +24,16 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    pub(super) fn new(context: &Arc<Context>) -> Self {
-        let account = context.memory.account();
+    /// Its lease covers all that `account` holds.
+    pub(super) fn new(context: &Arc<Context>, account: &Arc<Account>) -> Self {
         Self {
             context: context.clone(),
             // The merge still needs room to fetch and to upload, and map tasks run beside it.
-            lease: Lease::new(&account, Role::Writer, Some(context.memory.budget / 4)),
+            lease: Lease::new(account, Role::Writer, Some(context.memory.budget / 4)),
             spill: None,
             spilled: 0,
             held: VecDeque::new(),
-            open: ChunkWriter::new(&account),
+            open: ChunkWriter::new(account),
             length: 0,
         }
     }
@@ -44,14 +44,20 @@ impl Staging {
         let before = self.held.len();
         self.held.extend(self.open.take_full());
         if self.held.len() > before {
-            while !self.lease.cover(CHUNK_BYTES)
-                && let Some(oldest) = self.held.pop_front()
-            {
-                self.spill(&oldest)?;
-            }
+            self.make_room()?;
         }
         self.length += bytes.len() as u64;
         Ok(self.length - bytes.len() as u64)
+    }
+
+    /// Spills until the lease covers one more chunk, or nothing is left to spill.
+    pub(super) fn make_room(&mut self) -> Result<()> {
+        while !self.lease.cover(CHUNK_BYTES)
+            && let Some(oldest) = self.held.pop_front()
+        {
+            self.spill(&oldest)?;
+        }
+        Ok(())
     }
 
     /// Ends the appending.

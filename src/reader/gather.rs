@@ -45,12 +45,10 @@ impl<'a> Gathered<'a> {
         Ok(Self { wanted, positions })
     }
 
-    /// Moves to a pack what it has of the maps' selections. Returns the sections to read for them.
+    /// Moves to a pack what it has of the maps' selections. Returns the sections to read for them,
+    /// which are none if the pack shows that they are empty.
     pub(super) fn take_for(&mut self, context: &Context, pack: &'a PackPart) -> Vec<PackedSection> {
-        let Some(root) = context.stores.by_id(pack.id.root).filter(|_| !pack.sections.is_empty())
-        else {
-            return Vec::new();
-        };
+        let Some(root) = context.stores.by_id(pack.id.root) else { return Vec::new() };
         let take = |&Seat { member, map }| {
             let wanted = &mut self.wanted[*self.positions.get(&(&pack.id.shuffle, map))?];
             let selection = take_range(&mut wanted.selections, &pack.partitions)?;

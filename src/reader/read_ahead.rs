@@ -17,7 +17,7 @@ use super::packed::{Opened, PackedSection};
 use super::source::Wanted;
 use super::window::{Fetched, Item, Layout, Piece, Window};
 use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::index::Extent;
 use crate::format::plan::Plan;
 use crate::limits::MIB;
@@ -130,15 +130,21 @@ impl ReadAhead {
         item
     }
 
-    /// Fetches `items` ahead of all others, and from the store itself.
+    /// Fetches `items` ahead of all others, and from the store itself. Each object gets its own
+    /// window, so that further lost packs are found side by side.
     fn fetch_first(&mut self, mut items: VecDeque<Item>) -> Result<()> {
         let mut place = 0;
-        while !items.is_empty() {
-            let layout = Layout::of(&items, LARGE_WINDOW_BYTES);
-            let window = Window::start(&self.context, &self.account, &mut items, layout, None)?;
-            self.requests += window.requests() as u64;
-            self.windows.insert(place, window);
-            place += 1;
+        while let Some(first) = items.front() {
+            let count = items.iter().take_while(|item| item.is_in_object_of(first)).count();
+            let mut of_object: VecDeque<_> = items.drain(..count).collect();
+            while !of_object.is_empty() {
+                let layout = Layout::of(&of_object, LARGE_WINDOW_BYTES);
+                let window =
+                    Window::start(&self.context, &self.account, &mut of_object, layout, None)?;
+                self.requests += window.requests() as u64;
+                self.windows.insert(place, window);
+                place += 1;
+            }
         }
         Ok(())
     }
@@ -156,7 +162,9 @@ impl ReadAhead {
                     .for_each(|piece| window.items.push_front(Item::Piece(piece)));
                 elsewhere.into_iter().for_each(|found| self.queue(found));
             }
-            (Some(Item::Section(packed)), None) => self.abandon(&packed),
+            (Some(Item::Section(packed)), None) => {
+                packed.abandon().into_iter().for_each(|rest| self.fall_back_on(rest))
+            }
             _ => {}
         }
         if !window.items.is_empty() {
@@ -167,22 +175,32 @@ impl ReadAhead {
     /// After the first window's fetch has failed at one of its items. Only a pack can be spared.
     fn go_on_without(&mut self, failed: usize, error: Error) -> Result<()> {
         let Some(Window { mut items, .. }) = self.windows.pop_front() else { return Err(error) };
-        let failed = &items[failed];
-        // No section of this window has been opened, so go back to the pack's first one in it.
-        match items.iter().find(|item| item.is_in_object_of(failed)).unwrap_or(failed) {
+        let root = match &items[failed] {
             Item::Piece(piece) => return Err(piece.source.blame(error)),
-            Item::Section(packed) => self.abandon(packed),
-        }
+            Item::Section(packed) => packed.stored().root.id(),
+        };
+        // If the root is out, each of its packs would take the whole `retry.timeout` to fail.
+        let is_out = error.kind() == ErrorKind::Unavailable;
+        let is_given_up = |packed: &&PackedSection| {
+            std::ptr::eq(packed.stored(), items[failed].stored())
+                || (is_out && packed.stored().root.id() == root)
+        };
+        // In the order of reading, so that each pack is given up at its first unopened section.
+        let later = self.windows.iter().flat_map(|window| &window.items).chain(&self.items);
+        let sections = items.iter().chain(later).filter_map(Item::as_section);
+        let rests: Vec<_> =
+            sections.filter(is_given_up).filter_map(PackedSection::abandon).collect();
+        rests.into_iter().for_each(|rest| self.fall_back_on(rest));
         items.retain(|item| !item.is_abandoned());
         self.fetch_first(items)
     }
 
-    fn abandon(&mut self, from: &PackedSection) {
-        if let Some(rest) = from.abandon() {
-            self.context.counters.packs_abandoned.add(1);
-            self.wanted.extend(rest);
-            self.items.retain(|item| !item.is_abandoned());
-        }
+    /// After a pack has been given up.
+    fn fall_back_on(&mut self, rest: Vec<Wanted>) {
+        self.context.counters.packs_abandoned.add(1);
+        self.wanted.extend(rest);
+        self.items.retain(|item| !item.is_abandoned());
+        self.windows.retain(|window| !window.items.iter().all(Item::is_abandoned));
     }
 
     fn start_work_if_waiting(&mut self, cx: &mut task::Context<'_>) -> Result<()> {

@@ -33,7 +33,8 @@ pub(super) struct Span {
     read: Read,
     /// Allocated with the span, so that it is inside the lease.
     spare: Mutex<Option<Buffer>>,
-    bytes: OnceCell<Buffer>,
+    /// A failure is shared too, or each waiter would retry for the whole `retry.timeout` in turn.
+    bytes: OnceCell<Result<Buffer>>,
 }
 
 /// What is known of one object.
@@ -99,7 +100,7 @@ impl SharedReads {
             return None;
         };
         entry.used = used;
-        if let Some(span) = entry.span.as_ref().filter(|span| span.holds(read)) {
+        if let Some(span) = entry.span.as_ref().filter(|span| span.can_serve(read)) {
             context.counters.shared_gets.add(1);
             return Some(span.clone());
         }
@@ -167,8 +168,9 @@ impl Table {
 }
 
 impl Span {
-    fn holds(&self, read: &Read) -> bool {
-        self.read.offset <= read.offset && read.end() <= self.read.end()
+    fn can_serve(&self, read: &Read) -> bool {
+        let has_failed = matches!(self.bytes.get(), Some(Err(_)));
+        !has_failed && self.read.offset <= read.offset && read.end() <= self.read.end()
     }
 
     async fn bytes_of(&self, context: &Context, read: &Read) -> Result<&[u8]> {
@@ -179,7 +181,7 @@ impl Span {
                 context.stores.fetch(vec![self.read.clone()], spare.map_or_else(fresh, Ok)?);
             fetch.await.map_err(|(_, error)| error)
         };
-        let bytes = self.bytes.get_or_try_init(fetch).await?;
+        let bytes = self.bytes.get_or_init(fetch).await.as_ref().map_err(Error::clone)?;
         Ok(&bytes[(read.offset - self.read.offset) as usize..][..read.length])
     }
 }

@@ -41,7 +41,7 @@ pub(super) enum Item {
 }
 
 impl Item {
-    fn stored(&self) -> &Stored {
+    pub(super) fn stored(&self) -> &Stored {
         match self {
             Self::Piece(piece) => &piece.source.stored,
             Self::Section(packed) => packed.stored(),
@@ -69,9 +69,16 @@ impl Item {
         self.stored().root.is_file_system()
     }
 
+    pub(super) fn as_section(&self) -> Option<&PackedSection> {
+        match self {
+            Self::Piece(_) => None,
+            Self::Section(packed) => Some(packed),
+        }
+    }
+
     /// Whether it is in a pack that has been given up.
     pub(super) fn is_abandoned(&self) -> bool {
-        matches!(self, Self::Section(packed) if packed.is_abandoned())
+        self.as_section().is_some_and(PackedSection::is_abandoned)
     }
 
     pub(super) fn is_in_object_of(&self, other: &Self) -> bool {
@@ -211,7 +218,6 @@ impl Window {
     /// The first item and the whole buffer, if it is a section and has been fetched.
     pub(super) fn front_section(&self) -> Option<(&PackedSection, &[u8])> {
         let Contents::Ready(buffer) = &self.contents else { return None };
-        let Item::Section(packed) = self.items.front()? else { return None };
-        Some((packed, buffer))
+        Some((self.items.front()?.as_section()?, buffer))
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum MergeMode {
 #[derive(Clone, Debug)]
 pub(crate) struct MergeSettings {
     pub mode: MergeMode,
-    /// The most bytes that a proposed merge moves.
+    /// The most bytes that a proposed merge moves, if its partitions are even.
     pub size: usize,
     pub timeout: Duration,
     /// The price of 1,000 reads, and of 1,000 writes.

@@ -88,3 +88,24 @@ fn any_bad_reply_for_a_pack_is_survived() {
         server.clear_faults();
     }
 }
+
+#[test]
+fn many_bad_packs_are_not_tried_over_and_over() {
+    let (server, inputs) = (Server::start(), small_inputs(12, 4));
+    let client = client_of(&server, &[("retry.timeout", "0"), ("read.share", "false")]);
+    let (tracker, locations) = run_maps(&client, &inputs, 4);
+    for pair in locations.chunks(2) {
+        tracker.register_pack(&block_on(client.merge(pair, 0..4)).unwrap()).unwrap();
+    }
+    // An outage gives up all six at once. Lost ones are each tried once more, side by side.
+    for (fault, ranges) in [("status=500", 6 + 12), ("status=404", 6 + 5 + 12)] {
+        server.fault(&format!("{fault} key=pack-"));
+        let mut reader = client.reader(&[tracker.plan(0, 0..12, 0..4).unwrap()]).unwrap();
+        let mut records = 0;
+        while let Some(some) = block_on(reader.next()).unwrap() {
+            records += some.lengths().len();
+        }
+        assert_eq!((records, reader.stats().requests), (12 * 32, ranges), "{fault}");
+        server.clear_faults();
+    }
+}

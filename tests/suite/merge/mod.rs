@@ -108,6 +108,15 @@ fn a_pack_serves_any_range_with_one_request_and_no_index() {
 }
 
 #[test]
+fn a_pack_with_nothing_in_a_range_spares_its_index_lookups() {
+    let input = vec![(0, vec![1]), (9, vec![2])];
+    let mapped = Mapped::among(1 << 24, &[], vec![input; 3], 10);
+    mapped.merge(0..3, 1..9);
+    assert_eq!(mapped.check(2..5), 0);
+    mapped.check(0..10);
+}
+
+#[test]
 fn packs_that_overlap_or_leave_gaps_give_each_record_once() {
     for maps in [9, 1 << 24] {
         let mapped = Mapped::among(maps, &[], small_inputs(9, 60), 60);

@@ -96,3 +96,14 @@ fn a_task_that_leaves_does_not_strand_those_that_wait_for_its_read() {
     assert_eq!(block_on(waiting.next()).unwrap().unwrap().partition(), 2);
     assert_eq!(stage.reduce(&client, 2..PARTITIONS), 0);
 }
+
+#[test]
+fn a_shared_read_that_failed_is_not_kept() {
+    let stage = Stage::small();
+    let client = client_of(&stage.server, &[]);
+    stage.reduce(&client, 0..1);
+    stage.server.fault("status=403 on=get");
+    assert_eq!(read(&client, &stage.plan(1)).unwrap_err().kind(), ErrorKind::AccessDenied);
+    stage.server.clear_faults();
+    stage.reduce(&client, 1..4);
+}
