@@ -17,7 +17,7 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 
 SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeOnS3 MergedDamage HadoopSettings
+	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage Elasticity \
 	MergedExecutorLoss MergedClusterDamage
 

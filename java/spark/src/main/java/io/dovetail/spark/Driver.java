@@ -8,10 +8,14 @@ import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
 import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.rdd.RDD;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.scheduler.TaskInfo;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,6 +29,7 @@ final class Driver {
   private final Map<Integer, WeakReference<RDD<?>>> mapInputs = new ConcurrentHashMap<>();
 
   private final Map<Integer, MergeCoordinator> coordinators = new ConcurrentHashMap<>();
+  private final AtomicBoolean isListening = new AtomicBoolean();
   private final Client client;
   private final Tracker tracker;
   private final DriverEndpoint damageEndpoint;
@@ -55,10 +60,23 @@ final class Driver {
     mapInputs.put(shuffleId, new WeakReference<>(dependency.rdd()));
     boolean mayMerge = tracker.mayMerge(shuffleId);
     if (mayMerge) {
+      if (!isListening.getAndSet(true)) {
+        dependency.rdd().context().addSparkListener(new TaskDeaths());
+      }
       coordinators.put(
           shuffleId, new MergeCoordinator(client, shuffle, ExpectedReaders.of(dependency)));
     }
     return new DovetailHandle<>(shuffleId, dependency, shuffle, mayMerge);
+  }
+
+  private final class TaskDeaths extends SparkListener {
+    @Override
+    public void onTaskEnd(SparkListenerTaskEnd end) {
+      TaskInfo task = end.taskInfo();
+      if (!task.successful()) {
+        coordinators.values().forEach(each -> each.taskDied(task.partitionId(), task.taskId()));
+      }
+    }
   }
 
   /** Whether any one map can run again by itself, and give the same rows. */

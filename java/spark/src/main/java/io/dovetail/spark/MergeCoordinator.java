@@ -26,8 +26,11 @@ import scala.Option;
  * wrong guess costs requests and nothing else.
  */
 final class MergeCoordinator {
-  /** Far below {@code spark.rpc.message.maxSize}. */
-  private static final int REPLY_BYTES = 4 << 20;
+  /** Small, since the driver may hold a reply for every executor at once. */
+  private static final int REPLY_BYTES = 256 << 10;
+
+  /** Merges that keep failing only hold tasks up. */
+  private static final int FAILURES_IN_A_ROW = 3;
 
   private final MapOutputTrackerMaster outputs =
       (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
@@ -39,12 +42,14 @@ final class MergeCoordinator {
 
   private final List<byte[]> packs = new ArrayList<>();
 
-  /**
-   * By the map whose task has it. If that task dies, the map's next attempt takes it over, once.
-   */
+  /** By map. If the task that has one dies, the map's next attempt takes it over, once. */
   private final Map<Integer, Merge> underWay = new HashMap<>();
 
+  /** By map, the task that has committed, unless it has since died. */
+  private final Map<Integer, Long> committers = new HashMap<>();
+
   private final BitSet committed = new BitSet();
+  private int failures;
   private long commits;
   private long committedBytes;
   private long stageAttempt = -1;
@@ -63,12 +68,16 @@ final class MergeCoordinator {
    */
   synchronized Optional<Merge> committed(Location location, long storedBytes, long attemptOfStage) {
     Option<ShuffleStatus> status = outputs.shuffleStatuses().get(shuffle.id());
-    if (status.isEmpty() || status.get().withMapStatuses(all -> all[location.map()] != null)) {
+    if (failures >= FAILURES_IN_A_ROW || status.isEmpty() || status.get().withMapStatuses(all -> all[location.map()] != null)) {
       return Optional.empty();
     }
     if (attemptOfStage > stageAttempt) {
       stageAttempt = attemptOfStage;
       startFrom(status.get().withMapStatuses(MapStatus[]::clone));
+    }
+    if (committers.putIfAbsent(location.map(), location.attempt()) != null) {
+      // A speculative twin, which must be free to overtake a slow merge.
+      return Optional.empty();
     }
     Merge orphan = underWay.remove(location.map());
     if (tracker == null) {
@@ -96,6 +105,7 @@ final class MergeCoordinator {
   private void startFrom(MapStatus[] statuses) {
     closeTracker();
     underWay.clear();
+    committers.clear();
     committed.clear();
     tracker = Tracker.mirror(client, shuffle);
     for (int map = 0; map < statuses.length; map++) {
@@ -110,6 +120,17 @@ final class MergeCoordinator {
   synchronized void merged(int map, byte[] pack) {
     underWay.remove(map);
     packs.add(pack);
+    failures = 0;
+  }
+
+  synchronized void mergeFailed(int map) {
+    underWay.remove(map);
+    failures++;
+  }
+
+  /** For any task that did not succeed, whichever shuffle it wrote. */
+  synchronized void taskDied(int partition, long taskId) {
+    committers.remove(partition, taskId);
   }
 
   synchronized List<byte[]> packsAfter(int known) {

@@ -16,6 +16,7 @@ final class MergeEndpoint {
   private static final String NAME = "dovetail-merging";
   private static final String COMMITTED = "committed";
   private static final String MERGED = "merged";
+  private static final String FAILED = "failed";
   private static final String PACKS = "packs";
   private static final Object[] NOTHING = {};
 
@@ -56,6 +57,10 @@ final class MergeEndpoint {
     ask(context, MERGED, own.shuffle(), own.map(), pack.toBytes());
   }
 
+  void mergeFailed(Location own, TaskContext context) throws InterruptedException {
+    ask(context, FAILED, own.shuffle(), own.map());
+  }
+
   /** Some of the shuffle's packs after the first {@code known}, or none if there are no more. */
   List<Pack> packs(int shuffleId, int known, TaskContext context) throws InterruptedException {
     return Arrays.stream(ask(context, PACKS, shuffleId, known))
@@ -89,6 +94,9 @@ final class MergeEndpoint {
             .orElse(NOTHING);
       case MERGED:
         coordinator.merged((Integer) question[2], (byte[]) question[3]);
+        return NOTHING;
+      case FAILED:
+        coordinator.mergeFailed((Integer) question[2]);
         return NOTHING;
       case PACKS:
         return coordinator.packsAfter((Integer) question[2]).toArray();

@@ -21,6 +21,7 @@ final class Merger {
 
   private final MergeEndpoint driver;
   private final Set<Future<Pack>> running = ConcurrentHashMap.newKeySet();
+  private volatile boolean stopping;
 
   Merger(MergeEndpoint driver) {
     this.driver = driver;
@@ -30,8 +31,13 @@ final class Merger {
   void afterCommit(Client client, Location own, long storedBytes, TaskContext context) {
     try {
       Optional<MergeEndpoint.Assignment> merge = driver.committed(own, storedBytes, context);
-      if (merge.isPresent()) {
-        driver.merged(own, run(client, merge.get(), context), context);
+      try {
+        if (merge.isPresent()) {
+          driver.merged(own, run(client, merge.get(), context), context);
+        }
+      } catch (ExecutionException e) {
+        driver.mergeFailed(own, context);
+        throw e;
       }
     } catch (InterruptedException e) {
       throw SparkCompat.throwUnchecked(e);
@@ -46,6 +52,9 @@ final class Merger {
     Future<Pack> pack =
         client.mergeAsync(merge.locations, merge.startPartition, merge.endPartition);
     running.add(pack);
+    if (stopping) {
+      pack.cancel(true);
+    }
     try {
       while (true) {
         try {
@@ -60,7 +69,8 @@ final class Merger {
     }
   }
 
-  void cancelAll() {
+  void stop() {
+    stopping = true;
     running.forEach(merge -> merge.cancel(true));
   }
 }

@@ -115,7 +115,7 @@ final class SharedClient {
     synchronized (this) {
       stopping = true;
     }
-    merger.cancelAll();
+    merger.stop();
     CompletableFuture<?>[] aborts =
         writers.stream().map(Writer::abortAsync).toArray(CompletableFuture<?>[]::new);
     try {

@@ -6,6 +6,7 @@ import io.dovetail.Plan;
 import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
 import org.apache.spark.storage.BlockManagerId;
 import org.slf4j.Logger;
@@ -17,11 +18,13 @@ import org.slf4j.LoggerFactory;
  */
 final class ShuffleMirror {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleMirror.class);
+  private static final long PAUSE_AFTER_FAILURE_NANOS = TimeUnit.SECONDS.toNanos(30);
 
   private final Tracker tracker;
   private final MergeEndpoint driver;
   private final BlockManagerId[] registered;
   private int knownPacks;
+  private long askAgainAt = System.nanoTime();
 
   /** New packs come only with new attempts. */
   private boolean mayLackPacks;
@@ -53,13 +56,13 @@ final class ShuffleMirror {
       // Spark interns addresses, so the next comparison ends at the reference.
       registered[output.mapIndex] = output.address;
     }
-    if (mayLackPacks) {
+    if (mayLackPacks && System.nanoTime() - askAgainAt >= 0) {
       fetchPacks(request.shuffleId, context);
     }
     return tracker.plan(request.shuffleId, maps, request.startPartition, request.endPartition);
   }
 
-  /** If this fails, the task reads the maps' own objects, and the next task asks again. */
+  /** If this fails, tasks read the maps' own objects for a while, rather than each wait in turn. */
   private void fetchPacks(int shuffleId, TaskContext context) {
     try {
       for (List<Pack> more; !(more = driver.packs(shuffleId, knownPacks, context)).isEmpty(); ) {
@@ -73,6 +76,7 @@ final class ShuffleMirror {
       throw SparkCompat.throwUnchecked(e);
     } catch (Exception e) {
       context.killTaskIfInterrupted();
+      askAgainAt = System.nanoTime() + PAUSE_AFTER_FAILURE_NANOS;
       LOG.warn("Dovetail could not get the packs of shuffle {} from the driver", shuffleId, e);
     }
   }

@@ -66,16 +66,18 @@ class MergeOnS3IT {
       var job = shuffled.collectAsync();
       TestSpark.await("a merge is held", () -> server.count("held") > 0);
       TestSpark.await("the other maps are in", () -> spark.finishedMaps() == 3);
+      server.control("fault", "hold on=put");
       for (long task = 0; task < 4; task++) {
         spark.context.sc().killTaskAttempt(task, false, "a test");
       }
+      TestSpark.await("the driver has heard", () -> !spark.endings(TaskKilled.class).isEmpty());
+      server.control("clear", "");
 
       Numbers.assertComplete(4, job.get());
       assertEquals(1, spark.endings(TaskKilled.class).size());
       assertEquals(
           List.of(1L, 2L),
           List.of(TestSpark.counter("packs.written"), TestSpark.counter("packs.read")));
-      server.control("clear", "");
     }
   }
 }
