@@ -22,13 +22,14 @@ class MergeTest {
 
   @Test
   void aProposedMergeMakesAPackThatServesItsMaps() throws Exception {
-    try (Job job = new Job(settings("root", root.toString(), "merge", "always"), 2, 3)) {
+    try (Job job = new Job(settings("root", root.toString(), "merge", "always"), 3, 3)) {
       assertTrue(job.tracker.mayMerge(0));
-      Location first = job.publish(0, 0, "a", "b");
+      Location first = job.publish(0, 0, "a");
+      Location second = job.publish(1, 0, "b");
       assertFalse(job.tracker.proposeMerge(0, 3).isPresent());
-      Location second = job.publish(1, 0, "c");
+      Location third = job.publish(2, 0, "c");
       Merge merge = job.tracker.proposeMerge(0, 3).get();
-      assertEquals(asList(first, second), merge.locations());
+      assertEquals(asList(first, second, third), merge.locations());
       assertEquals(asList(0, 3), asList(merge.startPartition(), merge.endPartition()));
 
       List<File> mapObjects = files(root);
@@ -38,7 +39,7 @@ class MergeTest {
       mapObjects.forEach(object -> assertTrue(object.delete()));
       assertEquals(asList("a", "b", "c"), job.texts(job.planAll()));
 
-      job.publish(1, 1, "rerun");
+      job.publish(2, 1, "rerun");
       assertEquals(asList("a", "b", "rerun"), job.texts(job.planAll()));
     }
   }
