@@ -44,7 +44,7 @@ pub(super) fn gather(
         let name = names::find(name).ok_or_else(|| names::unknown(name))?;
         given.add(name, value.as_ref(), source)?;
     }
-    drop_outranked(&mut given, |name| Some(name));
+    drop_outranked(&mut given, |name| (name == "settings-file").then_some(name));
     if let Some(path) = given.get("settings-file", root::path)? {
         let environment = |name: &str| std::env::var(name).ok();
         add_file(&mut given, &file::read(&path)?, path, &environment)?;

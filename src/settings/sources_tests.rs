@@ -178,6 +178,8 @@ fn what_was_derived_for_one_server_is_not_used_with_another() {
         assert_eq!(resolved("", derived).len(), derived.len());
     }
     assert_eq!(resolved("s3.endpoint https://Tables:9000/", &derived).len(), derived.len());
+    let same = [&derived[..], &[("s3.endpoint", "tables:9000")]].concat();
+    assert_eq!(resolved("", &same).len(), derived.len());
 }
 
 #[test]
