@@ -170,6 +170,16 @@ impl Directory {
         &index[(page.offset - self.offset) as usize..][..page.length as usize]
     }
 
+    /// The extents of `partitions` in `index`, in partition order.
+    pub(crate) fn extents(&self, index: &[u8], partitions: &Range<u32>) -> Parsed<Vec<Extent>> {
+        let mut extents = Vec::new();
+        for page in self.covering(partitions) {
+            read_extents(self.slice(index, page), partitions, &mut extents)?;
+        }
+        ensure(extents.is_sorted_by_key(|extent| extent.partition), "its pages overlap")?;
+        Ok(extents)
+    }
+
     pub(crate) fn verify(&self, index: &[u8]) -> Parsed<()> {
         ensure(index.len() == self.bytes(), "its index has the wrong length")?;
         self.pages.iter().try_for_each(|page| page.verify(self.slice(index, page)))
@@ -229,6 +239,16 @@ impl PartitionSize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// A plan holds differences between partitions, so it could not be written.
+    #[test]
+    fn a_page_that_runs_past_the_next_is_refused() {
+        let index = [9, 0, 1, 0, 1, 1, 0, 5, 0, 1, 0, 1, 1, 0];
+        let page =
+            |first_partition, offset| Page { first_partition, offset, length: 7, checksum: 0 };
+        let directory = Directory { offset: 0, pages: vec![page(0, 0), page(5, 7)] };
+        assert_eq!(directory.extents(&index, &(0..10)), Err("its pages overlap".into()));
+    }
 
     #[test]
     fn the_covering_pages_hold_exactly_a_ranges_extents() {

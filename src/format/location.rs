@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use super::envelope::Envelope;
 use super::footer::Footer;
-use super::index;
 use super::object::ObjectId;
 use super::plan::{Part, Selection};
 use super::wire::{Input, Parsed, Put, ensure};
@@ -68,13 +67,8 @@ impl Location {
         let Placement { footer, root, index, .. } = &*self.0;
         let selection = match index {
             Some(index) => {
-                let mut extents = Vec::new();
-                for page in footer.index.covering(partitions) {
-                    index::read_extents(footer.index.slice(index, page), partitions, &mut extents)
-                        .map_err(|reason| Error::corrupt(format!("bad index: {reason}")))
-                        .map_err(|error| self.id().blame(error))?;
-                }
-                Selection::Extents(extents)
+                let damaged = |why| self.id().blame(Error::corrupt(format!("bad index: {why}")));
+                Selection::Extents(footer.index.extents(index, partitions).map_err(damaged)?)
             }
             None => Selection::look_up(&footer.index, partitions.clone()),
         };
