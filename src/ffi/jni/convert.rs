@@ -9,6 +9,7 @@ use jni::{Env, jni_sig, jni_str};
 use super::failure::Outcome;
 use crate::Error;
 use crate::ffi::handles::{Amount, Deadline, Reply};
+use crate::limits::{self, MAX_METADATA_BYTES};
 
 /// Java has no unsigned numbers, and a negative one is always a mistake.
 pub(super) fn unsigned(name: &str, number: jint) -> Outcome<u32> {
@@ -34,6 +35,13 @@ pub(super) fn not_null(name: &str, object: &JObject<'_>) -> Outcome<()> {
 pub(super) fn bytes(env: &Env<'_>, array: &JByteArray<'_>) -> Outcome<Vec<u8>> {
     not_null("a byte array", array)?;
     Ok(env.convert_byte_array(array)?)
+}
+
+/// Refuses too much before it is copied.
+pub(super) fn metadata_bytes(env: &Env<'_>, array: &JByteArray<'_>) -> Outcome<Vec<u8>> {
+    not_null("the metadata", array)?;
+    limits::check("bytes of metadata", array.len(env)?, MAX_METADATA_BYTES)?;
+    bytes(env, array)
 }
 
 pub(super) fn byte_arrays(

@@ -7,7 +7,7 @@ use jni::objects::{JByteArray, JClass, JIntArray, JObject};
 use jni::sys::{jboolean, jint, jlong};
 
 use super::client::from_client;
-use super::convert::{bytes, map_list, reply, text, unsigned};
+use super::convert::{bytes, map_list, metadata_bytes, reply, text, unsigned};
 use super::failure::Outcome;
 use crate::ffi::handles::{self, Handle, Reply, TrackerHandle};
 use crate::{Location, Result, Shuffle, Tracker};
@@ -124,7 +124,7 @@ fn register(
     metadata: JByteArray<'_>,
 ) -> Outcome<jboolean> {
     let location = Location::from_bytes(&bytes(env, &location)?)?;
-    let metadata = bytes(env, &metadata)?;
+    let metadata = metadata_bytes(env, &metadata)?;
     with_tracker(tracker, |tracker| tracker.register(&location, &metadata))
 }
 
@@ -136,7 +136,7 @@ fn replace(
     metadata: JByteArray<'_>,
 ) -> Outcome<()> {
     let location = Location::from_bytes(&bytes(env, &location)?)?;
-    let metadata = bytes(env, &metadata)?;
+    let metadata = metadata_bytes(env, &metadata)?;
     with_tracker(tracker, |tracker| tracker.replace(&location, &metadata))
 }
 
