@@ -4,6 +4,7 @@ mod arrow;
 mod damage;
 mod encryption;
 mod golden;
+mod limits;
 mod memory;
 mod merge;
 mod recovery;
