@@ -62,6 +62,8 @@ mod counters;
 mod error;
 mod ffi;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod limits;
 mod memory;
 mod merge;

@@ -20,7 +20,7 @@ const ALIGNMENT: usize = 16;
 const MAX_KEPT_BYTES: usize = 2 << 20;
 const CONTINUATION: [u8; 4] = [0xff; 4];
 
-pub(super) struct IpcEncoder {
+pub(crate) struct IpcEncoder {
     options: IpcWriteOptions,
     dictionaries: usize,
     context: IpcWriteContext,
@@ -28,7 +28,7 @@ pub(super) struct IpcEncoder {
 
 impl IpcEncoder {
     /// Also returns the schema's message.
-    pub(super) fn new(schema: &Schema) -> Result<(Self, Vec<u8>), ArrowError> {
+    pub(crate) fn new(schema: &Schema) -> Result<(Self, Vec<u8>), ArrowError> {
         for field in schema.flattened_fields() {
             if let DataType::Dictionary(_, values) = field.data_type()
                 && matches!(**values, DataType::Dictionary(..))
@@ -55,7 +55,7 @@ impl IpcEncoder {
         Ok((Self { options, dictionaries, context }, message))
     }
 
-    pub(super) fn encode(
+    pub(crate) fn encode(
         &mut self,
         batch: &RecordBatch,
         record: &mut Vec<u8>,
@@ -86,12 +86,12 @@ fn new_context() -> IpcWriteContext {
     context
 }
 
-pub(super) fn decode_schema(message: &[u8]) -> Result<SchemaRef, ArrowError> {
+pub(crate) fn decode_schema(message: &[u8]) -> Result<SchemaRef, ArrowError> {
     without_panic(|| try_schema_from_ipc_buffer(message).map(Arc::new))
 }
 
 /// The batch owns a copy of the record.
-pub(super) fn decode_batch(
+pub(crate) fn decode_batch(
     record: &[u8],
     schema: &SchemaRef,
     skip_validation: &UnsafeFlag,

@@ -29,7 +29,7 @@
 
 mod dictionary;
 mod gather;
-mod ipc;
+pub(crate) mod ipc;
 mod pool;
 mod reader;
 mod stage;

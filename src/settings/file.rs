@@ -19,6 +19,7 @@ const ENGINE_SWITCHES: [&str; 3] =
 pub(crate) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// One setting of the file. Not `Debug`, since it may be a secret.
+#[derive(PartialEq)]
 pub(super) struct Line {
     pub number: usize,
     pub name: String,

@@ -3,6 +3,8 @@
 mod alluxio;
 mod azure;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod gcs;
 mod given;
 mod hdfs;
@@ -106,6 +108,16 @@ const NAMES: &[&str] = &[
     "alluxio.endpoint",
     "alluxio.user",
     "tls.ca-file",
+];
+
+/// What no message may show.
+#[cfg(any(test, fuzzing))]
+const SECRETS: &[&str] = &[
+    "encryption.key",
+    "s3.access-key",
+    "s3.secret-key",
+    "s3.session-token",
+    "s3.role-external-id",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.

@@ -1,0 +1,68 @@
+//! Keeps the fuzz targets working, and keeps what they found.
+
+use std::fs;
+use std::path::Path;
+
+use super::stored::children;
+use super::*;
+
+type Check = fn(&[u8]) -> bool;
+
+const TARGETS: [(&str, Check); 12] = [
+    ("arrow", arrow),
+    ("block", block),
+    ("descriptor", descriptor),
+    ("footer", footer),
+    ("index", index),
+    ("location", location),
+    ("pack", pack),
+    ("plan", plan),
+    ("reader", reader),
+    ("section", section),
+    ("settings", settings),
+    ("snapshot", snapshot),
+];
+
+fn project(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[test]
+fn each_target_has_seeds_and_accepts_them() {
+    let programs = children(&project("fuzz/targets"));
+    assert!(
+        programs.iter().map(|path| path.file_stem().unwrap()).eq(TARGETS.map(|(name, _)| name))
+    );
+    let seeds = seeds::all();
+    for (name, check) in TARGETS {
+        let own: Vec<_> = seeds.iter().filter(|(target, _)| *target == name).collect();
+        assert!(!own.is_empty(), "{name} has no seeds");
+        for (number, (_, seed)) in own.iter().enumerate() {
+            assert!(check(seed), "{name} refuses seed {number}");
+        }
+    }
+}
+
+/// Each file in `fuzz/found/TARGET` once broke a rule, and is named for its fault.
+#[test]
+fn what_the_fuzzer_found_stays_fixed() {
+    let folders = children(&project("fuzz/found"));
+    assert!(!folders.is_empty());
+    for folder in folders {
+        let (_, check) = TARGETS.iter().find(|(name, _)| folder.ends_with(name)).unwrap();
+        for path in children(&folder) {
+            println!("{}", path.display());
+            check(&fs::read(path).unwrap());
+        }
+    }
+}
+
+#[test]
+#[ignore = "`make fuzz` runs it, to start each target's corpus"]
+fn write_seeds() {
+    for (target, seed) in seeds::all() {
+        let folder = project("target/fuzz/corpus").join(target);
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join(format!("seed-{:08x}", crc32c::crc32c(&seed))), seed).unwrap();
+    }
+}

@@ -1,0 +1,77 @@
+//! The fuzz target's check of settings, which needs this module's insides.
+
+use super::given::{Given, Source};
+use super::{Settings, file, names, sources};
+use crate::error::{ErrorKind, Result};
+
+/// Put into each secret after the input is parsed, so that the fuzzer cannot put it anywhere else.
+const MARK: &str = "MarkOfASecret";
+
+/// A settings file. After a form feed come direct pairs, with `;`, and after a second, defaults.
+pub fn settings(input: &[u8]) -> bool {
+    check_utf16_means_the_same(input);
+    let marked = gather(input).and_then(|mut given| {
+        let is_secret = |name| super::SECRETS.contains(&name);
+        for entry in given.entries.iter_mut().filter(|entry| is_secret(entry.name)) {
+            entry.value += MARK;
+        }
+        parse(&given)
+    });
+    let shown = format!("{marked:?}");
+    let is_copied = input.windows(MARK.len()).any(|bytes| bytes == MARK.as_bytes());
+    assert!(is_copied || !shown.contains(MARK), "a secret is shown: {shown}");
+
+    match gather(input).and_then(|given| parse(&given)) {
+        Ok(settings) => assert!(!settings.roots.is_empty() && !settings.spill_dirs.is_empty()),
+        Err(error) => {
+            assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{error}");
+            return false;
+        }
+    }
+    true
+}
+
+fn environment(name: &str) -> Option<String> {
+    (name == "SET").then(|| "1".to_owned())
+}
+
+fn gather(input: &[u8]) -> Result<Given> {
+    let mut parts = input.splitn(3, |&byte| byte == b'\x0c');
+    let mut given = Given::default();
+    sources::add_file(&mut given, parts.next().unwrap_or_default(), "file".into(), &environment)?;
+    for (part, source) in parts.zip([Source::Direct, Source::Default]) {
+        for line in String::from_utf8_lossy(part).split(';') {
+            let (name, value) = line.split_once('=').unwrap_or((line, ""));
+            given.add(names::find(name).ok_or_else(|| names::unknown(name))?, value, source)?;
+        }
+    }
+    // Its parser opens the file, and no path that the fuzzer makes up should be opened.
+    given.entries.retain(|entry| entry.name != "tls.ca-file");
+    sources::rank(given)
+}
+
+fn parse(given: &Given) -> Result<Settings> {
+    Settings::from_given(given).map_err(|error| given.locate(error))
+}
+
+fn check_utf16_means_the_same(input: &[u8]) {
+    let Some(text) = str::from_utf8(input).ok().filter(|text| !text.contains('\0')) else { return };
+    let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
+    let lines = |bytes: &[u8]| file::parse(bytes, &environment);
+    assert!(lines(input) == lines(&utf16.collect::<Vec<_>>()), "UTF-16 changed the meaning");
+}
+
+/// Between them they hold each name, which the fuzzer would hardly guess.
+#[cfg(test)]
+pub(crate) fn seeds() -> Vec<Vec<u8>> {
+    let files = [
+        "root = s3://b/x, file:///a%20b, ~/c # roots\r\ndraining-root: './d'\r\nmemory 1.5GiB",
+        "spark.shuffle.dovetail.root /a\\u00e9,\\\n /b\nexchange.dovetail.threads=${ENV:SET}",
+        "root=s3a://b\ns3.endpoint=http://host:9000/p\ns3.region=EU_WEST_1\ns3.path-style=yes",
+        "root=s3://b\ns3.access-key=a\ns3.secret-key=b\x0cmemory=1g\x0cs3.session-token=c",
+        "root=/a\ncompression=zstd\ncompression.level=-3\nretry.timeout=1m 30s",
+        "root=/a\nencryption.key=0x000102030405060708090a0b0c0d0e0f",
+    ];
+    let names = super::NAMES.iter().map(|name| format!("root=/a\x0cthreads=1\x0c{name}="));
+    files.map(Vec::from).into_iter().chain(names.map(Vec::from)).collect()
+}
