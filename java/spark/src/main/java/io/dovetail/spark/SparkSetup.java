@@ -21,7 +21,7 @@ final class SparkSetup {
 
   /** Spark's default pattern misses "access-key", "encryption.key" and "connection-string". */
   private static final String SECRET_NAMES =
-      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token|connection))";
+      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token|connection|external|properties))";
 
   private SparkSetup() {}
 
