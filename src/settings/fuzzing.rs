@@ -70,6 +70,10 @@ pub(crate) fn seeds() -> Vec<Vec<u8>> {
         "root=s3a://b\ns3.endpoint=http://host:9000/p\ns3.region=EU_WEST_1\ns3.path-style=yes",
         "root=s3://b\ns3.access-key=a\ns3.secret-key=b\x0cmemory=1g\x0cs3.session-token=c",
         "root=/a\ncompression=zstd\ncompression.level=-3\nretry.timeout=1m 30s",
+        "root=s3://b\ns3.role-arn=arn:a\ns3.role-external-id=x\ns3.sse=kms\ns3.sse-key=k",
+        "root=abfss://box@abc.dfs.core.windows.net/x,gs://b/y\nazure.sas-token=?sv=1&sig=a%2B",
+        "root=az://box\nazure.connection-string=AccountName=abc;AccountKey=YQ==;EndpointSuffix=x",
+        "root=https://abc.blob.core.windows.net/box/x\ncost.get=$0.1\ncost.bandwidth=1GB/s",
         "root=/a\nencryption.key=0x000102030405060708090a0b0c0d0e0f",
     ];
     let names = super::NAMES.iter().map(|name| format!("root=/a\x0cthreads=1\x0c{name}="));

@@ -110,7 +110,7 @@ const NAMES: &[&str] = &[
     "tls.ca-file",
 ];
 
-/// What no message may show.
+/// What no message may show. Spark's `SparkSetup` must hide these too.
 #[cfg(any(test, fuzzing))]
 const SECRETS: &[&str] = &[
     "encryption.key",
@@ -118,6 +118,11 @@ const SECRETS: &[&str] = &[
     "s3.secret-key",
     "s3.session-token",
     "s3.role-external-id",
+    "s3.sse-key",
+    "azure.account-key",
+    "azure.sas-token",
+    "azure.connection-string",
+    "azure.client-secret",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.

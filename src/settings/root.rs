@@ -132,6 +132,10 @@ fn list<T: PartialEq>(
     if text.split(',').any(has_control) {
         return Err("it holds a line break or another control character".into());
     }
+    // It would pass for a relative path, and paths are shown in logs.
+    if ["AccountKey=", "SharedAccessSignature="].iter().any(|field| text.contains(field)) {
+        return Err("it is a connection string, which goes in `azure.connection-string`".into());
+    }
     let items: Vec<_> = text.split(',').map(tidy).filter(|item| !item.is_empty()).collect();
     let mut parsed = Vec::new();
     for item in &items {

@@ -28,6 +28,9 @@ pub(super) const CREDENTIALS: &[&str] = &[
     "gcs.credentials-file",
 ];
 
+/// A derived value of the second suits only the derived value of the first.
+const DETAILS: [(&str, &str); 2] = [("compression", "compression.level"), ("s3.sse", "s3.sse-key")];
+
 /// Marks what a plugin derived from its engine's settings.
 const DEFAULT_PREFIX: &str = "default.";
 
@@ -80,8 +83,10 @@ fn at_line(path: &Path, number: usize, error: Error) -> Error {
 pub(super) fn rank(mut given: Given) -> Result<Given> {
     refuse_split_credentials(&given)?;
     drop_defaults_of_other_servers(&mut given);
-    if given.entries.iter().any(|entry| entry.name == "compression" && !entry.is_default()) {
-        given.entries.retain(|entry| entry.name != "compression.level" || !entry.is_default());
+    for (choice, detail) in DETAILS {
+        if given.entries.iter().any(|entry| entry.name == choice && !entry.is_default()) {
+            given.entries.retain(|entry| entry.name != detail || !entry.is_default());
+        }
     }
     drop_outranked(&mut given, credentials_of);
     drop_outranked(&mut given, |name| Some(name));
@@ -139,9 +144,13 @@ fn drop_defaults_of_other_servers(given: &mut Given) {
         let address = entry.value.trim_end_matches('/').to_ascii_lowercase();
         address.trim_start_matches("https://").to_owned()
     };
-    // Alluxio's only default is the job's user name, which holds for any proxy.
-    let is_guarded = |name: &&&str| name.ends_with(".endpoint") && family(name) != "alluxio";
-    for name in super::NAMES.iter().filter(is_guarded) {
+    let names_a_server = |name: &&&str| match **name {
+        // Alluxio's only default is the job's user name, which holds for any proxy.
+        "alluxio.endpoint" => false,
+        "azure.connection-string" => true,
+        name => name.ends_with(".endpoint"),
+    };
+    for name in super::NAMES.iter().filter(names_a_server) {
         let endpoints = || given.entries.iter().filter(|entry| entry.name == *name);
         let chosen = endpoints().max_by_key(|entry| entry.source.rank()).map(server);
         if chosen != endpoints().find(|entry| entry.is_default()).map(server) {

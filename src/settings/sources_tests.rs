@@ -183,6 +183,18 @@ fn what_was_derived_for_one_server_is_not_used_with_another() {
 }
 
 #[test]
+fn a_connection_string_names_a_server_too() {
+    let derived = [("default.azure.endpoint", "tables"), ("default.azure.account", "tables")];
+    assert_resolves("azure.connection-string a", &derived, &[("azure.connection-string", "a")]);
+}
+
+#[test]
+fn a_derived_key_goes_with_the_derived_encryption() {
+    let derived = [("default.s3.sse", "sse-c"), ("default.s3.sse-key", "a")];
+    assert_resolves("s3.sse sse-kms", &derived, &[("s3.sse", "sse-kms")]);
+}
+
+#[test]
 fn a_derived_level_goes_with_the_derived_codec() {
     let derived = [("default.compression", "zstd"), ("default.compression.level", "3")];
     assert_resolves("compression lz4", &derived, &[("compression", "lz4")]);

@@ -42,6 +42,25 @@ fn the_manual_lists_each_setting_with_its_real_default() {
 }
 
 #[test]
+fn the_manual_lists_each_secret_and_no_error_shows_one() {
+    let manual = include_str!("../../docs/settings.md");
+    let list = manual.split_once("\n## Secrets\n\n").unwrap().1.split_once("\n\n").unwrap().0;
+    assert_eq!(list.split('`').skip(1).step_by(2).collect::<Vec<_>>(), SECRETS);
+    assert!(SECRETS.iter().chain(sources::CREDENTIALS).all(|name| NAMES.contains(name)));
+    for name in NAMES {
+        let sounds_secret = ["key", "token", "secret", "password"].map(|end| name.ends_with(end));
+        assert!(SECRETS.contains(name) || !sounds_secret.contains(&true), "{name}");
+    }
+    for name in SECRETS {
+        for value in ["hunter2", "hunter2=", "sig=hunter2", "hunter2\0", "a=b;hunter2", "hunter2é"]
+        {
+            let shown = format!("{:?}", parse(&[(name, value)]));
+            assert!(!shown.contains("hunter2"), "{shown}");
+        }
+    }
+}
+
+#[test]
 fn names_take_any_case_and_separators() {
     let names =
         ["upload.partSize", "UPLOAD_PART_SIZE", " upload.part_size\r", "\u{feff}Upload.Part-Size"];
@@ -219,6 +238,7 @@ fn no_secret_is_shown() {
         &[("root", "https://id:hunter2,x@host/bucket")],
         &[("root", "ftp://id:hunter2@host")],
         &[("root", "id:hunter2@bucket")],
+        &[("root", "AccountName=a;AccountKey=hunter2")],
         &[("s3.endpoint", "http://id:hunter2@host")],
         &[("memory", "1g s3.secret-key=hunter2")],
     ];
