@@ -59,6 +59,10 @@ pub(super) fn parse(
         }
         let (mut whole, mut last) = (line.to_owned(), line);
         while is_continued(last) {
+            if last.split_whitespace().any(|word| word.starts_with('#')) {
+                let reason = "its closing \\ could join the next line to a comment: remove one";
+                return Err((number, reason.into()));
+            }
             whole.pop();
             last = lines.next().map_or("", |(_, line)| line);
             whole.push_str(last);

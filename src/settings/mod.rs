@@ -123,6 +123,7 @@ const SECRETS: &[&str] = &[
     "azure.sas-token",
     "azure.connection-string",
     "azure.client-secret",
+    "hdfs.properties",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.

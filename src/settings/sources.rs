@@ -89,6 +89,11 @@ pub(super) fn rank(mut given: Given) -> Result<Given> {
         }
     }
     drop_outranked(&mut given, credentials_of);
+    // The engine's token service is for the engine's credentials.
+    let is_own = |entry: &Entry| credentials_of(entry.name) == Some("s3") && !entry.is_default();
+    if given.entries.iter().any(is_own) {
+        given.entries.retain(|entry| entry.name != "s3.sts-endpoint" || !entry.is_default());
+    }
     drop_outranked(&mut given, |name| Some(name));
     Ok(given)
 }

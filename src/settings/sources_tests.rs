@@ -93,6 +93,8 @@ fn an_error_gives_the_line_and_no_secret() {
         ("s3.secret-key = hunter2", "`s3.access-key` is missing"),
         ("s3.secret-key = a #hunter2", "comment"),
         ("s3.secret-key =", "is empty"),
+        ("s3.role-arn =", "is empty"),
+        ("memory = 1g # was D:\\tmp\\\nencryption.key = hunter2", "join the next line"),
         ("s3.secret-key = ${hunter2}", "not filled in"),
         ("s3.secret-key = ${ENV:hunter2}", "not set"),
         ("s3.secret-key = ${ENV:=\0}", "UTF-8"),
@@ -159,6 +161,9 @@ fn credentials_come_from_one_source() {
     assert_resolves(file, &derived, &expected("a", "hunter2"));
     let direct = [&derived[..], &[("s3.access-key", "c"), ("s3.secret-key", "d")]].concat();
     assert_resolves(format!("{file}s3.session-token t"), &direct, &expected("c", "d"));
+
+    let token_service = [("default.s3.sts-endpoint", "tables")];
+    assert_resolves("s3.profile own", &token_service, &[("s3.profile", "own")]);
 
     assert_refused("root /a\ns3.access-key a", &derived, &["`s3.secret-key` is missing"]);
     assert_refused(file, &[("s3.access-key", "c")], &["`s3.secret-key` is missing"]);
