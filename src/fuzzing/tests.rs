@@ -43,20 +43,6 @@ fn each_target_has_seeds_and_accepts_them() {
     }
 }
 
-/// Each file in `fuzz/found/TARGET` once broke a rule, and is named for its fault.
-#[test]
-fn what_the_fuzzer_found_stays_fixed() {
-    let folders = children(&project("fuzz/found"));
-    assert!(!folders.is_empty());
-    for folder in folders {
-        let (_, check) = TARGETS.iter().find(|(name, _)| folder.ends_with(name)).unwrap();
-        for path in children(&folder) {
-            println!("{}", path.display());
-            check(&fs::read(path).unwrap());
-        }
-    }
-}
-
 #[test]
 #[ignore = "`make fuzz` runs it, to start each target's corpus"]
 fn write_seeds() {

@@ -2,7 +2,7 @@
 
 use super::given::{Given, Source};
 use super::{Settings, file, names, sources};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Put into each secret after the input is parsed, so that the fuzzer cannot put it anywhere else.
 const MARK: &str = "MarkOfASecret";
@@ -10,25 +10,23 @@ const MARK: &str = "MarkOfASecret";
 /// A settings file. After a form feed come direct pairs, with `;`, and after a second, defaults.
 pub fn settings(input: &[u8]) -> bool {
     check_utf16_means_the_same(input);
-    let marked = gather(input).and_then(|mut given| {
-        let is_secret = |name| super::SECRETS.contains(&name);
-        for entry in given.entries.iter_mut().filter(|entry| is_secret(entry.name)) {
-            entry.value += MARK;
-        }
-        parse(&given)
-    });
-    let shown = format!("{marked:?}");
-    let is_copied = input.windows(MARK.len()).any(|bytes| bytes == MARK.as_bytes());
-    assert!(is_copied || !shown.contains(MARK), "a secret is shown: {shown}");
-
-    match gather(input).and_then(|given| parse(&given)) {
-        Ok(settings) => assert!(!settings.roots.is_empty() && !settings.spill_dirs.is_empty()),
-        Err(error) => {
-            assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{error}");
-            return false;
-        }
+    let check_kind =
+        |error: &Error| assert_eq!(error.kind(), ErrorKind::InvalidArgument, "{error}");
+    let Ok(mut given) = gather(input).inspect_err(check_kind) else { return false };
+    let parsed = parse(&given).inspect_err(check_kind);
+    if let Ok(settings) = &parsed {
+        assert!(!settings.roots.is_empty() && !settings.spill_dirs.is_empty());
     }
-    true
+
+    let is_copied = given.entries.iter().any(|entry| entry.value.contains(MARK));
+    let secrets = given.entries.iter_mut().filter(|entry| super::SECRETS.contains(&entry.name));
+    let mut secrets = secrets.peekable();
+    if secrets.peek().is_some() && !is_copied {
+        secrets.for_each(|entry| entry.value += MARK);
+        let shown = format!("{:?}", parse(&given));
+        assert!(!shown.contains(MARK), "a secret is shown: {shown}");
+    }
+    parsed.is_ok()
 }
 
 fn environment(name: &str) -> Option<String> {
@@ -74,6 +72,8 @@ pub(crate) fn seeds() -> Vec<Vec<u8>> {
         "root=abfss://box@abc.dfs.core.windows.net/x,gs://b/y\nazure.sas-token=?sv=1&sig=a%2B",
         "root=az://box\nazure.connection-string=AccountName=abc;AccountKey=YQ==;EndpointSuffix=x",
         "root=https://abc.blob.core.windows.net/box/x\ncost.get=$0.1\ncost.bandwidth=1GB/s",
+        "root=hdfs://[::1]:8020/x\nhdfs.properties=a=b;c=d\nhdfs.user=u\nhdfs.config=/etc",
+        "root=alluxio://host:19998/x\nalluxio.endpoint=http://host:39999\nalluxio.user=u",
         "root=/a\nencryption.key=0x000102030405060708090a0b0c0d0e0f",
     ];
     let names = super::NAMES.iter().map(|name| format!("root=/a\x0cthreads=1\x0c{name}="));
