@@ -94,7 +94,7 @@ pub(super) fn rank(mut given: Given) -> Result<Given> {
     if given.entries.iter().any(is_own) {
         given.entries.retain(|entry| entry.name != "s3.sts-endpoint" || !entry.is_default());
     }
-    drop_outranked(&mut given, |name| Some(name));
+    drop_outranked(&mut given, Some);
     Ok(given)
 }
 
