@@ -1,6 +1,7 @@
 //! Azure Blob Storage, and Data Lake Storage through the same service.
 
 mod access;
+mod digest;
 mod identity;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ use super::variables::{Environment, Variables};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::{AzureContainer, AzureSecret, Settings};
 use access::{Access, Credentials};
+use digest::WithDigest;
 
 pub(in crate::store) struct Azure {
     store: MicrosoftAzure,
@@ -46,6 +48,8 @@ impl Azure {
             Access::resolve(container, &settings.azure, &Variables(environment))?;
         let transport = Transport::to(&endpoint, settings)?;
         let (credentials, http) = sign_in(credentials, transport)?;
+        let http = WithDigest { http, credentials: credentials.clone(), account: account.clone() };
+        let http = HttpClient::new(http);
         let store = MicrosoftAzureBuilder::new()
             .with_account(&account)
             .with_container_name(&container.name)
@@ -152,6 +156,9 @@ impl Dialect for Errors {
             (_, "BlobNotFound") => Cause::NoObject,
             // The blocks are no longer staged, perhaps because an earlier attempt committed them.
             (_, "InvalidBlockList") => Cause::NoUpload,
+            (_, "Md5Mismatch") => Cause::Broken,
+            // Azurite's words for the same.
+            (_, "InvalidOperation") if refusal.body.contains("contentMD5") => Cause::Broken,
             (416, _) => Cause::NoRange,
             (429, _) | (_, "ServerBusy") => Cause::Throttled,
             (401, _) => Cause::Expired,
