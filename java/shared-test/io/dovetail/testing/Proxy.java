@@ -19,8 +19,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Stands between an engine and MinIO on loopback. It records each request, and can delay or hold it.
- * It changes no byte, so signatures stay valid.
+ * Stands between an engine and MinIO on loopback. It records each request, and can delay or hold
+ * it. It changes no byte, so signatures stay valid.
  */
 public final class Proxy implements AutoCloseable {
   public enum Kind {

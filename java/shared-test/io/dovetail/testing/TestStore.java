@@ -107,7 +107,8 @@ public enum TestStore {
   /** One of those that the store's script exports. */
   public String variable(String name) {
     return Objects.requireNonNull(
-        System.getenv("DOVETAIL_TEST_" + this + "_" + name), "run this under scripts/with-" + server);
+        System.getenv("DOVETAIL_TEST_" + this + "_" + name),
+        "run this under scripts/with-" + server);
   }
 
   private static Stream<File> files(File file) {

@@ -30,7 +30,8 @@ final class AzureSettings {
     container = parts[0];
     String named = parts.length == 2 ? parts[1] : String.valueOf(account);
     host = named.contains(".") ? named : named + ".dfs.core.windows.net";
-    twin = host.contains(".dfs.") ? host.replace(".dfs.", ".blob.") : host.replace(".blob.", ".dfs.");
+    twin =
+        host.contains(".dfs.") ? host.replace(".dfs.", ".blob.") : host.replace(".blob.", ".dfs.");
   }
 
   void add() {
@@ -112,7 +113,8 @@ final class AzureSettings {
         break;
       default:
         boolean isMissing = provider.problem != null;
-        settings.put("azure.client-id", isMissing ? provider : unsupported(provider, provider.value));
+        settings.put(
+            "azure.client-id", isMissing ? provider : unsupported(provider, provider.value));
     }
   }
 

@@ -29,11 +29,15 @@ final class ClusterSettings {
       settings.hadoop.forEach(property -> names.add(property.getKey()));
       names.removeIf(name -> !name.matches(HDFS_PROPERTIES));
       StringJoiner pairs = new StringJoiner(";");
-      names.forEach(name -> pairs.add(name + "=" + settings.hadoop.get(name).replaceAll("\\s", "")));
+      names.forEach(
+          name -> pairs.add(name + "=" + settings.hadoop.get(name).replaceAll("\\s", "")));
       settings.put("hdfs.properties", new Found(pairs.toString(), String.join(" ", names)));
     }
     // Under Kerberos, the ticket says who the user is.
-    if (settings.hadoop.get("hadoop.security.authentication", "simple").equalsIgnoreCase("simple")) {
+    if (settings
+        .hadoop
+        .get("hadoop.security.authentication", "simple")
+        .equalsIgnoreCase("simple")) {
       settings.put("hdfs.user", sparkUser());
     }
   }

@@ -74,7 +74,8 @@ final class HadoopSettings {
         continue;
       }
       hadoop = hadoop == null ? source.get() : hadoop;
-      HadoopSettings one = new HadoopSettings(new Configuration(hadoop), environment, given.keySet());
+      HadoopSettings one =
+          new HadoopSettings(new Configuration(hadoop), environment, given.keySet());
       String store = one.addRoot(scheme, url.group(2), given);
       byStore.computeIfAbsent(store, unused -> new ArrayList<>()).add(one.found);
     }

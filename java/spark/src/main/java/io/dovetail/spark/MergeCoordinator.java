@@ -68,7 +68,9 @@ final class MergeCoordinator {
    */
   synchronized Optional<Merge> committed(Location location, long storedBytes, long attemptOfStage) {
     Option<ShuffleStatus> status = outputs.shuffleStatuses().get(shuffle.id());
-    if (failures >= FAILURES_IN_A_ROW || status.isEmpty() || status.get().withMapStatuses(all -> all[location.map()] != null)) {
+    if (failures >= FAILURES_IN_A_ROW
+        || status.isEmpty()
+        || status.get().withMapStatuses(all -> all[location.map()] != null)) {
       return Optional.empty();
     }
     if (attemptOfStage > stageAttempt) {

@@ -55,7 +55,8 @@ final class S3aSettings {
 
   /** Otherwise Amazon's SDK puts the bucket in the path, whatever it is told. */
   private boolean canPrefixHost(String endpoint) {
-    return bucket.matches("[a-z0-9-]{3,63}") && !endpoint.matches("(\\w+://)?(\\[|[\\d.]+([:/]|$)).*");
+    return bucket.matches("[a-z0-9-]{3,63}")
+        && !endpoint.matches("(\\w+://)?(\\[|[\\d.]+([:/]|$)).*");
   }
 
   private static Found withScheme(Found endpoint, boolean secure) {

@@ -185,7 +185,8 @@ class HadoopSettingsIT {
 
   @Test
   void hdfsGetsTheJobsNameServiceUnlessItHasFilesOfItsOwn() {
-    String given = ".root=hdfs://ns/a dfs.ha.namenodes.ns=x,y dfs.namenode.rpc-address.ns.x=h:1 KEYS";
+    String given =
+        ".root=hdfs://ns/a dfs.ha.namenodes.ns=x,y dfs.namenode.rpc-address.ns.x=h:1 KEYS";
     String properties = taken("hdfs", given).get("properties");
     assertTrue(properties.contains("dfs.ha.namenodes.ns=x,y;"), properties);
     assertTrue(properties.contains("dfs.namenode.rpc-address.ns.x=h:1"), properties);
@@ -220,7 +221,8 @@ class HadoopSettingsIT {
   private static Map<String, String> taken(String store, String given) {
     return resolved(conf(given), Map.of()).entrySet().stream()
         .filter(setting -> setting.getKey().startsWith(store + "."))
-        .collect(Collectors.toMap(s -> s.getKey().substring(store.length() + 1), s -> s.getValue()));
+        .collect(
+            Collectors.toMap(s -> s.getKey().substring(store.length() + 1), s -> s.getValue()));
   }
 
   private static SparkConf conf(String given) {

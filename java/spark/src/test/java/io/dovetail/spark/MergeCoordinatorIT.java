@@ -68,7 +68,8 @@ class MergeCoordinatorIT {
     coordinator.taskDied(GROUP - 1, GROUP - 1);
     assertEquals(merge, commit(GROUP - 1, 102).get());
     coordinator.taskDied(GROUP - 1, 102);
-    assertFalse(commit(GROUP - 1, 103).isPresent(), "a merge that kills tasks must not fail the job");
+    assertFalse(
+        commit(GROUP - 1, 103).isPresent(), "a merge that kills tasks must not fail the job");
   }
 
   @Test

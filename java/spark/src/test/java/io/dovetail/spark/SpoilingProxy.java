@@ -132,7 +132,8 @@ final class SpoilingProxy implements AutoCloseable {
             .filter(some -> hasBody || some != Fault.CUT_REQUEST && some != Fault.FLIPPED_REQUEST)
             // No store gives a checksum for its XML replies, so no client could see a flip there.
             .filter(some -> some != Fault.FLIPPED_REPLY || kind.equals("GET"))
-            .min(Comparator.comparing(some -> Collections.frequency(spoilt, new Spoilt(kind, some))))
+            .min(
+                Comparator.comparing(some -> Collections.frequency(spoilt, new Spoilt(kind, some))))
             .orElseThrow();
     spoilt.add(new Spoilt(kind, fault));
     return fault;

@@ -59,7 +59,8 @@ class ScaleBenchmark extends OnS3 {
     long before = store.count("get");
     try (Engine reader = store.engine(Map.of("read.share", String.valueOf(share)))) {
       for (int first = 0; first < partitions; first += perTask) {
-        List<Slice> read = readAll(reader.source(selector, handles.subList(first, first + perTask)));
+        List<Slice> read =
+            readAll(reader.source(selector, handles.subList(first, first + perTask)));
         assertEquals(TASKS * perTask, read.size());
         assertEquals(TASKS * checksum(pages.subList(first, first + perTask)), checksum(read));
       }
