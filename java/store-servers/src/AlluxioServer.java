@@ -58,7 +58,8 @@ final class AlluxioServer {
       set(server + ".bind.host", "127.0.0.1");
     }
     List<ServerSocket> taken = new ArrayList<>();
-    for (String use : List.of("master.rpc", "master.web", "worker.rpc", "worker.web", "proxy.web")) {
+    for (String use :
+        List.of("master.rpc", "master.web", "worker.rpc", "worker.web", "proxy.web")) {
       ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
       set(use + ".port", socket.getLocalPort());
       taken.add(socket);

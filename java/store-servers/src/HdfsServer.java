@@ -102,7 +102,8 @@ final class HdfsServer {
     control.obey("cut", given -> cut(new Path(given.get(0)), Integer.parseInt(given.get(1))));
     control.obey("make-folder", given -> makeFolder(new Path(given.get(0)), given.get(1)));
     control.obey(
-        "quota", given -> files.setQuota(new Path(given.get(0)), 100, Long.parseLong(given.get(1))));
+        "quota",
+        given -> files.setQuota(new Path(given.get(0)), 100, Long.parseLong(given.get(1))));
     control.obey("safe-mode", action -> files.setSafeMode(SafeModeAction.valueOf(action.get(0))));
     control.obey("fail-over", none -> failOver());
     control.obey("stop-datanodes", count -> stopDataNodes(Integer.parseInt(count.get(0))));
