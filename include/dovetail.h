@@ -46,10 +46,16 @@
 #include <stdint.h>
 
 // This header's ABI version. See `dovetail_abi_version()`.
-#define DOVETAIL_ABI_VERSION 2
+#define DOVETAIL_ABI_VERSION 3
 
 // A timeout with no limit. Any negative number means the same.
 #define DOVETAIL_FOREVER -1
+
+// The level of a log line about a failure that no call has reported.
+#define DOVETAIL_LOG_WARNING 2
+
+// The level of a log line that needs no action.
+#define DOVETAIL_LOG_INFO 3
 
 // From the Arrow C Data Interface.
 typedef struct ArrowArray ArrowArray;
@@ -269,8 +275,13 @@ dovetail_status dovetail_client_new(const struct dovetail_setting *settings,
 dovetail_status dovetail_client_check(dovetail_handle client, dovetail_handle *operation);
 
 // Gives memory use and running totals: `items` are names, such as "memory.used" and
-// "requests.get", and `numbers` their values.
+// "requests.get", and `numbers` their values. docs/monitoring.md lists them.
 dovetail_status dovetail_client_counters(dovetail_handle client, struct dovetail_result *result);
+
+// Makes a client that shares all that `client` has, but whose totals count only the writers,
+// readers and merges made from it: one for a stage, say. They count for `client` too, and become
+// ready there.
+dovetail_status dovetail_client_metered(dovetail_handle client, dovetail_handle *metered);
 
 // Waits for one of the client's handles that `dovetail_watch()` was called on to become ready. May
 // return `DOVETAIL_PENDING`.
@@ -293,6 +304,14 @@ dovetail_status dovetail_client_split(dovetail_handle client,
                                       struct dovetail_bytes plan,
                                       uint64_t max_bytes,
                                       dovetail_handle *operation);
+
+// Takes the oldest log line of any client in the process: `items[0]` is its text, with no line
+// break and no secret, and `numbers[0]` its level, of which lower is graver. Returns
+// `DOVETAIL_PENDING` if none comes in time. Nothing cancels the wait, so give a thread that must
+// end a timeout.
+//
+// Dovetail prints nothing itself. It keeps the last 256 lines that nobody has taken.
+dovetail_status dovetail_next_log_line(int64_t timeout_ms, struct dovetail_result *result);
 
 // Opens the writer of one attempt of one map. `options` may be NULL.
 dovetail_status dovetail_writer_new(dovetail_handle client,

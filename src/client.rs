@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use object_store::ObjectStore;
 
-use crate::counters::Counters;
+use crate::counters::{Counters, Meter};
 use crate::error::{Error, MapAttempt, Result};
 use crate::format::location::Location;
 use crate::format::object::ObjectId;
@@ -28,7 +28,7 @@ use crate::writer::{Writer, WriterOptions};
 ///
 /// Clones are the same client, and each handle keeps its client alive. Futures run on any executor.
 #[derive(Clone)]
-pub struct Client(pub(crate) Arc<Context>);
+pub struct Client(pub(crate) Arc<Context>, Meter);
 
 pub(crate) struct Context {
     pub settings: Settings,
@@ -90,16 +90,19 @@ impl Client {
         let counters = Arc::new(Counters::default());
         let stores = Stores::open(&settings, custom, runtime.handle.clone(), counters.clone())?;
         let memory = Memory::new(settings.memory);
-        Ok(Self(Arc::new(Context {
-            pages: PageCache::new(&memory),
-            shared_reads: SharedReads::new(&memory),
-            merge_quota: ExtentQuota::new(memory.budget),
-            settings,
-            stores,
-            memory,
-            counters,
-            runtime,
-        })))
+        Ok(Self(
+            Arc::new(Context {
+                pages: PageCache::new(&memory),
+                shared_reads: SharedReads::new(&memory),
+                merge_quota: ExtentQuota::new(memory.budget),
+                settings,
+                stores,
+                memory,
+                counters,
+                runtime,
+            }),
+            Meter::default(),
+        ))
     }
 
     /// Writes, reads, deletes and lists in each root that takes new data, so that a bad
@@ -111,18 +114,7 @@ impl Client {
     }
 
     /// The client's figures by name. All but those for memory and roots are totals since it was made.
-    ///
-    /// | Names | Meaning |
-    /// |---|---|
-    /// | `memory.budget`, `memory.used`, `memory.peak` | Bytes, over all handles |
-    /// | `requests.get`, `.put`, `.list`, `.delete`, `.retried` | Requests sent to the stores |
-    /// | `requests.throttled`, `.raced` | Those refused as too many; those sent beside a stalled read |
-    /// | `roots.down` | How many of the roots that take new data are down |
-    /// | `requests.shared` | Reads that another reader's request served |
-    /// | `packs.written`, `.read`, `.abandoned` | Merges done; packs that readers began, and gave up |
-    /// | `bytes.read`, `bytes.written`, `bytes.spilled` | From and to the stores; to local disk |
-    /// | `aborts.failed` | Aborted uploads that may have left something in a store |
-    /// | `waits.nanos` | How long writers and readers kept their callers waiting |
+    /// `docs/monitoring.md` lists them.
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
         let Memory { budget, used, .. } = &*self.0.memory;
         let gauges = [
@@ -131,7 +123,14 @@ impl Client {
             ("memory.peak", used.peak() as u64),
             ("roots.down", self.0.stores.count_down() as u64),
         ];
-        self.0.counters.named().into_iter().chain(gauges).collect()
+        self.1.counters().unwrap_or(&self.0.counters).named().chain(gauges).collect()
+    }
+
+    /// A client that shares all that this one has, but whose [totals](Self::counters) count only
+    /// the writers, readers and merges made from it: one for a stage, say. They also count for the
+    /// client that [`Client::new`] made.
+    pub fn metered(&self) -> Self {
+        Self(self.0.clone(), Meter::new())
     }
 
     /// Starts the output of one attempt of one map.
@@ -143,6 +142,7 @@ impl Client {
         options: WriterOptions,
     ) -> Result<Writer> {
         shuffle.check_map(map)?;
+        let _metered = self.1.enter();
         Writer::new(&self.0, shuffle, MapAttempt { map, attempt }, options)
     }
 
@@ -152,6 +152,7 @@ impl Client {
     /// Plans that overlap fail the read, before any record is repeated. Errors name a map but not
     /// its shuffle, so to know what to run again, give a reader the plans of one shuffle.
     pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
+        let _metered = self.1.enter();
         Reader::new(&self.0, plans)
     }
 
@@ -189,7 +190,7 @@ impl Client {
     ///
     /// [`Tracker::register_pack`]: crate::Tracker::register_pack
     pub async fn merge(&self, locations: &[Location], partitions: Range<u32>) -> Result<Pack> {
-        merge::merge(&self.0, locations, partitions).await
+        self.1.clone().run(merge::merge(&self.0, locations, partitions)).await
     }
 
     pub(crate) fn runtime(&self) -> &tokio::runtime::Handle {

@@ -65,6 +65,7 @@ mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod limits;
+mod logging;
 mod memory;
 mod merge;
 mod random;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, Handle};
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use crate::counters::{metered, metered_call};
 use crate::error::{Error, Result};
 
 /// Each writer can hold a blocking thread that waits for a request, which can itself need one to
@@ -40,7 +41,7 @@ impl Runtime {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> AbortOnDropHandle<T> {
-        AbortOnDropHandle::new(self.handle.spawn(work))
+        AbortOnDropHandle::new(self.handle.spawn(metered(work)))
     }
 
     /// Runs `work` here, so that callers can await it on any executor.
@@ -56,7 +57,7 @@ impl Runtime {
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> tokio::task::JoinHandle<T> {
-        self.clean_ups.spawn_blocking_on(work, &self.handle)
+        self.clean_ups.spawn_blocking_on(metered_call(work), &self.handle)
     }
 }
 

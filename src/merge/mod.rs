@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::format::location::Location;
 use crate::format::pack::{Member, Pack, PackId};
 use crate::limits::{self, MAX_PACK_MAPS};
+use crate::logging::warning;
 use crate::random;
 use crate::reader::Wanted;
 pub(crate) use quota::ExtentQuota;
@@ -38,7 +39,7 @@ pub(crate) async fn merge(
     let locations = checked(locations, &partitions)?;
     let cancel = CancellationToken::new();
     let _cancel_if_dropped = cancel.clone().drop_guard();
-    let owner = context.clone();
+    let (owner, shuffle) = (context.clone(), locations[0].shuffle());
     let work = move || run(&owner, &locations, partitions, &cancel);
     let (work, limit) = (context.runtime.spawn_to_completion(work), context.settings.merge.timeout);
     let in_time = async move {
@@ -46,7 +47,10 @@ pub(crate) async fn merge(
             Error::unavailable(format!("a merge took more than {limit:?} (`merge.timeout`)"))
         })??
     };
-    context.runtime.run(in_time).await
+    context.runtime.run(in_time).await.inspect_err(|error| {
+        context.counters.failed_merges.add(1);
+        warning!("a merge of shuffle {shuffle} failed, so reading it takes more requests: {error}");
+    })
 }
 
 /// The locations by rising map, if they and the partitions are of one shuffle.

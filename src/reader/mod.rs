@@ -31,7 +31,7 @@ pub(crate) use source::{Source, Wanted};
 pub(crate) use split::split;
 
 use crate::client::Context;
-use crate::counters::WaitClock;
+use crate::counters::{Meter, WaitClock};
 use crate::error::{Error, Result};
 use crate::format::plan::Plan;
 use crate::memory::Account;
@@ -58,6 +58,7 @@ pub struct Reader {
     failure: Option<Error>,
     stored_bytes: u64,
     waits: WaitClock,
+    meter: Meter,
 }
 
 /// What a reader has done so far.
@@ -87,6 +88,7 @@ impl Reader {
             failure: None,
             stored_bytes: 0,
             waits: WaitClock::default(),
+            meter: Meter::current(),
         };
         // Whether a lookup has failed by now is a matter of timing, so only reads report it.
         if let Err(error) = started {
@@ -125,6 +127,7 @@ impl Reader {
         if let Some(failure) = &self.failure {
             return Poll::Ready(Err(failure.clone()));
         }
+        let _metered = self.meter.enter();
         self.waits.resume(&self.context.counters);
         let outcome = self.poll_records(cx);
         self.waits.pause_if(outcome.is_pending());

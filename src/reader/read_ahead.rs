@@ -21,6 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::index::Extent;
 use crate::format::plan::Plan;
 use crate::limits::MIB;
+use crate::logging::warning;
 use crate::memory::{Account, Buffer, Lease, Role};
 
 /// A reader may always have one window of this size. On a file system no larger one is used, so
@@ -114,6 +115,7 @@ impl ReadAhead {
             _ => return Err(damage),
         };
         piece.refetches += 1;
+        warning!("damaged bytes are fetched again: {damage}");
         self.context.counters.retries.add(1);
         self.fetch_first(VecDeque::from([Item::Piece(piece)]))
     }
@@ -163,6 +165,9 @@ impl ReadAhead {
                 elsewhere.into_iter().for_each(|found| self.queue(found));
             }
             (Some(Item::Section(packed)), None) => {
+                if !packed.is_abandoned() {
+                    warning!("a pack is damaged, and its maps' own objects are read");
+                }
                 packed.abandon().into_iter().for_each(|rest| self.fall_back_on(rest))
             }
             _ => {}
@@ -179,6 +184,7 @@ impl ReadAhead {
             Item::Piece(piece) => return Err(piece.source.blame(error)),
             Item::Section(packed) => packed.stored().root.id(),
         };
+        warning!("a pack is given up, and its maps' own objects are read: {error}");
         // If the root is out, each of its packs would take the whole `retry.timeout` to fail.
         let is_out = error.kind() == ErrorKind::Unavailable;
         let is_given_up = |packed: &&PackedSection| {

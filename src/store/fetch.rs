@@ -12,6 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::root::Backend;
 use super::{Root, errors, key};
+use crate::counters::{metered, metered_call};
 use crate::error::Error;
 
 /// How many of one fetch's requests wait for a turn at once, so that fetches take turns too.
@@ -48,16 +49,17 @@ impl<B: DerefMut<Target = [u8]> + Send + 'static> Fetch<B> {
             move |mut buffer: B| read_files(&reads, &mut buffer, &stop).map(|()| buffer)
         };
         let task = if all_files {
-            runtime.spawn_blocking(move || read_files(buffer))
+            runtime.spawn_blocking(metered_call(move || read_files(buffer)))
         } else {
-            runtime.spawn(async move {
+            runtime.spawn(metered(async move {
                 if file_reads > 0 {
-                    let files = tokio::task::spawn_blocking(move || read_files(buffer));
+                    let files =
+                        tokio::task::spawn_blocking(metered_call(move || read_files(buffer)));
                     buffer = files.await.map_err(|error| (0, error.into()))??;
                 }
                 read_remotes(&reads, &mut buffer).await?;
                 Ok(buffer)
-            })
+            }))
         };
         Self { task: AbortOnDropHandle::new(task), _stop_files: guard }
     }

@@ -39,6 +39,7 @@ impl Root {
         runtime: &Handle,
         counters: &Arc<Counters>,
     ) -> Result<Self> {
+        let health = Arc::new(Health::new(url.to_string()));
         let backend = match url {
             RootUrl::Folder(path) => {
                 Backend::Folder(Arc::new(Folder::new(path.clone(), counters.clone())))
@@ -46,13 +47,9 @@ impl Root {
             _ => {
                 let (service, prefix) = connect(url, settings, custom)
                     .map_err(|error| error.context(format_args!("cannot use the root {url}")))?;
-                let remote = Remote::new(service, prefix, settings, runtime, counters);
+                let remote = Remote::new(service, prefix, settings, runtime, counters, &health);
                 Backend::Remote(Arc::new(remote))
             }
-        };
-        let health = match &backend {
-            Backend::Remote(remote) => remote.health(),
-            Backend::Folder(_) => Arc::default(),
         };
         let (url, runtime) = (url.to_string(), runtime.clone());
         Ok(Self { id: crc32c::crc32c(url.as_bytes()), url, draining, backend, health, runtime })
@@ -170,7 +167,7 @@ impl Root {
             Backend::Remote(remote) => remote.check(&key).await,
         }
         .inspect(|()| self.health.write_finished())
-        .inspect_err(|_| self.health.write_failed())
+        .inspect_err(|error| self.health.write_failed(error))
         .map_err(|error| error.context(format_args!("cannot use the root {}", self.url)))
     }
 

@@ -11,6 +11,7 @@ use super::folder::FileUpload;
 use super::remote::RemoteUpload;
 use super::root::Backend;
 use super::{Root, errors, key};
+use crate::counters::metered;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How often a commit that waits looks at whether its root has gone down.
@@ -116,7 +117,7 @@ impl Upload {
     fn blames_root(&self, error: &Error) -> bool {
         let is_at_fault = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::AccessDenied);
         if is_at_fault {
-            self.root.health.write_failed();
+            self.root.health.write_failed(error);
         }
         is_at_fault
     }
@@ -142,7 +143,7 @@ impl Upload {
             return Ok(());
         }
         // A task, so that a cancel leaves no probe behind.
-        let probe = self.root.runtime.spawn(async move { root.check().await });
+        let probe = self.root.runtime.spawn(metered(async move { root.check().await }));
         let probed = self.root.runtime.block_on(self.cancel.run_until_cancelled(probe));
         match probed.ok_or_else(errors::cancelled)?? {
             Err(error) if self.spares.iter().any(Root::is_usable) => Err(error),

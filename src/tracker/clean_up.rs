@@ -8,6 +8,7 @@ use super::Tracker;
 use crate::client::Context;
 use crate::error::Result;
 use crate::limits::MAX_MAPS;
+use crate::logging::warning;
 use crate::store::Root;
 
 impl Tracker {
@@ -39,7 +40,12 @@ impl Tracker {
 /// A root that is down does not keep the others from being cleaned.
 pub(super) async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
     let roots = context.stores.all().iter();
-    join_all(roots.map(|root| delete_in(root, &prefixes))).await.into_iter().collect()
+    let outcomes = join_all(roots.map(|root| delete_in(root, &prefixes))).await;
+    for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+        context.counters.failed_deletes.add(1);
+        warning!("a clean-up may have left objects behind: {error}");
+    }
+    outcomes.into_iter().collect()
 }
 
 /// Lists everything first, which spares what a rerun of the shuffle writes meanwhile.

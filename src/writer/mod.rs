@@ -27,7 +27,7 @@ pub(crate) use spill::SpillFile;
 
 use crate::client::Context;
 use crate::codec::{Cipher, Encoder};
-use crate::counters::WaitClock;
+use crate::counters::{Meter, WaitClock};
 use crate::error::{Error, MapAttempt, Result};
 use crate::format::object::{Encryption, Object, ObjectId};
 use crate::format::shuffle::Shuffle;
@@ -66,6 +66,7 @@ pub struct Writer {
     /// Set by an abort, and fired when its clean-up has ended.
     cleaned: Option<CancellationToken>,
     waits: WaitClock,
+    meter: Meter,
 }
 
 fn aborted() -> Error {
@@ -95,6 +96,7 @@ impl Writer {
             is_committing: false,
             cleaned: None,
             waits: WaitClock::default(),
+            meter: Meter::current(),
         })
     }
 
@@ -189,6 +191,9 @@ impl Writer {
         let Stored { location, sizes, spilled_bytes } =
             ready!(self.drive(|pipeline, _| pipeline.poll_finish(cx, attachment_hash)))?;
         self.pipeline = Err(Error::invalid("the writer is already committed"));
+        let (counters, _metered) = (&self.context.counters, self.meter.enter());
+        counters.bytes_uncompressed.add(sizes.iter().map(|size| size.record_bytes).sum());
+        counters.bytes_compressed.add(sizes.iter().map(|size| size.stored_bytes).sum());
         let (content_hash, peak_memory) =
             (self.intake.content_hash, self.account.used.peak() as u64);
         Poll::Ready(Ok(Commit { location, content_hash, sizes, spilled_bytes, peak_memory }))
@@ -219,6 +224,7 @@ impl Writer {
         step: impl FnOnce(&mut Pipeline, &mut Intake) -> Poll<Result<T>>,
     ) -> Poll<Result<T>> {
         let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
+        let _metered = self.meter.enter();
         self.waits.resume(&self.context.counters);
         pipeline.begin_poll();
         let outcome = step(pipeline, &mut self.intake);
@@ -236,6 +242,7 @@ impl Writer {
         if self.pipeline.is_ok()
             && let Ok(pipeline) = std::mem::replace(&mut self.pipeline, Err(reason))
         {
+            let _metered = self.meter.enter();
             let cleaned = self.cleaned.insert(CancellationToken::new()).clone();
             pipeline.into_background().abort(&self.context.runtime, cleaned);
         }

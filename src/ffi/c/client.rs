@@ -52,7 +52,7 @@ pub unsafe extern "C" fn dovetail_client_check(
 }
 
 /// Gives memory use and running totals: `items` are names, such as "memory.used" and
-/// "requests.get", and `numbers` their values.
+/// "requests.get", and `numbers` their values. docs/monitoring.md lists them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_client_counters(
     client: dovetail_handle,
@@ -62,6 +62,21 @@ pub unsafe extern "C" fn dovetail_client_counters(
         // SAFETY: the header's rule for pointers.
         let result = unsafe { Out::sized("result", result)? };
         result.lend(handles::with(client, |client: &ClientHandle| Ok(client.counters()))?)
+    })
+}
+
+/// Makes a client that shares all that `client` has, but whose totals count only the writers,
+/// readers and merges made from it: one for a stage, say. They count for `client` too, and become
+/// ready there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_client_metered(
+    client: dovetail_handle,
+    metered: *mut dovetail_handle,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let metered = unsafe { Out::new("metered", metered)? };
+        metered.set(handles::with(client, |client: &ClientHandle| Ok(client.metered()))?)
     })
 }
 

@@ -13,6 +13,8 @@ mod result;
 
 mod client;
 
+mod log;
+
 mod writer;
 
 mod reader;

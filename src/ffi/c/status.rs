@@ -10,7 +10,7 @@ use crate::ffi::handles::{Deadline, panic_error};
 use crate::{Error, ErrorKind, Result};
 
 /// This header's ABI version. See `dovetail_abi_version()`.
-pub const DOVETAIL_ABI_VERSION: u32 = 2;
+pub const DOVETAIL_ABI_VERSION: u32 = 3;
 
 /// A timeout with no limit. Any negative number means the same.
 pub const DOVETAIL_FOREVER: i64 = -1;

@@ -3,22 +3,30 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::log_queue::keep_log_lines;
 use super::signal::{ReadyQueue, Signal};
 use super::table::{self, Object};
 use super::{Deadline, Handle, Operation, Reply};
-use crate::{Client, Location, Pack, Plan, Result, Shuffle};
+use crate::{Client, Error, Location, Pack, Plan, Result, Shuffle};
 
 /// Each handle made from a client holds a clone, so they can be freed in any order.
 #[derive(Clone)]
 pub(crate) struct ClientHandle {
     pub client: Client,
     queue: Arc<ReadyQueue>,
+    /// A metered client only borrows the queue.
+    owns_queue: bool,
 }
 
 impl ClientHandle {
     pub(crate) fn open(settings: Vec<(&str, &str)>) -> Result<Handle> {
+        keep_log_lines();
         let client = Client::new(settings)?;
-        Ok(table::insert(Self { client, queue: Arc::new(ReadyQueue::new()) }))
+        Ok(table::insert(Self { client, queue: Arc::new(ReadyQueue::new()), owns_queue: true }))
+    }
+
+    pub(crate) fn metered(&self) -> Handle {
+        table::insert(Self { client: self.client.metered(), owns_queue: false, ..self.clone() })
     }
 
     pub(super) fn new_signal(&self) -> Signal {
@@ -26,6 +34,9 @@ impl ClientHandle {
     }
 
     pub(crate) fn next_ready(&self, deadline: Deadline) -> Result<Option<Handle>> {
+        if !self.owns_queue {
+            return Err(Error::invalid("a metered client's handles become ready on its parent"));
+        }
         self.queue.pop(deadline)
     }
 
@@ -68,7 +79,9 @@ impl Object for ClientHandle {
     }
 
     fn cancel(&self) {
-        self.queue.close();
+        if self.owns_queue {
+            self.queue.close();
+        }
     }
 
     fn memory_used(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod client;
+mod log_queue;
 mod operation;
 mod reader;
 mod reply;
@@ -13,6 +14,7 @@ mod writer;
 
 pub(super) use arrow::ArrowReaderHandle;
 pub(super) use client::ClientHandle;
+pub(super) use log_queue::next_log_line;
 pub(super) use operation::Operation;
 pub(super) use reader::{Amount, Found, ReaderHandle};
 pub(super) use reply::Reply;

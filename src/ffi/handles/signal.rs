@@ -26,7 +26,7 @@ impl Deadline {
         Instant::now().checked_add(timeout).map_or(Self::Never, Self::At)
     }
 
-    fn has_passed(self) -> bool {
+    pub(super) fn has_passed(self) -> bool {
         match self {
             Self::Now => true,
             Self::At(instant) => instant <= Instant::now(),
@@ -34,7 +34,7 @@ impl Deadline {
         }
     }
 
-    fn sleep<T>(self, changed: &Condvar, guard: &mut MutexGuard<'_, T>) {
+    pub(super) fn sleep<T>(self, changed: &Condvar, guard: &mut MutexGuard<'_, T>) {
         match self {
             Self::Now => {}
             Self::At(instant) => drop(changed.wait_until(guard, instant)),

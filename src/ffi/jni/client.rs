@@ -15,6 +15,8 @@ natives! {
     fn resolve_settings(texts: jbyte[][]) -> io.dovetail.Reply;
     fn next_ready(client: jlong, timeout: jlong) -> jlong;
     fn counters(client: jlong) -> io.dovetail.Reply;
+    fn metered_client(client: jlong) -> jlong;
+    fn next_log_line(timeout: jlong) -> io.dovetail.Reply;
     fn start_check(client: jlong) -> jlong;
     fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong) -> jlong;
     fn start_split(client: jlong, plan: jbyte[], max_bytes: jlong) -> jlong;
@@ -53,6 +55,19 @@ fn counters<'local>(
     let counters =
         handles::with(client.cast_unsigned(), |client: &ClientHandle| Ok(client.counters()))?;
     reply(env, &counters)
+}
+
+fn metered_client(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
+    from_client(client, |client| Ok(client.metered()))
+}
+
+fn next_log_line<'local>(
+    env: &mut Env<'local>,
+    _: JClass<'_>,
+    timeout: jlong,
+) -> Outcome<JObject<'local>> {
+    let line = handles::next_log_line(deadline(timeout));
+    line.map_or_else(|| Ok(JObject::null()), |line| reply(env, &line))
 }
 
 fn start_check(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {

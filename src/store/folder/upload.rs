@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::tree::split_key;
 use super::{Folder, errors, explain};
 use crate::error::Result;
+use crate::logging::warning;
 
 /// The most that one system call writes, so that cancelling is prompt.
 const STEP: usize = 8 << 20;
@@ -73,8 +74,10 @@ impl FileUpload {
         self.open = None;
         if std::mem::replace(&mut self.stage, Stage::Absent) != Stage::Absent {
             // A file that cannot be removed now goes when its shuffle is deleted.
-            let removed = self.folder.delete(vec![std::mem::take(&mut self.key)]);
-            self.folder.counters.failed_aborts.add(removed.is_err().into());
+            if let Err(error) = self.folder.delete(vec![self.key.clone()]) {
+                self.folder.counters.failed_aborts.add(1);
+                warning!("an aborted upload of {} may be left in its folder: {error}", self.key);
+            }
         }
     }
 

@@ -70,19 +70,16 @@ impl Remote {
         settings: &Settings,
         runtime: &Handle,
         counters: &Arc<Counters>,
+        health: &Arc<Health>,
     ) -> Self {
         Self {
             service,
             prefix: if prefix.is_empty() { String::new() } else { format!("{prefix}/") },
-            requests: Requests::new(settings, counters.clone()),
+            requests: Requests::new(settings, counters.clone(), health.clone()),
             lacks_bulk_delete: AtomicBool::new(false),
             part_size: settings.part_size,
             runtime: runtime.clone(),
         }
-    }
-
-    pub(super) fn health(&self) -> Arc<Health> {
-        self.requests.health.clone()
     }
 
     pub(super) async fn overwrite(&self, key: &str, content: Bytes) -> Result<()> {

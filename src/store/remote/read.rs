@@ -120,7 +120,7 @@ impl Remote {
             if length == 0 {
                 return Ok((0, Bytes::new()));
             }
-            self.requests.counters.gets.add(1);
+            self.requests.count(Verb::Get);
             range = (length.saturating_sub(max.max(1) as u64)..length).into();
         }
         let reply = match self.start_get(path, Some(range)).await {

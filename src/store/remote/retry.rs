@@ -10,6 +10,7 @@ use super::failure::{Cause, Failure};
 use super::race::{Pulse, Racing};
 use super::turns::{Turn, Turns};
 use crate::counters::Counters;
+use crate::logging::{info, warning};
 use crate::settings::Settings;
 use crate::store::health::Health;
 
@@ -35,7 +36,7 @@ impl Pauses {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Verb {
     Get,
     Put,
@@ -60,17 +61,23 @@ pub(super) struct Requests {
     pub health: Arc<Health>,
     is_one_of_several: bool,
     retry_timeout: Duration,
+    get_nanodollars: u64,
+    put_nanodollars: u64,
     pub counters: Arc<Counters>,
 }
 
 impl Requests {
-    pub(super) fn new(settings: &Settings, counters: Arc<Counters>) -> Self {
+    pub(super) fn new(settings: &Settings, counters: Arc<Counters>, health: Arc<Health>) -> Self {
+        // Prices are for 1,000 requests.
+        let nanodollars = |price: f64| (price * 1e6).round() as u64;
         Self {
             turns: Turns::new(settings.request_concurrency),
             racing: settings.request_racing.then(Racing::new),
-            health: Arc::default(),
+            health,
             is_one_of_several: settings.roots.len() + settings.draining_roots.len() > 1,
             retry_timeout: settings.retry_timeout,
+            get_nanodollars: nanodollars(settings.merge.get_price),
+            put_nanodollars: nanodollars(settings.merge.put_price),
             counters,
         }
     }
@@ -102,6 +109,18 @@ impl Requests {
         }
     }
 
+    /// As the large clouds do, this prices a listing as a write, and a delete at nothing.
+    pub(super) fn count(&self, verb: Verb) {
+        let (requests, price) = match verb {
+            Verb::Get => (&self.counters.gets, self.get_nanodollars),
+            Verb::Put => (&self.counters.puts, self.put_nanodollars),
+            Verb::List => (&self.counters.lists, self.put_nanodollars),
+            Verb::Delete => (&self.counters.deletes, 0),
+        };
+        requests.add(1);
+        self.counters.nanodollars.add(price);
+    }
+
     /// Counts and runs one attempt, and learns from how it ends.
     async fn send<T>(
         &self,
@@ -109,23 +128,18 @@ impl Requests {
         turn: Turn<'_>,
         attempt: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
-        match verb {
-            Verb::Get => self.counters.gets.add(1),
-            Verb::Put => self.counters.puts.add(1),
-            Verb::List => self.counters.lists.add(1),
-            Verb::Delete => self.counters.deletes.add(1),
-        }
+        self.count(verb);
         let sent = Instant::now();
         let outcome = attempt.await;
         match &outcome {
             Err(failure) if failure.cause == Cause::Throttled => {
                 self.counters.throttled.add(1);
-                self.health.request_failed(sent);
+                self.health.request_failed(sent, failure);
                 self.turns.answered(&turn, true);
                 // Refusals come back fast, so the next in the queue would only add to the rate.
                 tokio::time::sleep(Pauses::new().draw()).await;
             }
-            Err(failure) if failure.is_passing() => self.health.request_failed(sent),
+            Err(failure) if failure.is_passing() => self.health.request_failed(sent, failure),
             _ => {
                 self.health.request_answered();
                 self.turns.answered(&turn, false);
@@ -263,6 +277,12 @@ impl<'a> Attempts<'a> {
                 failure.message += &format!(" (tried {} times in {spent:.1?})", self.sent);
             }
             return Err(failure);
+        }
+        let (root, verb) = (&self.requests.health, self.verb);
+        if failure.cause == Cause::Throttled {
+            warning!("{root} is throttling, so fewer requests are sent at once: {failure}");
+        } else {
+            info!("a {verb:?} request to {root} failed, and is sent again: {failure}");
         }
         tokio::time::sleep(self.pauses.draw().min(allowed - spent)).await;
         Ok(())

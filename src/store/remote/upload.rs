@@ -17,7 +17,9 @@ use tokio_util::task::TaskTracker;
 use super::failure::{Cause, Failure};
 use super::retry::Verb;
 use super::{Remote, errors};
+use crate::counters::metered;
 use crate::error::{Error, Result};
+use crate::logging::warning;
 
 const LARGEST_SINGLE_PUT: usize = 16 << 20;
 const SMALLEST_PART: usize = 5 << 20;
@@ -180,7 +182,7 @@ impl RemoteUpload {
         let task = self.object.tasks.track_future(async move {
             Ok(SentPart { index, bytes, id: object.put_part(index, content).await? })
         });
-        self.sending.spawn_on(task, &self.object.remote.runtime);
+        self.sending.spawn_on(metered(task), &self.object.remote.runtime);
         self.sending_bytes += bytes;
         Ok(())
     }
@@ -204,7 +206,7 @@ impl RemoteUpload {
 
     /// Runs the last request as a task, so that it outlives a caller who stops waiting.
     fn commit(&mut self, request: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
-        let task = self.object.tasks.spawn_on(request, &self.object.remote.runtime);
+        let task = self.object.tasks.spawn_on(metered(request), &self.object.remote.runtime);
         self.object.wait_for(task)???;
         self.settled = true;
         Ok(())
@@ -216,12 +218,18 @@ impl RemoteUpload {
         self.object.stop.cancel();
         let (running, ended) = std::sync::mpsc::channel();
         let object = self.object.clone();
-        self.object.remote.runtime.spawn(async move {
+        self.object.remote.runtime.spawn(metered(async move {
             // What cannot be removed now goes with its shuffle, or by the bucket's lifecycle rule.
-            let removed = object.remove().await;
-            object.remote.requests.counters.failed_aborts.add(removed.is_err().into());
+            if let Err(failure) = object.remove().await {
+                let (requests, key) = (&object.remote.requests, &object.key);
+                requests.counters.failed_aborts.add(1);
+                warning!(
+                    "an aborted upload of {key} may be left in {}: {failure}",
+                    requests.health
+                );
+            }
             drop(running);
-        });
+        }));
         ended
     }
 }

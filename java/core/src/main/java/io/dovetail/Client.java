@@ -8,16 +8,28 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 
-/** Owns the settings, the stores and the memory budget. Make one for each executor or worker. */
+/**
+ * Owns the settings, the stores and the memory budget. Make one for each executor or worker. While
+ * one is open, the library logs to the {@code java.util.logging} logger {@code io.dovetail.native}.
+ */
 public final class Client implements AutoCloseable {
   final long handle;
   final Dispatcher dispatcher;
+  private final boolean isMetered;
 
   /** Checks the settings, of which only {@code root} is required. It uses no network. */
   public Client(Map<String, String> settings) {
     Library.require();
     handle = Native.newClient(namesAndValues(settings));
     dispatcher = new Dispatcher(handle);
+    isMetered = false;
+    NativeLog.opened(this);
+  }
+
+  private Client(Client parent) {
+    handle = Native.meteredClient(parent.handle);
+    dispatcher = parent.dispatcher;
+    isMetered = true;
   }
 
   /**
@@ -74,6 +86,15 @@ public final class Client implements AutoCloseable {
       counters.put(new String(reply.blobs[i], StandardCharsets.UTF_8), reply.numbers[i]);
     }
     return counters;
+  }
+
+  /**
+   * A client that shares all that this one has, but whose {@linkplain #counters totals} count only
+   * the writers, readers and merges made from it: one for a stage, say. They count here too.
+   * Closing it ends none of them, and fails no future.
+   */
+  public Client metered() {
+    return new Client(this);
   }
 
   /** Opens the writer of one attempt of one map, with the default options. */
@@ -184,7 +205,12 @@ public final class Client implements AutoCloseable {
    */
   @Override
   public void close() {
-    dispatcher.stop();
-    Native.free(handle);
+    if (isMetered) {
+      Native.free(handle);
+    } else {
+      dispatcher.stop();
+      Native.free(handle);
+      NativeLog.closed(this);
+    }
   }
 }

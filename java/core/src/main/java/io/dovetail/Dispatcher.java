@@ -178,7 +178,7 @@ final class Dispatcher {
     return DovetailException.cancelled("the client was closed");
   }
 
-  private static Thread daemon(Runnable task, String name) {
+  static Thread daemon(Runnable task, String name) {
     Thread thread = new Thread(task, name);
     thread.setDaemon(true);
     // Otherwise it would keep alive the class loader of whichever task happened to start it.

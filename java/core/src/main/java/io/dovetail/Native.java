@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 3;
+  static final int ABI_VERSION = 4;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -57,6 +57,11 @@ final class Native {
   static native long nextReady(long client, long timeout);
 
   static native Reply counters(long client);
+
+  static native long meteredClient(long client);
+
+  /** Null if no line came in time. */
+  static native Reply nextLogLine(long timeout);
 
   static native long startCheck(long client);
 
