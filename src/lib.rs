@@ -56,6 +56,7 @@
 //! ```
 
 pub mod arrow;
+mod cli;
 mod client;
 mod codec;
 mod counters;
@@ -76,6 +77,8 @@ mod store;
 mod tracker;
 mod writer;
 
+#[doc(hidden)]
+pub use cli::run_command;
 pub use client::Client;
 pub use error::{Error, ErrorKind, MapAttempt, Result};
 pub use format::index::PartitionSize;

@@ -9,10 +9,10 @@ use crate::error::{Error, Result};
 use crate::limits::MAX_SETTINGS_FILE_BYTES;
 
 /// What Spark and Trino put in front of our names.
-pub(super) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
+pub(crate) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
 
 /// These turn Dovetail on, and get pasted along with its settings. If the file is read, it is on.
-const ENGINE_SWITCHES: [&str; 3] =
+pub(crate) const ENGINE_SWITCHES: [&str; 3] =
     ["spark.shuffle.manager", "spark.shuffle.sort.io.plugin.class", "exchange-manager.name"];
 
 /// Looks up an environment variable.

@@ -33,6 +33,7 @@ pub(crate) use azure::{
     Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
     Container as AzureContainer, is_azure_host,
 };
+pub(crate) use file::{ENGINE_PREFIXES, ENGINE_SWITCHES};
 pub(crate) use gcs::GcsSettings;
 use given::Given;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};

@@ -1,0 +1,74 @@
+//! Results go to standard output, as text or as JSON. Warnings and progress go to standard error.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::progress::{CLEAR_LINE, Progress};
+use super::text::{Table, plain};
+
+pub(super) struct Console {
+    is_json: bool,
+    is_quiet: bool,
+    /// Why standard output took no more. The work goes on, so that it is not left half done.
+    write_error: Mutex<Option<io::Error>>,
+}
+
+impl Console {
+    pub(super) fn new(is_json: bool, is_quiet: bool) -> Self {
+        Self { is_json, is_quiet, write_error: Mutex::new(None) }
+    }
+
+    /// Prints a line, with its control characters escaped, unless the result is wanted as JSON.
+    pub(super) fn line(&self, text: impl Display) {
+        if !self.is_json {
+            self.print(&plain(&text.to_string()));
+        }
+    }
+
+    pub(super) fn table(&self, table: &Table) {
+        table.lines().for_each(|line| self.line(line));
+    }
+
+    /// Prints the whole result, if it is wanted as JSON. A command calls this once.
+    pub(super) fn json(&self, result: impl FnOnce() -> Value) {
+        if self.is_json {
+            self.print(&format!("{:#}", result()));
+        }
+    }
+
+    pub(super) fn warn(&self, text: impl Display) {
+        let mut errors = self.cleared_errors();
+        let _ = writeln!(errors, "dovetail: {}", plain(&text.to_string()));
+    }
+
+    /// Shows how the work goes, if it takes long, until the result is dropped.
+    pub(super) fn progress(&self, doing: &str, unit: &'static str) -> Progress {
+        Progress::start(plain(doing), unit, !self.is_quiet)
+    }
+
+    /// Whether all output was written, or its reader had seen enough.
+    pub(super) fn finish(self) -> bool {
+        let error = self.write_error.lock().take();
+        let error = error.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        error.inspect(|error| self.warn(format_args!("cannot write the output: {error}"))).is_none()
+    }
+
+    fn print(&self, line: &str) {
+        let mut error = self.write_error.lock();
+        if error.is_none() {
+            let _no_progress = self.cleared_errors();
+            *error = writeln!(io::stdout(), "{line}").err();
+        }
+    }
+
+    fn cleared_errors(&self) -> io::StderrLock<'static> {
+        let mut errors = io::stderr().lock();
+        if !self.is_quiet && errors.is_terminal() {
+            let _ = errors.write_all(CLEAR_LINE.as_bytes());
+        }
+        errors
+    }
+}

@@ -1,0 +1,94 @@
+//! The `dovetail` command: a file for each subcommand, and what they share.
+
+mod check;
+mod console;
+mod progress;
+mod settings;
+mod status;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::error::{ContextKind, ContextValue, ErrorKind as UsageKind};
+use clap::{Parser, Subcommand};
+use serde_json::json;
+
+use crate::error::Result;
+use console::Console;
+use settings::SettingOptions;
+use status::Status;
+
+const EXAMPLES: &str = "\
+Examples:
+  dovetail check s3://bucket/shuffle --set s3.region=eu-west-1
+  dovetail ls --settings-file /etc/dovetail.properties
+  dovetail sweep /mnt/shuffle --delete
+
+Exit codes:
+  0    Done, and nothing is wrong
+  1    Something is wrong: damage, a replay that differs, or a failed delete
+  2    A bad argument or setting
+  3    Access was denied
+  4    The store is unavailable
+  5    What was named does not exist
+  70   A fault in Dovetail, or the output could not be written
+  130  Interrupted";
+
+/// Checks, shows and cleans up the places where Dovetail keeps shuffle data.
+#[derive(Parser)]
+#[command(name = "dovetail", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: SettingOptions,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+    /// Show no progress
+    #[arg(long, short, global = true, help_heading = "Output")]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Check),
+}
+
+impl Command {
+    fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
+        match self {
+            Self::Check(command) => command.run(settings, console),
+        }
+    }
+}
+
+/// Runs the command with this process's arguments. It is not part of the library's API.
+#[doc(hidden)]
+pub fn run_command() -> ExitCode {
+    let Arguments { command, settings, json, quiet } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => without_stray_value(error).exit(),
+    };
+    let console = Console::new(json, quiet);
+    let status = command.run(&settings, &console).unwrap_or_else(|error| {
+        let status = Status::of(&error);
+        console.warn(&error);
+        console.json(|| json!({"error": {"code": status as u8, "message": error.to_string()}}));
+        status
+    });
+    ExitCode::from(if console.finish() { status } else { Status::Fault } as u8)
+}
+
+/// A stray word may be a secret, as in `--set s3.secret-key = SECRET`.
+fn without_stray_value(mut error: clap::Error) -> clap::Error {
+    let is_option = |word: &str| word.starts_with('-') && !word.contains(char::is_whitespace);
+    if error.kind() == UsageKind::UnknownArgument
+        && let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+    {
+        let shown = if is_option(word) { text::plain(word) } else { "...".to_owned() };
+        error.insert(ContextKind::InvalidArg, ContextValue::String(shown));
+        error.remove(ContextKind::Suggested);
+    }
+    error
+}

@@ -1,0 +1,54 @@
+//! From the command line to a client.
+
+use clap::Args;
+
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES};
+
+const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
+
+/// Not `Debug`, since it may hold secrets.
+#[derive(Args)]
+#[command(next_help_heading = "Settings")]
+pub(super) struct SettingOptions {
+    /// A setting, as the plugins take it. It may keep Spark's or Trino's prefix
+    #[arg(long, short, global = true, alias = "conf", value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// A file of settings [default: $DOVETAIL_SETTINGS_FILE]
+    #[arg(long, short = 'f', global = true, value_name = "FILE")]
+    settings_file: Option<String>,
+}
+
+impl SettingOptions {
+    /// `roots` are those given as arguments. They win over the settings file's.
+    pub(super) fn client(&self, roots: &[String]) -> Result<Client> {
+        Client::new(self.pairs(roots)?)
+    }
+
+    /// Names and values, as a client takes them.
+    pub(super) fn pairs(&self, roots: &[String]) -> Result<Vec<(String, String)>> {
+        let mut pairs = Vec::new();
+        for setting in &self.set {
+            let (name, value) = setting.split_once('=').ok_or_else(|| {
+                Error::invalid("--set takes NAME=VALUE as one word, as in --set memory=1g")
+            })?;
+            let name = name.trim();
+            let own = ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
+            if !ENGINE_SWITCHES.contains(&name) {
+                pairs.push((own.unwrap_or(name).to_owned(), value.to_owned()));
+            }
+        }
+        // It would pass for a relative path, and paths are shown.
+        if roots.iter().any(|root| root.split(['/', ':']).next().is_some_and(|s| s.contains('='))) {
+            return Err(Error::invalid("a setting goes after --set, as in --set memory=1g"));
+        }
+        if !roots.is_empty() {
+            pairs.push(("root".to_owned(), roots.join(",")));
+        }
+        let from_environment = std::env::var(FILE_VARIABLE).ok().filter(|path| !path.is_empty());
+        pairs.extend(from_environment.map(|path| ("default.settings-file".to_owned(), path)));
+        pairs.extend(self.settings_file.clone().map(|path| ("settings-file".to_owned(), path)));
+        Ok(pairs)
+    }
+}
