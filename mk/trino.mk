@@ -1,7 +1,8 @@
 # The Trino plugin: its folder, its tests through the SPI, and those on real Trino.
-# docs/trino.md describes the targets and the variables that narrow them.
+# docs/testing.md describes the targets and the variables that narrow them.
 
-.PHONY: test-trino test-trino-server test-trino-suites bench-trino bench-trino-scale lint-trino
+.PHONY: test-trino test-trino-server test-trino-stores test-trino-suites bench-trino \
+	bench-trino-scale lint-trino
 
 TRINO_PLUGIN := dist/trino/dovetail
 TRINO_SOURCES := java/pom.xml java/core/pom.xml java/trino/pom.xml \
@@ -19,7 +20,7 @@ trino_conda = micromamba create --yes --quiet --root-prefix $(TOOLS)/mamba \
 
 dist: $(TRINO_PLUGIN)
 test: test-trino
-test-all: test-trino-server test-trino-suites
+test-all: test-trino-server test-trino-stores test-trino-suites
 bench: bench-trino bench-trino-scale
 lint: lint-trino
 
@@ -38,6 +39,10 @@ test-trino: native s3-test-server
 test-trino-server: $(TRINO_PLUGIN) | $(TRINO_SERVER)
 	rm -rf java/trino-server-tests/target/cluster-*
 	$(trino_server_mvn) $(TRINO_FILTER)
+
+test-trino-stores: $(TRINO_PLUGIN) | $(TRINO_SERVER)
+	$(WITH_EVERY_STORE) mvn -B -f java/trino-server-tests/pom.xml test \
+		-Dtrino.home=$(TRINO_SERVER) -Dtest=OnStores
 
 test-trino-suites: $(TRINO_PLUGIN) | $(JAVA25_HOME)
 	rm -rf java/trino-suites/target/spool-*
