@@ -18,7 +18,7 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
 	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings
-SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage Elasticity \
+SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
 	MergedExecutorLoss MergedClusterDamage
 
 # $(call spark_java,VERSION,FLAGS) CLASS ARGUMENTS
@@ -47,7 +47,7 @@ bench: bench-spark-encryption
 test-spark-local-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_LOCAL_TESTS))
 
-test-spark-cluster-%: $(SPARK_JAR) | $(call spark_jars,%)
+test-spark-cluster-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_CLUSTER_TESTS))
 
 test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)

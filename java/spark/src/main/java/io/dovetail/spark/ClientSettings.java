@@ -112,13 +112,9 @@ final class ClientSettings {
     if (root == null) {
       throw new IllegalArgumentException(advice + ".");
     }
-    if (!isLocal(conf) && RELATIVE_ROOT.matcher(root).find()) {
+    if (!SparkSetup.isLocal(conf) && RELATIVE_ROOT.matcher(root).find()) {
       throw new IllegalArgumentException(advice + ": a relative path differs on each executor.");
     }
-  }
-
-  private static boolean isLocal(SparkConf conf) {
-    return conf.get("spark.master", "").matches("local(\\[.*)?");
   }
 
   private void followCompression(SparkConf conf) {
@@ -132,7 +128,7 @@ final class ClientSettings {
 
   /** What cluster managers allow beside the heap of the process that runs the tasks. */
   private static long overheadMib(SparkConf conf) {
-    String process = isLocal(conf) ? "spark.driver." : "spark.executor.";
+    String process = SparkSetup.isLocal(conf) ? "spark.driver." : "spark.executor.";
     long floor = conf.getSizeAsMb(process + "minMemoryOverhead", "384m");
     long explicit = conf.getSizeAsMb(process + "memoryOverhead", "0");
     double factor = conf.getDouble(process + "memoryOverheadFactor", 0.1);

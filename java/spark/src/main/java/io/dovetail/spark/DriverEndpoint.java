@@ -99,6 +99,12 @@ final class DriverEndpoint implements RpcEndpoint {
     }
   }
 
+  @Override
+  public void onStop() {
+    close();
+  }
+
+  /** Spark's own stop does this too, but only after the shuffles are deleted. */
   void close() {
     thread.shutdownNow();
   }

@@ -8,23 +8,16 @@ import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.deploy.SparkHadoopUtil;
-import org.apache.spark.rpc.RpcCallContext;
-import org.apache.spark.rpc.RpcEndpoint;
-import org.apache.spark.rpc.RpcEnv;
-import org.apache.spark.util.RpcUtils;
-import scala.PartialFunction;
 import scala.Tuple2;
 import scala.reflect.ClassTag$;
-import scala.runtime.AbstractPartialFunction;
-import scala.runtime.BoxedUnit;
 
 /**
  * The driver's Hadoop properties for stores. Executors ask for them, since Spark's own tasks also
  * get them from the driver, and an executor may have no core-site.xml. They stay out of Spark's
  * settings, which the UI shows.
  */
-final class DriverHadoop implements RpcEndpoint {
-  private static final String NAME = "DovetailHadoop";
+final class DriverHadoop {
+  private static final String NAME = "dovetail-hadoop";
   private static final Pattern WANTED =
       Pattern.compile(
           "(fs[.](s3a|azure|gs)|google[.]cloud[.]auth|hadoop[.]security[.]credential)[.].*"
@@ -32,25 +25,18 @@ final class DriverHadoop implements RpcEndpoint {
               + "|dfs[.]client[.]failover[.].*|"
               + ClusterSettings.HDFS_PROPERTIES);
 
-  private final RpcEnv rpcEnv;
-  private final Map<String, String> properties;
-
-  private DriverHadoop(RpcEnv rpcEnv, Map<String, String> properties) {
-    this.rpcEnv = rpcEnv;
-    this.properties = properties;
-  }
+  private DriverHadoop() {}
 
   /** Call it once in the driver, before any executor does. */
   static Configuration get(SparkConf conf) {
-    SparkEnv env = SparkEnv.get();
-    if (env.executorId().equals("driver")) {
+    if (SparkEnv.get().executorId().equals("driver")) {
       Map<String, String> properties = capture(conf, System.getenv());
-      env.rpcEnv().setupEndpoint(NAME, new DriverHadoop(env.rpcEnv(), properties));
+      DriverEndpoint.start(NAME, question -> properties);
       return configuration(properties);
     }
     return configuration(
-        RpcUtils.makeDriverRef(NAME, conf, env.rpcEnv())
-            .<Map<String, String>>askSync(NAME, ClassTag$.MODULE$.apply(Map.class)));
+        DriverEndpoint.find(NAME)
+            .<Map<String, String>>askSync(new Object[0], ClassTag$.MODULE$.apply(Map.class)));
   }
 
   static Map<String, String> capture(SparkConf conf, Map<String, String> environment) {
@@ -93,26 +79,5 @@ final class DriverHadoop implements RpcEndpoint {
             });
     properties.forEach(hadoop::set);
     return hadoop;
-  }
-
-  @Override
-  public RpcEnv rpcEnv() {
-    return rpcEnv;
-  }
-
-  @Override
-  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext caller) {
-    return new AbstractPartialFunction<Object, BoxedUnit>() {
-      @Override
-      public boolean isDefinedAt(Object message) {
-        return NAME.equals(message);
-      }
-
-      @Override
-      public BoxedUnit apply(Object message) {
-        caller.reply(properties);
-        return BoxedUnit.UNIT;
-      }
-    };
   }
 }

@@ -41,7 +41,7 @@ final class SparkSetup {
    * wait for that host: three seconds on a cluster, and for ever in local mode.
    */
   static void waitForNoHost(SparkConf conf) {
-    if (conf.get("spark.master", "").matches("local(\\[.*)?")) {
+    if (isLocal(conf)) {
       set(conf, NODE_WAIT, "0", "there is no other host to wait for");
     } else {
       set(conf, LOCALITY, "false", "no machine is nearer to the store than another");
@@ -56,6 +56,10 @@ final class SparkSetup {
     if (conf.getBoolean(DROP_HOST, false) && hasShuffleService(conf)) {
       throw conflict(DROP_HOST, "true", "one damaged object would discard every map's output");
     }
+  }
+
+  static boolean isLocal(SparkConf conf) {
+    return conf.get("spark.master", "").matches("local(\\[.*)?");
   }
 
   static boolean hasShuffleService(SparkConf conf) {

@@ -1,0 +1,35 @@
+package io.dovetail.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
+
+/** What executors in other processes learn from the driver. */
+class ClusterSettingsIT {
+  @Test
+  void anExecutorUsesTheKeysInHadoopsSettingsAndTheDriverKeepsNoThread() {
+    try (S3Server server = new S3Server()) {
+      String[] settings =
+          Arrays.stream(server.settings())
+              .map(setting -> setting.replace(".s3.endpoint", "spark.hadoop.fs.s3a.endpoint"))
+              .map(
+                  setting ->
+                      setting.replaceFirst("^[.]s3[.](.*)-key", "spark.hadoop.fs.s3a.$1.key"))
+              .toArray(String[]::new);
+      try (TestSpark spark = TestSpark.cluster(1, 1, settings)) {
+        long puts = server.count("put");
+        Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 2).collect());
+        assertEquals(puts + 3, server.count("put"));
+        assertFalse(hasNoEndpointThread());
+      }
+    }
+    TestSpark.await("the endpoint's thread ends", ClusterSettingsIT::hasNoEndpointThread);
+  }
+
+  private static boolean hasNoEndpointThread() {
+    return Thread.getAllStackTraces().keySet().stream()
+        .noneMatch(thread -> thread.getName().equals("dovetail-hadoop"));
+  }
+}
