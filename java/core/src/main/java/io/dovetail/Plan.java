@@ -48,11 +48,6 @@ public final class Plan implements Serializable {
     return new Plan(Native.planWithout(bytes, maps).blobs[0]);
   }
 
-  /** Its size when serialised, for engines that account for what they keep. */
-  public int serializedSize() {
-    return bytes.length;
-  }
-
   private long[] facts() {
     if (facts == null) {
       Library.require();
