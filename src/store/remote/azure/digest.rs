@@ -2,20 +2,13 @@
 //!
 //! Only for plain HTTP: TLS catches such damage too, and MD5 costs more than compression does.
 
-use std::future::poll_fn;
-use std::pin::Pin;
-
 use async_trait::async_trait;
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use http::Method;
 use http::header::AUTHORIZATION;
-use http::{HeaderValue, Method};
-use http_body::Body;
-use md5::{Digest, Md5};
 use object_store::azure::{AzureAuthorizer, AzureCredential, AzureCredentialProvider};
 use object_store::client::{HttpClient, HttpError, HttpRequest, HttpResponse, HttpService};
 
-use crate::error::Error;
+use crate::store::remote::checksum::md5_header;
 use crate::store::remote::failure::Failure;
 
 #[derive(Debug)]
@@ -27,12 +20,7 @@ pub(super) struct WithDigest {
 
 impl WithDigest {
     async fn add_digest(&self, request: &mut HttpRequest) -> Result<(), Failure> {
-        let (mut body, mut digest) = (request.body().clone(), Md5::new());
-        while let Some(frame) = poll_fn(|context| Pin::new(&mut body).poll_frame(context)).await {
-            digest.update(frame?.into_data().unwrap_or_default());
-        }
-        let value = HeaderValue::try_from(STANDARD.encode(digest.finalize()))
-            .map_err(|_| Error::internal("a checksum is not fit for a header"))?;
+        let value = md5_header(request.body().clone()).await?;
         request.headers_mut().insert("content-md5", value);
         // An account key's signature covers this header.
         let credential = self.credentials.get_credential().await?;

@@ -70,9 +70,7 @@ impl CredentialProvider for Credentials {
     type Credential = AwsCredential;
 
     async fn get_credential(&self) -> object_store::Result<Arc<AwsCredential>> {
-        let wrap =
-            |failure| object_store::Error::Generic { store: "S3", source: Box::new(failure) };
-        self.get().await.map_err(wrap)
+        Ok(self.get().await?)
     }
 }
 

@@ -10,7 +10,7 @@ use super::{Fetched, call, issued, refusal};
 use crate::error::Error;
 use crate::settings::{S3Role, Secret};
 use crate::store::remote::failure::Cause;
-use crate::store::remote::replies::element;
+use crate::store::remote::replies::{element, quotable};
 use crate::store::remote::transport::Transport;
 
 /// Errors that come with status 400 but pass.
@@ -73,16 +73,12 @@ fn read<'a>((status, reply): (u16, String), secrets: impl IntoIterator<Item = &'
         return issued(|name| element(&reply, name));
     }
     let code = element(&reply, "Code").unwrap_or_default();
-    let mut said = match element(&reply, "Message") {
+    let said = match element(&reply, "Message") {
         // This one goes on to quote the signed request.
         Some(message) if code != "SignatureDoesNotMatch" => format!("{code}: {message}"),
         _ => code.to_owned(),
     };
-    for secret in secrets.into_iter().filter(|secret| secret.len() >= 4) {
-        said = said.replace(secret, "<secret>");
-    }
-    let said: String = said.chars().filter(|c| !c.is_control()).take(400).collect();
-    let mut failure = refusal(status, &said);
+    let mut failure = refusal(status, &quotable(said, secrets));
     if PASSING.contains(&code) {
         failure.cause = Cause::Broken;
     }
