@@ -10,15 +10,14 @@ use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 
 use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
-use super::reader::read_plans;
-use super::result::dovetail_bytes;
+use super::result::{dovetail_bytes, parse_each};
 use super::status::{
     DOVETAIL_END, DOVETAIL_OK, DOVETAIL_PENDING, deadline, dovetail_status, guard,
 };
 use super::writer::{dovetail_writer_options, read_options};
 use crate::arrow::Partitions;
 use crate::ffi::handles::{self, ArrowReaderHandle, ClientHandle, WriterHandle, panic_error};
-use crate::{Error, Result, Shuffle};
+use crate::{Error, Plan, Result, Shuffle};
 
 /// From the Arrow C Data Interface. Your Arrow library, or its `abi.h`, has the fields.
 pub struct ArrowSchema;
@@ -115,7 +114,7 @@ pub unsafe extern "C" fn dovetail_arrow_reader_new(
         let (reader, stream) =
             unsafe { (Out::new("reader", reader)?, Out::new("stream", stream)?) };
         // SAFETY: the header's rule for pointers.
-        let plans = unsafe { read_plans(plans, count)? };
+        let plans = unsafe { parse_each("plans", plans, count, Plan::from_bytes)? };
         let handle =
             handles::with(client, |client: &ClientHandle| ArrowReaderHandle::open(client, &plans))?;
         stream.set(super::arrow_stream::export(handle))?;

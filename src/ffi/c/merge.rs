@@ -1,12 +1,12 @@
 //! Merging.
 
 use super::handle::dovetail_handle;
-use super::pointers::{self, Out};
-use super::result::{dovetail_bytes, dovetail_result};
+use super::pointers::Out;
+use super::result::{dovetail_bytes, dovetail_result, parse_each};
 use super::status::{DOVETAIL_OK, dovetail_status, guard};
 use super::tracker::with_tracker;
 use crate::ffi::handles::{self, ClientHandle, Reply};
-use crate::{Location, Pack, Result};
+use crate::{Location, Pack};
 
 /// Starts to copy a range of partitions of some outputs into a pack, from which a reader gets all
 /// their blocks with one request. The range leaves out its end. It needs no encryption key. The
@@ -23,8 +23,9 @@ pub unsafe extern "C" fn dovetail_client_merge(
 ) -> dovetail_status {
     guard(|| {
         // SAFETY: the header's rule for pointers.
-        let (locations, operation) =
-            unsafe { (read_locations(locations, count)?, Out::new("operation", operation)?) };
+        let operation = unsafe { Out::new("operation", operation)? };
+        // SAFETY: the header's rule for pointers.
+        let locations = unsafe { parse_each("locations", locations, count, Location::from_bytes)? };
         let partitions = start_partition..end_partition;
         let merge = |client: &ClientHandle| Ok(client.merge(locations, partitions));
         operation.set(handles::with(client, merge)?)
@@ -94,12 +95,4 @@ pub unsafe extern "C" fn dovetail_tracker_packs(
         let result = unsafe { Out::sized("result", result)? };
         result.lend(Reply::from(with_tracker(tracker, |tracker| tracker.packs(shuffle))?))
     })
-}
-
-unsafe fn read_locations(locations: *const dovetail_bytes, count: usize) -> Result<Vec<Location>> {
-    // SAFETY: the caller vouches for the array and for the bytes that it points to.
-    unsafe {
-        let locations = pointers::slice("locations", locations, count)?.iter();
-        locations.map(|location| Location::from_bytes(location.get("a location")?)).collect()
-    }
 }

@@ -2,16 +2,16 @@
 
 use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
-use super::result::{dovetail_bytes, dovetail_result};
+use super::result::{dovetail_bytes, dovetail_result, parse_each};
 use super::status::{
     DOVETAIL_END, DOVETAIL_OK, DOVETAIL_PENDING, DOVETAIL_TOO_SMALL, deadline, dovetail_status,
     guard,
 };
 use super::writer::dovetail_batch;
+use crate::Plan;
 use crate::ffi::handles::{
     self, Amount, ArrowReaderHandle, ClientHandle, Found, ReaderHandle, Reply,
 };
-use crate::{Plan, Result};
 
 /// Room in your memory for a read to fill. 256 KiB for 8,192 records is a good size.
 #[repr(C)]
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn dovetail_reader_new(
         // SAFETY: the header's rule for pointers.
         let reader = unsafe { Out::new("reader", reader)? };
         // SAFETY: the header's rule for pointers.
-        let plans = unsafe { read_plans(plans, count)? };
+        let plans = unsafe { parse_each("plans", plans, count, Plan::from_bytes)? };
         reader
             .set(handles::with(client, |client: &ClientHandle| ReaderHandle::open(client, &plans))?)
     })
@@ -126,12 +126,4 @@ pub unsafe extern "C" fn dovetail_reader_stats(
             })?;
         result.lend(Reply::from(stats))
     })
-}
-
-pub(super) unsafe fn read_plans(plans: *const dovetail_bytes, count: usize) -> Result<Vec<Plan>> {
-    // SAFETY: the caller vouches for the array and for the bytes that it points to.
-    unsafe {
-        let plans = pointers::slice("plans", plans, count)?.iter();
-        plans.map(|plan| Plan::from_bytes(plan.get("plans")?)).collect()
-    }
 }

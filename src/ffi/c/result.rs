@@ -26,6 +26,19 @@ impl dovetail_bytes {
     }
 }
 
+/// Parses each of `count` byte strings.
+pub(super) unsafe fn parse_each<T>(
+    name: &str,
+    items: *const dovetail_bytes,
+    count: usize,
+    parse: fn(&[u8]) -> Result<T>,
+) -> Result<Vec<T>> {
+    // SAFETY: the caller vouches for the array and for the bytes that it points to.
+    unsafe {
+        pointers::slice(name, items, count)?.iter().map(|item| parse(item.get(name)?)).collect()
+    }
+}
+
 /// The exact size of one partition.
 #[repr(C)]
 pub struct dovetail_partition_size {
