@@ -1,4 +1,4 @@
-# Fuzzes the parsers: see docs/fuzzing.md. `make lint` and `make test` cover the targets' checks.
+# Fuzzes the parsers: see docs/testing.md. `make lint` and `make test` cover the targets' checks.
 
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard fuzz/targets/*.rs)))

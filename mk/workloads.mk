@@ -1,5 +1,5 @@
 # Whole Spark workloads beside stock Spark: the demo, the benchmark, TPC-H, TPC-DS and Spark's own
-# suites. docs/spark-testing.md describes the targets and the variables that narrow them.
+# suites. docs/testing.md describes the targets and the variables that narrow them.
 
 TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
 

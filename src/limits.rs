@@ -1,4 +1,4 @@
-//! The stated limits. `docs/limits.md` lists them for users.
+//! The stated limits. `docs/operating.md` lists them for users.
 
 use crate::error::{Error, Result};
 

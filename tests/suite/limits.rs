@@ -1,4 +1,4 @@
-//! What `docs/limits.md` states is what is enforced, and enforcing it takes no memory.
+//! What `docs/operating.md` states is what is enforced, and enforcing it takes no memory.
 
 use std::fmt::Debug;
 use std::fs::File;
@@ -14,7 +14,8 @@ use crate::support::{forge, process};
 
 /// The limit in the manual's row that begins with `what`.
 fn stated(what: &str) -> usize {
-    let mut rows = include_str!("../../docs/limits.md").lines();
+    let manual = include_str!("../../docs/operating.md");
+    let mut rows = manual.split_once("\n## Limits\n").unwrap().1.lines();
     let row = rows.find(|row| row.starts_with(&format!("| {what}"))).unwrap();
     let limit = row.split('|').nth(2).unwrap().trim().replace(',', "");
     let (amount, unit) = limit.split_once(' ').unwrap_or((&limit, "bytes"));
