@@ -3,21 +3,40 @@
 
 TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
 
-.PHONY: demo-spark bench-spark test-spark-tpch $(TPCH_TARGETS) test-spark-tpcds \
+.PHONY: demo-spark bench-spark bench-spark-oldest bench-report \
+	test-spark-tpch $(TPCH_TARGETS) test-spark-tpcds \
 	test-spark-tpcds-kills test-spark-suites test-spark-answers lint-workloads
 
 demo: demo-spark
-bench: bench-spark
+bench: bench-spark bench-spark-oldest
 test-all: test-spark-answers test-spark-tpch test-spark-suites test-spark-tpcds test-spark-tpcds-kills
 lint: lint-workloads
 
 SPARK ?= $(SPARK_NEWEST)
-JOBS ?= wide-200 wide-2000 narrow-200 narrow-2000
-ROUNDS ?= 3
 KILL_SEED ?= 1
 SHUFFLE_MANAGER ?= io.dovetail.spark.DovetailShuffleManager
 # The suites need the test jars of core, catalyst and sql, which not every release has.
 SUITES_SPARK := 3.5.8
+
+# The benchmark's variables.
+# Stock Spark; Dovetail with a local root, on MinIO, and on MinIO with 30 ms added to each request.
+# A fifth, `other`, is Spark's defaults with OTHER_CONF, and OTHER_JARS first on the class path.
+CONTENDERS ?= stock local minio delayed
+# Jobs or groups of them. After an @ come the only contenders that a job is timed on.
+JOBS ?= scaling@local repartition shapes tiny tpch tpcds
+ROUNDS ?= 3
+# The rounds of every TPC query, and the most that are added for a short or a slower one.
+QUERY_ROUNDS ?= 1
+EXTRA_ROUNDS ?= 4
+# The part of each job's rows that is used. The TPC queries and the tiny job keep their size.
+SIZE ?= 1
+# The part of a job's maps, or of the queries, that the warm-up runs and compares by hash.
+WARM_UP ?= 0.125
+# For every contender: Spark settings as KEY=VALUE, and JVM flags, in which {contender} is replaced.
+CONF ?=
+WORKER_FLAGS ?=
+RESULTS ?= target/bench/spark.jsonl
+CHART ?= docs/performance.svg
 
 WORKLOADS := $(CURDIR)/java/spark-workloads/target
 SUITES_TARGET := $(CURDIR)/java/spark-suites/target
@@ -42,11 +61,29 @@ query_check = $(if $(findstring minio,$(STORES)),scripts/with-minio) \
 WORKLOAD_NEEDS := dist/dovetail-spark.jar $(WORKLOADS)/compiled
 
 demo-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/demo
-	@$(call workload_java,$(SPARK)) io.dovetail.workloads.Demo --data=$(WORKLOAD_DATA)/demo
+	@$(call workload_java,$(SPARK)) io.dovetail.workloads.Demo --data=$(WORKLOAD_DATA)
 
-bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpch-2-lineitem
-	@$(call workload_java,$(SPARK)) io.dovetail.workloads.Benchmark \
-		--data=$(WORKLOAD_DATA)/tpch-2-lineitem --jobs='$(JOBS)' --rounds=$(ROUNDS)
+BENCH_DATA := $(addprefix $(WORKLOAD_DATA)/,tpch-2-lineitem \
+	$(if $(findstring tpch,$(JOBS)),tpch-1) $(if $(findstring tpcds,$(JOBS)),tpcds-1))
+
+# A heap that is touched at the start costs no timed run its page faults, and is the same part of
+# every contender's memory. MinIO's data goes on the disk that the other contenders use.
+bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(BENCH_DATA)
+	@$(if $(findstring minio,$(CONTENDERS))$(findstring delayed,$(CONTENDERS)), \
+		TMPDIR=$(WORKLOADS)/tmp scripts/with-minio) \
+		env $(call workload_java,$(SPARK)) io.dovetail.workloads.Benchmark \
+		--data=$(WORKLOAD_DATA) --results='$(RESULTS)' --contenders='$(CONTENDERS)' \
+		--jobs='$(JOBS)' --queries='$(QUERIES)' --size='$(SIZE)' --warm-up='$(WARM_UP)' \
+		--rounds='$(ROUNDS)' --query-rounds='$(QUERY_ROUNDS)' --extra-rounds='$(EXTRA_ROUNDS)' \
+		--conf='$(CONF)' --java-flags='-XX:+AlwaysPreTouch $(WORKER_FLAGS)' \
+		--other-conf='$(OTHER_CONF)' --other-jars='$(OTHER_JARS)'
+	@python3 benches/spark/report.py --last-run '$(RESULTS)'
+
+bench-spark-oldest:
+	@$(MAKE) --no-print-directory bench-spark SPARK=$(SPARK_OLDEST) JOBS=repartition
+
+bench-report:
+	@python3 benches/spark/report.py --chart '$(CHART)' '$(RESULTS)'
 
 test-spark-tpch: $(TPCH_TARGETS)
 
@@ -84,7 +121,8 @@ test-spark-answers:
 lint-workloads:
 	$(WORKLOAD_MVN) -pl spark-workloads,spark-suites spotless:check
 
-$(WORKLOADS)/compiled: $(shell find java/spark-workloads/pom.xml java/spark-workloads/src/main -type f)
+$(WORKLOADS)/compiled: $(shell find java/spark-workloads/pom.xml java/spark-workloads/src/main \
+		java/shared-test -type f)
 	$(WORKLOAD_MVN) -pl spark-workloads compile
 	@mkdir -p $(WORKLOADS)/tmp && touch $@
 

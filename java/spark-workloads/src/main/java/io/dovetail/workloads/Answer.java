@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -27,6 +28,13 @@ record Answer(List<String> types, List<List<String>> rows) {
     List<String> types =
         Arrays.stream(query.schema().fields()).map(f -> f.dataType().simpleString()).toList();
     return new Answer(types, query.collectAsList().stream().map(Answer::cells).toList());
+  }
+
+  /** One row of counts or hashes. */
+  static Answer ofNumbers(long... numbers) {
+    return new Answer(
+        Collections.nCopies(numbers.length, "bigint"),
+        List.of(Arrays.stream(numbers).mapToObj(Long::toString).toList()));
   }
 
   static Answer read(Path file) throws IOException {

@@ -1,120 +1,176 @@
 package io.dovetail.workloads;
 
-import io.dovetail.workloads.Worker.Sink;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 
-/** Times repartition jobs on stock Spark and on Dovetail, in turns. */
+/** Times jobs and TPC queries on each contender, in turns. docs/performance.md has the method. */
 public final class Benchmark {
-  private static final double WIDE_SPEED_TARGET = 1.3;
-  private static final double NARROW_SPEED_TARGET = 2.0;
-  private static final double WIDE_SIZE_TARGET = 0.6;
+  /** A tiny job's time is all noise unless it runs this many times as often as the others. */
+  private static final int TINY_REPEATS = 10;
 
-  private final WorkerProcess stock;
-  private final WorkerProcess dovetail;
+  private static final double SLOWER = 1.1;
+  private static final double SHORT_QUERY_SECONDS = 1;
+  private static final int SHORT_QUERY_ROUNDS = 3;
 
-  private Benchmark(WorkerProcess stock, WorkerProcess dovetail) {
-    this.stock = stock;
-    this.dovetail = dovetail;
+  private interface Step {
+    void run() throws IOException;
+  }
+
+  private final Options options;
+  private final Field field;
+  private final Results results;
+  private final int rounds;
+  private final int queryRounds;
+  private final int extraRounds;
+  private final double size;
+  private final double warmUp;
+
+  private Benchmark(Options options, Field field) throws IOException {
+    this.options = options;
+    this.field = field;
+    results = new Results(options.path("--results"));
+    rounds = options.count("--rounds", 1);
+    queryRounds = options.count("--query-rounds", 1);
+    extraRounds = options.count("--extra-rounds", 0);
+    size = options.fraction("--size");
+    warmUp = options.fraction("--warm-up");
   }
 
   public static void main(String[] arguments) throws IOException {
-    Options options = new Options(arguments, "--data", "--jobs", "--rounds");
-    List<Job> jobs = options.list("--jobs").stream().map(Benchmark::parseJob).toList();
-    int rounds = Integer.parseInt(options.text("--rounds"));
-    if (jobs.isEmpty() || rounds < 1) {
-      throw new IllegalArgumentException("at least one job and one round are needed");
-    }
-    Path data = options.path("--data");
-    List<String> report = new ArrayList<>();
-    try (var stock = new WorkerProcess(Engine.STOCK, data);
-        var dovetail = new WorkerProcess(Engine.DOVETAIL, data)) {
-      Benchmark benchmark = new Benchmark(stock, dovetail);
-      for (Job job : jobs) {
-        benchmark.warmUpAndCheck(job);
-        report.add(benchmark.time(job, rounds));
+    Options options =
+        new Options(
+            arguments,
+            "--data",
+            "--results",
+            "--contenders",
+            "--jobs",
+            "--queries",
+            "--rounds",
+            "--query-rounds",
+            "--extra-rounds",
+            "--size",
+            "--warm-up",
+            "--conf",
+            "--java-flags",
+            "--other-conf",
+            "--other-jars");
+    try (Field field = new Field(options)) {
+      for (Step step : new Benchmark(options, field).plan()) {
+        step.run();
       }
     }
-    System.out.printf(
-        "%nSpark %s, median of %d%n%-12s %8s %11s %-22s %9s %12s %s%n",
-        Engine.sparkVersion(),
-        rounds,
-        "job",
-        "stock, s",
-        "Dovetail, s",
-        "  speed-up",
-        "stock, MB",
-        "Dovetail, MB",
-        "  size");
-    report.forEach(System.out::println);
   }
 
-  private void warmUpAndCheck(Job job) throws IOException {
-    String expected = stock.run(name(job) + " check", job, Sink.HASH).result();
-    String actual = dovetail.run(name(job) + " check", job, Sink.HASH).result();
-    if (!actual.equals(expected)) {
-      throw new IllegalStateException("the count and hashes are " + actual + ", not " + expected);
-    }
-  }
-
-  /** Returns the job's line of the report. */
-  private String time(Job job, int rounds) throws IOException {
-    List<Measurement> stockRuns = new ArrayList<>();
-    List<Measurement> dovetailRuns = new ArrayList<>();
-    for (int round = 1; round <= rounds; round++) {
-      String step = name(job) + " round " + round;
-      Measurement expected = stock.run(step, job, Sink.DISCARD);
-      Measurement actual = dovetail.run(step, job, Sink.DISCARD);
-      if (actual.rowsRead() != expected.rowsRead()) {
-        throw new IllegalStateException(
-            "Dovetail delivered " + actual.rowsRead() + " rows, not " + expected.rowsRead());
+  /**
+   * Reads the whole selection first, so that a mistake in it shows at once. An item such as {@code
+   * tiny@minio+delayed} runs on only those of the contenders.
+   */
+  private List<Step> plan() {
+    List<Contender> chosen = options.list("--contenders").stream().map(Contender::named).toList();
+    List<Step> steps = new ArrayList<>();
+    for (String item : options.list("--jobs")) {
+      String[] parts = item.split("@", 2);
+      List<Contender> allowed =
+          parts.length == 1
+              ? chosen
+              : Arrays.stream(parts[1].split("\\+")).map(Contender::named).toList();
+      List<Contender> contenders = chosen.stream().distinct().filter(allowed::contains).toList();
+      List<Step> itemSteps = plan(parts[0], contenders);
+      if (!contenders.isEmpty()) {
+        steps.addAll(itemSteps);
       }
-      stockRuns.add(expected);
-      dovetailRuns.add(actual);
     }
-    return reportLine(job, median(stockRuns), median(dovetailRuns));
-  }
-
-  private static String reportLine(Job job, Measurement stock, Measurement dovetail) {
-    double speedUp = stock.seconds() / dovetail.seconds();
-    double size = (double) dovetail.storedBytes() / stock.storedBytes();
-    double speedTarget = job.isWide() ? WIDE_SPEED_TARGET : NARROW_SPEED_TARGET;
-    return "%-12s %8.1f %11.1f %6.2f %-15s %,9.0f %,12.0f %6.2f %s"
-        .formatted(
-            name(job),
-            stock.seconds(),
-            dovetail.seconds(),
-            speedUp,
-            verdict(speedUp >= speedTarget, speedTarget),
-            stock.storedMegabytes(),
-            dovetail.storedMegabytes(),
-            size,
-            job.isWide() ? verdict(size <= WIDE_SIZE_TARGET, WIDE_SIZE_TARGET) : "");
-  }
-
-  private static String verdict(boolean met, double target) {
-    return "(" + (met ? "meets " : "MISSES ") + target + ")";
-  }
-
-  private static Measurement median(List<Measurement> runs) {
-    var byTime = Comparator.comparingDouble(Measurement::seconds);
-    return runs.stream().sorted(byTime).toList().get(runs.size() / 2);
-  }
-
-  private static String name(Job job) {
-    return job.name().toLowerCase(Locale.ROOT).replace('_', '-');
-  }
-
-  private static Job parseJob(String text) {
-    List<Job> jobs = List.of(Job.WIDE_200, Job.WIDE_2000, Job.NARROW_200, Job.NARROW_2000);
-    List<String> names = jobs.stream().map(Benchmark::name).toList();
-    if (!names.contains(text)) {
-      throw new IllegalArgumentException("'" + text + "' is none of the jobs " + names);
+    if (steps.isEmpty()) {
+      throw new IllegalArgumentException("no job has a contender to run on");
     }
-    return jobs.get(names.indexOf(text));
+    return steps;
+  }
+
+  private List<Step> plan(String name, List<Contender> contenders) {
+    Optional<QuerySet> set =
+        Arrays.stream(QuerySet.values()).filter(each -> each.label().equals(name)).findAny();
+    if (set.isPresent()) {
+      List<Query> queries = set.get().select(options.list("--queries"));
+      return List.of(() -> time(set.get(), queries, contenders));
+    }
+    return Job.named(name).stream().<Step>map(job -> () -> time(job, contenders)).toList();
+  }
+
+  private void time(Job job, List<Contender> contenders) throws IOException {
+    List<Contender> cold = contenders.stream().filter(each -> !field.hasStarted(each)).toList();
+    if (!cold.isEmpty()) {
+      field.round("warm-up", Request.warmUp(job, size, warmUp, false), cold);
+    }
+    field.round("check", Request.warmUp(job, size, warmUp, true), withReference(contenders));
+    Request request = Request.whole(job, size);
+    int repeats = job == Job.TINY ? TINY_REPEATS : 1;
+    for (int round = 1; round < repeats; round++) {
+      field.round(null, request, contenders);
+    }
+    for (int round = 1; round <= rounds * repeats; round++) {
+      String step = round % repeats == 0 ? "round " + round : null;
+      results.append(request, false, field.round(step, request, contenders));
+    }
+  }
+
+  /** Stock Spark checks a job even if it is not timed on it, unless it was left out altogether. */
+  private List<Contender> withReference(List<Contender> contenders) {
+    List<Contender> all = new ArrayList<>(contenders);
+    if (!all.contains(Contender.STOCK)
+        && options.list("--contenders").contains(Contender.STOCK.label())) {
+      all.add(Contender.STOCK);
+    }
+    return all;
+  }
+
+  /**
+   * The warm-up runs an even spread of the queries. The first timed run of the others includes
+   * compiling their generated code, for every contender alike.
+   */
+  private void time(QuerySet set, List<Query> queries, List<Contender> contenders)
+      throws IOException {
+    int warmUps = (int) Math.ceil(queries.size() * warmUp);
+    for (int i = 0; i < warmUps; i++) {
+      Query query = queries.get((2 * i + 1) * queries.size() / (2 * warmUps));
+      field.round("warm-up", Request.of(set, query), contenders);
+    }
+    for (Query query : queries) {
+      time(Request.of(set, query), contenders);
+    }
+  }
+
+  private void time(Request query, List<Contender> contenders) throws IOException {
+    List<Map<Contender, Measurement>> done = new ArrayList<>();
+    while (done.size() < queryRounds
+        || done.size() < queryRounds + extraRounds && needsAnotherRound(done, queryRounds)) {
+      boolean extra = done.size() >= queryRounds;
+      String step = (extra ? "extra " : "round ") + (done.size() + 1);
+      done.add(field.round(step, query, contenders));
+      results.append(query, extra, done.get(done.size() - 1));
+    }
+  }
+
+  /**
+   * A query gets extra rounds, two at a time, while Dovetail's median with a local root is over 10%
+   * above stock's. One that takes stock under a second gets three rounds at least.
+   */
+  static boolean needsAnotherRound(List<Map<Contender, Measurement>> done, int planned) {
+    if (!done.get(0).keySet().containsAll(List.of(Contender.STOCK, Contender.LOCAL))) {
+      return false;
+    }
+    double stock = median(done, Contender.STOCK);
+    return (done.size() - planned) % 2 == 1
+        || median(done, Contender.LOCAL) > SLOWER * stock
+        || stock < SHORT_QUERY_SECONDS && done.size() < SHORT_QUERY_ROUNDS;
+  }
+
+  private static double median(List<Map<Contender, Measurement>> rounds, Contender contender) {
+    double[] times =
+        rounds.stream().mapToDouble(round -> round.get(contender).seconds()).sorted().toArray();
+    return (times[(times.length - 1) / 2] + times[times.length / 2]) / 2;
   }
 }

@@ -6,16 +6,14 @@ import org.apache.spark.sql.SparkSession;
 
 /** The two shuffles that are compared. */
 enum Engine {
-  STOCK("stock Spark", "org.apache.spark.shuffle.sort.SortShuffleManager"),
-  DOVETAIL("Dovetail", "io.dovetail.spark.DovetailShuffleManager");
+  STOCK("org.apache.spark.shuffle.sort.SortShuffleManager"),
+  DOVETAIL("io.dovetail.spark.DovetailShuffleManager");
 
   static final String ROOT_SETTING = "spark.shuffle.dovetail.root";
 
-  private final String label;
   private final String manager;
 
-  Engine(String label, String manager) {
-    this.label = label;
+  Engine(String manager) {
     this.manager = manager;
   }
 
@@ -23,23 +21,20 @@ enum Engine {
     return org.apache.spark.package$.MODULE$.SPARK_VERSION();
   }
 
-  String label() {
-    return label;
-  }
-
-  /** Starts Spark with this shuffle, on two cores unless {@code conf} names a master. */
+  /** Starts Spark with this shuffle on two cores, unless {@code conf} names others. */
   SparkSession start(SparkConf conf) {
     SparkConf complete =
         conf.clone()
             .setIfMissing("spark.master", "local[2]")
             .set("spark.app.name", "workloads")
             .set("spark.ui.enabled", "false")
-            .set("spark.shuffle.manager", manager);
+            .setIfMissing("spark.shuffle.manager", manager);
+    String expected = complete.get("spark.shuffle.manager");
     SparkSession spark = SparkSession.builder().config(complete).getOrCreate();
     String actual = SparkEnv.get().shuffleManager().getClass().getName();
-    if (!actual.equals(manager)) {
+    if (!actual.equals(expected)) {
       spark.stop();
-      throw new IllegalStateException("asked for " + manager + ", but Spark runs " + actual);
+      throw new IllegalStateException("asked for " + expected + ", but Spark runs " + actual);
     }
     return spark;
   }

@@ -1,26 +1,28 @@
 package io.dovetail.workloads;
 
-import java.net.URLDecoder;
-import java.net.URLEncoder;
-import java.nio.charset.StandardCharsets;
+import java.util.Map;
 
-/** One run of a job: its time, its shuffles' size and rows, and what it computed. */
-record Measurement(double seconds, long storedBytes, long rowsRead, String result) {
-  static Measurement fromLine(String line) {
-    String[] fields = line.split(" ", -1);
-    return new Measurement(
-        Double.parseDouble(fields[0]),
-        Long.parseLong(fields[1]),
-        Long.parseLong(fields[2]),
-        URLDecoder.decode(fields[3], StandardCharsets.UTF_8));
-  }
-
-  String toLine() {
-    String encodedResult = URLEncoder.encode(result, StandardCharsets.UTF_8);
-    return seconds + " " + storedBytes + " " + rowsRead + " " + encodedResult;
-  }
+/**
+ * One run of a job or a query.
+ *
+ * @param server what MinIO used, or nothing
+ * @param rowsRead by all its shuffles
+ * @param counters Dovetail's requests, clean-up included, and its memory; empty for other shuffles
+ */
+record Measurement(
+    double seconds,
+    Usage spark,
+    Usage server,
+    long storedBytes,
+    long rowsRead,
+    Map<String, Long> counters,
+    Answer answer) {
 
   double storedMegabytes() {
     return storedBytes / 1e6;
+  }
+
+  double cpuSeconds() {
+    return spark.cpuSeconds() + server.cpuSeconds();
   }
 }

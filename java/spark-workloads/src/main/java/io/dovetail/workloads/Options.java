@@ -35,6 +35,42 @@ final class Options {
     return Path.of(text(name)).toAbsolutePath();
   }
 
+  int count(String name, int least) {
+    String text = text(name);
+    if (!text.matches("\\d{1,6}") || Integer.parseInt(text) < least) {
+      throw new IllegalArgumentException(
+          name + " is a whole number from " + least + ", not " + text);
+    }
+    return Integer.parseInt(text);
+  }
+
+  double fraction(String name) {
+    String text = text(name);
+    double value = text.matches("\\d*\\.?\\d+") ? Double.parseDouble(text) : 0;
+    if (value <= 0 || value > 1) {
+      throw new IllegalArgumentException(name + " is above 0 and at most 1, not " + text);
+    }
+    return value;
+  }
+
+  /** The items of a value that is separated by spaces alone. */
+  List<String> words(String name) {
+    return optional(name).map(value -> List.of(value.split("\\s+"))).orElse(List.of());
+  }
+
+  /** The words of a value, each of the form {@code key=value}. */
+  Map<String, String> settings(String name) {
+    Map<String, String> settings = new HashMap<>();
+    for (String word : words(name)) {
+      String[] parts = word.split("=", 2);
+      if (parts.length != 2) {
+        throw new IllegalArgumentException(name + " holds KEY=VALUE pairs, not '" + word + "'");
+      }
+      settings.put(parts[0], parts[1]);
+    }
+    return settings;
+  }
+
   /** The items of a value that is separated by commas or spaces. */
   List<String> list(String name) {
     return optional(name).map(value -> List.of(value.split("[,\\s]+"))).orElse(List.of());

@@ -14,8 +14,13 @@ record Query(String name, String text) {
   private static final Pattern ORDER_BY_OR_BRACKET = Pattern.compile("(?i)\\border\\s+by\\b|[()]");
 
   Answer run(SparkSession spark) {
+    return Answer.of(spark.sql(orderedText(spark)));
+  }
+
+  /** The text, changed so that it has only one right answer. */
+  String orderedText(SparkSession spark) {
     String sql = COMMENT.matcher(text).replaceAll("");
-    return Answer.of(spark.sql(withTotalOrder(sql, tieBreakers(spark.sql(sql).schema().fields()))));
+    return withTotalOrder(sql, tieBreakers(spark.sql(sql).schema().fields()));
   }
 
   /**

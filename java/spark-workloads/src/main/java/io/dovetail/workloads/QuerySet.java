@@ -58,6 +58,10 @@ enum QuerySet {
     }
   }
 
+  String label() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
   private List<String> names() {
     return IntStream.rangeClosed(1, count)
         .boxed()
@@ -67,7 +71,7 @@ enum QuerySet {
   }
 
   private Query load(String query) {
-    String resource = "/" + name().toLowerCase(Locale.ROOT) + "/" + query + ".sql";
+    String resource = "/" + label() + "/" + query + ".sql";
     try (InputStream text = QuerySet.class.getResourceAsStream(resource)) {
       if (text == null) {
         throw new IllegalStateException(resource + " is not on the class path");

@@ -7,6 +7,8 @@ import java.util.Map;
 
 /** The settings for a Dovetail root, and the folder in which its objects can be seen. */
 record Root(Map<String, String> settings, Path folder) {
+  static final String ENDPOINT_SETTING = "spark.shuffle.dovetail.s3.endpoint";
+
   static Root named(String store) throws IOException {
     return switch (store) {
       case "local" -> local();
@@ -21,18 +23,18 @@ record Root(Map<String, String> settings, Path folder) {
     return new Root(Map.of(Engine.ROOT_SETTING, folder.toString()), folder);
   }
 
-  private static Root minio() {
+  static Root minio() {
     String bucket = minioVariable("BUCKET");
     return new Root(
         Map.ofEntries(
             Map.entry(Engine.ROOT_SETTING, "s3://" + bucket + "/queries"),
-            Map.entry("spark.shuffle.dovetail.s3.endpoint", minioVariable("ENDPOINT")),
+            Map.entry(ENDPOINT_SETTING, minioVariable("ENDPOINT")),
             Map.entry("spark.shuffle.dovetail.s3.access-key", minioVariable("ACCESS_KEY")),
             Map.entry("spark.shuffle.dovetail.s3.secret-key", minioVariable("SECRET_KEY"))),
         Path.of(minioVariable("DATA_DIR"), bucket));
   }
 
-  private static String minioVariable(String suffix) {
+  static String minioVariable(String suffix) {
     String name = "DOVETAIL_TEST_S3_" + suffix;
     String value = System.getenv(name);
     if (value == null) {

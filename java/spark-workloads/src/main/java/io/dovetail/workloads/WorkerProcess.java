@@ -2,63 +2,93 @@ package io.dovetail.workloads;
 
 import java.io.BufferedReader;
 import java.io.BufferedWriter;
+import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
- * A {@link Worker} in a JVM of its own, with this JVM's options. The two shuffles can then take
- * turns while each stays warm, and neither shapes the other's compiled code or heap.
+ * A {@link Worker} in a JVM of its own, with this JVM's options. Contenders can then take turns
+ * while each stays warm, and none shapes another's compiled code or heap. Between its turns a
+ * worker is stopped, so that its compiler and collector take no time from the next one.
  */
 final class WorkerProcess implements AutoCloseable {
-  private final Engine engine;
+  /** What is added to a worker's JVM flags, the front of its class path, and its settings. */
+  record Extras(List<String> javaFlags, List<String> jars, Map<String, String> settings) {
+    static final Extras NONE = new Extras(List.of(), List.of(), Map.of());
+  }
+
+  private final Contender contender;
   private final Process process;
   private final BufferedWriter requests;
   private final BufferedReader output;
 
-  WorkerProcess(Engine engine, Path data) throws IOException {
+  WorkerProcess(Contender contender, Path data, Extras extras) throws IOException {
+    List<String> classPath = new ArrayList<>(extras.jars());
+    classPath.add(System.getProperty("java.class.path"));
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
-    command.addAll(List.of("-cp", System.getProperty("java.class.path")));
-    command.addAll(List.of(Worker.class.getName(), engine.name(), data.toString()));
-    this.engine = engine;
+    extras.javaFlags().forEach(flag -> command.add(flag.replace("{contender}", contender.label())));
+    command.addAll(List.of("-cp", String.join(File.pathSeparator, classPath)));
+    command.addAll(List.of(Worker.class.getName(), contender.name(), data.toString()));
+    extras.settings().forEach((key, value) -> command.add(key + "=" + value));
+    this.contender = contender;
     process = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
     requests = process.outputWriter();
     output = process.inputReader();
+    // A stopped process would not notice an interrupt, or the end of its input.
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> signal("CONT")));
   }
 
-  /** Runs a job and prints a line about it, which begins with {@code step}. */
-  Measurement run(String step, Job job, Worker.Sink sink) throws IOException {
-    System.out.printf("%-22s %-12s", step, engine.label());
-    System.out.flush();
-    requests.write(job + " " + sink + "\n");
+  long pid() {
+    return process.pid();
+  }
+
+  Measurement run(Request request) throws IOException {
+    signal("CONT");
+    requests.write(Worker.JSON.writeValueAsString(request) + "\n");
     requests.flush();
     Measurement run = awaitReply();
-    System.out.printf("%6.1f s %,8.1f MB stored%n", run.seconds(), run.storedMegabytes());
+    signal("STOP");
     return run;
   }
 
-  /** A worker stops when its input ends. */
+  /** A worker ends when its input does. */
   @Override
   public void close() throws IOException {
+    signal("CONT");
     requests.close();
     output.lines().forEach(System.out::println);
     int status = process.onExit().join().exitValue();
     if (status != 0) {
-      throw new IOException(engine.label() + " ended with status " + status);
+      throw new IOException(contender.label() + " ended with status " + status);
     }
   }
 
   private Measurement awaitReply() throws IOException {
     for (String line = output.readLine(); line != null; line = output.readLine()) {
       if (line.startsWith(Worker.REPLY_PREFIX)) {
-        return Measurement.fromLine(line.substring(Worker.REPLY_PREFIX.length()));
+        return Worker.JSON.readValue(
+            line.substring(Worker.REPLY_PREFIX.length()), Measurement.class);
       }
       System.out.println(line);
     }
-    throw new IOException(engine.label() + " stopped before the job was done: see above");
+    throw new IOException(contender.label() + " ended before the job was done: see above");
+  }
+
+  private void signal(String name) {
+    if (process.isAlive()) {
+      try {
+        String command = "kill -" + name + " " + process.pid();
+        new ProcessBuilder("sh", "-c", command).inheritIO().start().onExit().join();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
   }
 }

@@ -1,0 +1,52 @@
+package io.dovetail.workloads;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+
+/** A shuffle together with the place where it stores its data. */
+enum Contender {
+  STOCK("stock", Engine.STOCK),
+  LOCAL("local", Engine.DOVETAIL),
+  MINIO("minio", Engine.DOVETAIL),
+  DELAYED("delayed", Engine.DOVETAIL),
+  /** Spark's defaults, and whatever settings and jars the user adds. */
+  OTHER("other", Engine.STOCK);
+
+  /** What is added to each request of {@link #DELAYED}. */
+  static final int DELAY_MILLIS = 30;
+
+  /** Fewer system calls for Spark's own shuffle, whose buffers have 32 KiB by default. */
+  static final Map<String, String> STOCK_TUNING =
+      Map.of(
+          "spark.shuffle.file.buffer", "128k",
+          "spark.shuffle.unsafe.file.output.buffer", "1m");
+
+  private final String label;
+  private final Engine engine;
+
+  Contender(String label, Engine engine) {
+    this.label = label;
+    this.engine = engine;
+  }
+
+  static Contender named(String label) {
+    List<String> labels = Arrays.stream(values()).map(Contender::label).toList();
+    if (!labels.contains(label)) {
+      throw new IllegalArgumentException("'" + label + "' is none of the contenders " + labels);
+    }
+    return values()[labels.indexOf(label)];
+  }
+
+  String label() {
+    return label;
+  }
+
+  Engine engine() {
+    return engine;
+  }
+
+  boolean usesMinio() {
+    return this == MINIO || this == DELAYED;
+  }
+}
