@@ -2,7 +2,6 @@ package io.dovetail;
 
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
@@ -13,7 +12,19 @@ final class Library {
   private static final String FILE_PROPERTY = "dovetail.library";
   private static final String FOLDER_PROPERTY = "dovetail.tmpdir";
 
-  private static final Throwable FAILURE = tryToLoad();
+  private static final String USE_ANOTHER_FOLDER =
+      "Set the system property "
+          + FOLDER_PROPERTY
+          + " to a writable folder that is not mounted noexec, or "
+          + FILE_PROPERTY
+          + " to an installed libdovetail.so.";
+  private static final String USE_ANOTHER_BUILD =
+      "Use a release build, which runs on x86-64 and aarch64 Linux with glibc 2.17 or later, or set"
+          + " the system property "
+          + FILE_PROPERTY
+          + " to a libdovetail.so of this version that was built for this machine.";
+
+  private static final UnsatisfiedLinkError FAILURE = tryToLoad();
 
   private Library() {}
 
@@ -24,92 +35,78 @@ final class Library {
     }
   }
 
-  private static Throwable tryToLoad() {
+  /** An error thrown from here would reach later callers as a bare NoClassDefFoundError. */
+  private static UnsatisfiedLinkError tryToLoad() {
+    String installed = System.getProperty(FILE_PROPERTY, "").trim();
     try {
-      String installed = System.getProperty(FILE_PROPERTY, "");
       if (installed.isEmpty()) {
         loadFromJar();
       } else {
-        loadInstalled(installed);
+        loadInstalled(Paths.get(installed).toAbsolutePath());
       }
+      bind();
       return null;
-    } catch (UnsatisfiedLinkError e) {
-      return e;
+    } catch (IOException | LinkageError | RuntimeException e) {
+      String source =
+          installed.isEmpty()
+              ? "from the jar, by way of " + folder()
+              : installed + ", which " + FILE_PROPERTY + " names";
+      return linkError(
+          "Cannot load Dovetail's native library " + source + ": " + e + ". " + remedy(e), e);
     }
   }
 
-  private static void loadFromJar() {
+  private static String remedy(Throwable failure) {
+    // The dynamic linker says why only in words.
+    String words = String.valueOf(failure.getMessage());
+    if (words.contains("failed to map segment")) {
+      return "The folder is probably mounted noexec. " + USE_ANOTHER_FOLDER;
+    }
+    if (words.contains("version `GLIBC_")) {
+      return "It was built for a newer glibc than this machine has. " + USE_ANOTHER_BUILD;
+    }
+    return failure instanceof LibraryFile.CannotUnpack ? USE_ANOTHER_FOLDER : USE_ANOTHER_BUILD;
+  }
+
+  private static void loadFromJar() throws IOException {
     String platform =
         (System.getProperty("os.name") + "-" + System.getProperty("os.arch"))
             .toLowerCase(Locale.ROOT);
     try (InputStream library = Library.class.getResourceAsStream(platform + "/libdovetail.so")) {
       if (library == null) {
-        throw new IOException("the jar has none for " + platform);
+        throw new UnsatisfiedLinkError("the jar has none for " + platform);
       }
       loadCopy(library);
-      bind();
-    } catch (IOException | LinkageError | RuntimeException e) {
-      throw linkError(
-          "Cannot load Dovetail's native library by way of "
-              + folder()
-              + ": "
-              + e
-              + ". Set the system property "
-              + FOLDER_PROPERTY
-              + " to a writable folder that allows execution, or "
-              + FILE_PROPERTY
-              + " to a libdovetail.so built for this machine.",
-          e);
     }
   }
 
-  private static void loadInstalled(String file) {
+  private static void loadInstalled(Path file) throws IOException {
     try {
-      Path path = Paths.get(file).toAbsolutePath();
-      try {
-        System.load(path.toString());
-      } catch (UnsatisfiedLinkError e) {
-        // The JVM ties a file to one class loader, and says so only in words.
-        if (!String.valueOf(e.getMessage()).contains("another classloader")) {
-          throw e;
-        }
-        try (InputStream library = Files.newInputStream(path)) {
-          loadCopy(library);
-        }
+      load(file);
+    } catch (UnsatisfiedLinkError e) {
+      // The JVM ties a file to one class loader, and says so only in words.
+      if (!String.valueOf(e.getMessage()).contains("another classloader")) {
+        throw e;
       }
-      bind();
-    } catch (IOException | LinkageError | RuntimeException e) {
-      throw linkError(
-          "Cannot load Dovetail's native library "
-              + file
-              + ": "
-              + e
-              + ". Set the system property "
-              + FILE_PROPERTY
-              + " to this release's libdovetail.so for this machine.",
-          e);
+      try (InputStream library = Files.newInputStream(file)) {
+        loadCopy(library);
+      }
     }
   }
 
   /** A private copy is never seen half written, and is not needed once it is mapped. */
   private static void loadCopy(InputStream library) throws IOException {
-    Path folder = Paths.get(folder()).toAbsolutePath();
-    if (!Files.isDirectory(folder)) {
-      Files.createDirectories(folder);
-    }
-    Path copy = Files.createTempFile(folder, "libdovetail-", ".so");
+    Path copy = LibraryFile.unpack(library, folder());
     try {
-      // Files.copy would replace the file, and lose its owner-only permissions.
-      try (OutputStream out = Files.newOutputStream(copy)) {
-        byte[] buffer = new byte[1 << 16];
-        for (int length; (length = library.read(buffer)) >= 0; ) {
-          out.write(buffer, 0, length);
-        }
-      }
-      System.load(copy.toString());
+      load(copy);
     } finally {
-      Files.deleteIfExists(copy);
+      LibraryFile.discard(copy);
     }
+  }
+
+  private static void load(Path file) throws IOException {
+    LibraryFile.requireLoadable(file);
+    System.load(file.toString());
   }
 
   private static void bind() {
@@ -122,7 +119,7 @@ final class Library {
   }
 
   private static String folder() {
-    String folder = System.getProperty(FOLDER_PROPERTY, "");
+    String folder = System.getProperty(FOLDER_PROPERTY, "").trim();
     return folder.isEmpty() ? System.getProperty("java.io.tmpdir") : folder;
   }
 
