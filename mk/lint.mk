@@ -3,7 +3,7 @@
 PYTHON_LINTERS := $(TOOLS)/python-linters/bin
 SHELLCHECK := $(TOOLS)/shellcheck/bin/shellcheck
 PYTHON_FILES = $(shell git ls-files '*.py')
-PYTHON_SOURCES = $(shell git ls-files 'benches/*.py' 'examples/*.py' ':!:*/test_*.py')
+PYTHON_SOURCES = $(shell git ls-files 'benches/*.py' 'examples/*.py' 'scripts/*.py' ':!:*/test_*.py')
 SHELL_SCRIPTS = $(shell git grep -Il '^\#!/usr/bin/env bash' -- ':!:*.md' ':!:*.mk')
 
 .PHONY: lint-python lint-shell
