@@ -30,6 +30,9 @@
     <javac.lint>all,-options</javac.lint>
     <!-- The repository's top folder, as seen from a module. -->
     <dovetail.top>${project.basedir}/../..</dovetail.top>
+    <!-- Where the native library is built, and where the jar keeps it. -->
+    <native.source>${dovetail.top}/target/native</native.source>
+    <native.target>io/dovetail/linux-${os.arch}</native.target>
   </properties>
 
   <dependencyManagement>
@@ -110,6 +113,63 @@
   </build>
 
   <profiles>
+    <!-- Jars with both processors' libraries, sources and Javadoc: see mk/release.mk. -->
+    <profile>
+      <id>release</id>
+      <properties>
+        <native.source>${dovetail.top}/target/cross/native</native.source>
+        <native.target>io/dovetail</native.target>
+      </properties>
+      <build>
+        <directory>${project.basedir}/target/release</directory>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <configuration>
+              <excludes>
+                <exclude>**/libdovetail.so</exclude>
+              </excludes>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <!-- Links to other projects' pages would be fetched while building. -->
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <notimestamp>true</notimestamp>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-install-plugin</artifactId>
+            <version>3.1.4</version>
+            <configuration>
+              <skip>true</skip>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-deploy-plugin</artifactId>
+            <version>3.1.4</version>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- The demo, the benchmark and the long Spark checks: see mk/workloads.mk. -->
     <profile>
       <id>workloads</id>

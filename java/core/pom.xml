@@ -10,15 +10,24 @@
 
   <artifactId>dovetail-core</artifactId>
   <name>Dovetail for Java</name>
+  <description>Dovetail's Java API, with the native library</description>
 
   <build>
     <resources>
       <resource>
-        <directory>${dovetail.top}/target/native</directory>
+        <directory>${native.source}</directory>
         <includes>
-          <include>libdovetail.so</include>
+          <include>**/libdovetail.so</include>
         </includes>
-        <targetPath>io/dovetail/linux-${os.arch}</targetPath>
+        <targetPath>${native.target}</targetPath>
+      </resource>
+      <resource>
+        <directory>${dovetail.top}</directory>
+        <includes>
+          <include>LICENSE</include>
+          <include>THIRD-PARTY.txt</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
       </resource>
     </resources>
     <plugins>

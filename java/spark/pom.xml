@@ -10,6 +10,7 @@
 
   <artifactId>dovetail-spark</artifactId>
   <name>Dovetail for Spark</name>
+  <description>A Spark shuffle manager that keeps shuffle data on object storage</description>
 
   <properties>
     <!-- Spark's jars name files and annotations that Maven does not fetch. -->
@@ -18,9 +19,11 @@
   </properties>
 
   <dependencies>
+    <!-- Optional because this jar contains it, so users must not fetch it again. -->
     <dependency>
       <groupId>io.dovetail</groupId>
       <artifactId>dovetail-core</artifactId>
+      <optional>true</optional>
     </dependency>
     <!-- The oldest Spark served. SparkCompat bridges what later ones changed. -->
     <dependency>
@@ -39,7 +42,15 @@
   </dependencies>
 
   <build>
+    <finalName>dovetail-spark</finalName>
     <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <!-- The last build's jar has the last build's core in it. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <executions>
@@ -62,7 +73,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
-              <outputFile>${project.build.directory}/dovetail-spark.jar</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>io.dovetail:dovetail-core</artifact>

@@ -10,6 +10,7 @@
 
   <artifactId>dovetail-trino</artifactId>
   <name>Dovetail for Trino</name>
+  <description>A Trino exchange manager that spools to object storage</description>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
@@ -53,6 +54,19 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>${dovetail.top}</directory>
+        <includes>
+          <include>LICENSE</include>
+          <include>THIRD-PARTY.txt</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
