@@ -24,12 +24,18 @@ header:
 		| sed -n '/"package_id":"path+/s/.*"out_dir":"\([^"]*\)".*/\1/p'); \
 	cp "$$built/dovetail.h" include/dovetail.h
 
+# $(call install_c,PREFIX,SHARED_LIBRARY,STATIC_LIBRARY)
+define install_c
+mkdir -p $1/include $1/lib/pkgconfig
+install -m 644 LICENSE THIRD-PARTY.txt $1
+install -m 644 include/dovetail.h $1/include
+install -m 755 $2 $1/lib
+install -m 644 $3 $1/lib
+sed 's/@VERSION@/$(CRATE_VERSION)/' src/ffi/dovetail.pc.in > $1/lib/pkgconfig/dovetail.pc
+endef
+
 dist-c: native
-	mkdir -p dist/include dist/lib/pkgconfig
-	install -m 644 include/dovetail.h dist/include
-	install -m 755 $(LIBRARY) dist/lib
-	install -m 644 $(CARGO_OUTPUT)/libdovetail.a dist/lib
-	sed 's/@VERSION@/$(CRATE_VERSION)/' src/ffi/dovetail.pc.in > dist/lib/pkgconfig/dovetail.pc
+	$(call install_c,dist,$(LIBRARY),$(CARGO_OUTPUT)/libdovetail.a)
 
 target/c:
 	mkdir -p $@

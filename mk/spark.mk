@@ -65,6 +65,8 @@ test-spark-large: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 bench-spark-encryption: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 	@$(call spark_java,$(SPARK_NEWEST)) io.dovetail.spark.EncryptionCost
 
+test-release: | $(foreach version,$(SPARK_OLDEST) $(SPARK_NEWEST),$(TOOLS)/pyspark/$(version)/installed)
+
 .PRECIOUS: $(TOOLS)/pyspark/%/installed
 $(TOOLS)/pyspark/%/installed:
 	@echo "Installing PySpark $*"

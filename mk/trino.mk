@@ -28,7 +28,8 @@ $(TRINO_PLUGIN): $(LIBRARY) $(TRINO_SOURCES)
 	@echo "Building $@"
 	$(MVN) -pl trino -am package -Dmaven.test.skip=true
 	rm -rf $@ $@.part && mkdir -p $@.part
-	cp java/core/target/dovetail-core-*.jar java/trino/target/dovetail-trino-*.jar $@.part
+	cp java/core/target/dovetail-core-*.jar java/trino/target/dovetail-trino-*.jar \
+		LICENSE THIRD-PARTY.txt $@.part
 	mv $@.part $@
 
 # The package filter keeps the core module's tests out.
