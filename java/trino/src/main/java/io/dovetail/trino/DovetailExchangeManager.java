@@ -12,9 +12,12 @@ import java.util.Map;
 /** Owns a node's one client, which all exchanges, sinks and sources share. */
 final class DovetailExchangeManager implements ExchangeManager {
   private final Client client;
+  private final CountersBean counters;
 
   private DovetailExchangeManager(Client client) {
     this.client = client;
+    counters = new CountersBean(client);
+    counters.register();
   }
 
   static ExchangeManager start(Map<String, String> properties) {
@@ -46,6 +49,7 @@ final class DovetailExchangeManager implements ExchangeManager {
 
   @Override
   public void shutdown() {
+    counters.unregister();
     client.close();
   }
 }

@@ -29,6 +29,7 @@ final class DovetailSink implements ExchangeSink {
   private record Page(int partition, Slice bytes) {}
 
   private final String name;
+  private final RequestMeter meter;
   private final Writer writer;
   private final AtomicLong backlogBytes = new AtomicLong();
   private final AtomicLong pages = new AtomicLong();
@@ -51,10 +52,17 @@ final class DovetailSink implements ExchangeSink {
   DovetailSink(Client client, SinkInstanceHandle handle) {
     name = handle.toString();
     try {
+      meter = new RequestMeter(client);
+    } catch (DovetailException e) {
+      throw translate(e);
+    }
+    try {
       WriterOptions options = WriterOptions.DEFAULT.nonce(handle.nonce);
       writer =
-          client.writer(Shuffle.fromBytes(handle.shuffle), handle.task, handle.attempt, options);
+          meter.client.writer(
+              Shuffle.fromBytes(handle.shuffle), handle.task, handle.attempt, options);
     } catch (DovetailException e) {
+      meter.close();
       throw translate(e);
     }
   }
@@ -175,7 +183,7 @@ final class DovetailSink implements ExchangeSink {
               }
               spilledBytes = commit.spilledBytes();
               peakMemory = commit.peakMemory();
-              writer.close();
+              release();
               return null;
             });
   }
@@ -202,9 +210,14 @@ final class DovetailSink implements ExchangeSink {
   /** Removes what was uploaded, unless it was committed, and releases the writer. */
   private synchronized CompletableFuture<Void> remove() {
     if (removed == null) {
-      removed = writer.abortAsync().whenComplete((unused, error) -> writer.close());
+      removed = writer.abortAsync().whenComplete((unused, error) -> release());
     }
     return removed;
+  }
+
+  private void release() {
+    meter.close();
+    writer.close();
   }
 
   /** Overrides a method that Trino 434 does not have. */
@@ -212,6 +225,8 @@ final class DovetailSink implements ExchangeSink {
     return Optional.of(
         Counts.of(
             Map.of(
+                "requests",
+                meter.requests(),
                 "pages",
                 pages.get(),
                 "bytes",

@@ -35,6 +35,7 @@ class RequestsTest extends OnS3 {
       sink.finish().join();
       stage.reportFinished(task, 0);
       Metrics metrics = ((DovetailSink) sink).getMetrics().orElseThrow();
+      assertEquals(1, metric(metrics, "requests"));
       assertEquals(1000, metric(metrics, "pages"));
       assertEquals(200_000, metric(metrics, "bytes"));
     }

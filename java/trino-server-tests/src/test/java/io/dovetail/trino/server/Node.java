@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 
-/** One Trino server process on loopback, with the TPC-H connector and both exchange plugins. */
+/** One Trino server process on loopback, with TPC-H, JMX and both exchange plugins. */
 final class Node implements AutoCloseable {
   static final Path TOP = Path.of(System.getProperty("dovetail.top")).normalize();
 
@@ -46,6 +46,7 @@ final class Node implements AutoCloseable {
     this.port = port;
     this.folder = folder;
     installPlugin(HOME.resolve("plugin/tpch"));
+    installPlugin(HOME.resolve("plugin/jmx"));
     installPlugin(HOME.resolve("plugin/exchange-filesystem"));
     if ("dovetail".equals(exchange.get("exchange-manager.name"))) {
       installPlugin(TOP.resolve("dist/trino/dovetail"));
@@ -69,6 +70,7 @@ final class Node implements AutoCloseable {
             // The connector's own bucketing would spare the largest joins their shuffle.
             "tpch.partitioning-enabled", "false",
             "tpch.splits-per-node", "4"));
+    write("etc/catalog/jmx.properties", Map.of("connector.name", "jmx"));
     if (!exchange.isEmpty()) {
       write("etc/exchange-manager.properties", exchange);
     }
