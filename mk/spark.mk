@@ -17,9 +17,9 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 
 SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings
+	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings Monitoring
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
-	MergedExecutorLoss MergedClusterDamage
+	MergedExecutorLoss MergedClusterDamage History
 
 # $(call spark_java,VERSION,FLAGS) CLASS ARGUMENTS
 spark_java = mkdir -p $(SPARK_TESTS)/tmp && $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \

@@ -32,6 +32,13 @@
       <version>3.5.10</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Spark 4's servlet API. Under its usual name it would displace the one that 3.5 brings. -->
+    <dependency>
+      <groupId>org.eclipse.jetty.toolchain</groupId>
+      <artifactId>jetty-jakarta-servlet-api</artifactId>
+      <version>5.0.2</version>
+      <scope>provided</scope>
+    </dependency>
     <!-- mk/spark.mk runs the *IT classes with it, against the finished jar, on each Spark. -->
     <dependency>
       <groupId>org.junit.platform</groupId>

@@ -43,7 +43,7 @@ final class BatchSource implements TaskCompletionListener {
     this.memory = new TaskMemory(context);
     ended = request.outputs.isEmpty();
     if (!ended) {
-      reader = client.get().reader(client.plan(request, context));
+      reader = client.of(context).reader(client.plan(request, context));
       ReadMetrics.sumAtEnd(context);
       context.addTaskCompletionListener(this);
       metrics.incRemoteBlocksFetched(request.outputs.stream().mapToLong(map -> map.blocks).sum());

@@ -34,6 +34,7 @@ final class Driver {
   private final Tracker tracker;
   private final DriverEndpoint damageEndpoint;
   private final DriverEndpoint mergeEndpoint;
+  private final UsageEndpoint usageEndpoint;
   private volatile boolean used;
   private volatile boolean stopped;
 
@@ -46,6 +47,7 @@ final class Driver {
     }
     this.client = client;
     tracker = Tracker.create(client, conf.get("spark.app.id", ""));
+    usageEndpoint = UsageEndpoint.start(conf);
     mergeEndpoint = MergeEndpoint.start(coordinators);
     damageEndpoint =
         DamageEndpoint.start(new DamageSurvey(conf, client, shuffles, this::isRepeatable));
@@ -53,6 +55,7 @@ final class Driver {
 
   <K, V, C> DovetailHandle<K, V, C> register(int shuffleId, ShuffleDependency<K, V, C> dependency) {
     used = true;
+    usageEndpoint.attachTo(dependency.rdd().context());
     int maps = dependency.rdd().partitions().length;
     int partitions = dependency.partitioner().numPartitions();
     Shuffle shuffle = tracker.registerShuffle(shuffleId, maps, partitions);

@@ -54,8 +54,7 @@ final class MapWriter<K, V> extends ShuffleWriter<K, V> {
             .fixedWidth(format.fixedWidth())
             .contentHash(SparkCompat.wantsRowChecksum(dependency));
     TaskMemory memory = new TaskMemory(context);
-    // Not mapId, which all attempts of a map share under the old fetch protocol.
-    Writer writer = client.writer(shuffle, context.partitionId(), context.taskAttemptId(), options);
+    Writer writer = client.writer(shuffle, context, options);
     Commit commit = null;
     try {
       BatchSink sink = new BatchSink(writer, memory, context, metrics);

@@ -31,6 +31,8 @@ final class SharedClient {
   private final MergeEndpoint mergeEndpoint = new MergeEndpoint();
   private final Merger merger = new Merger(mergeEndpoint);
   private Client client;
+  private CounterSource source;
+  private StageMeters meters;
   private boolean stopping;
 
   SharedClient(SparkConf conf) {
@@ -56,6 +58,9 @@ final class SharedClient {
             "Dovetail refuses the settings under " + ClientSettings.PREFIX + "*: " + e.getMessage(),
             e);
       }
+      source = new CounterSource(client);
+      env.metricsSystem().registerSource(source);
+      meters = new StageMeters(client);
       LOG.info(
           "Dovetail's native memory budget is {} MiB",
           client.counters().get("memory.budget") >> 20);
@@ -63,9 +68,16 @@ final class SharedClient {
     return client;
   }
 
+  /** The client as a task uses it, so that what the task asks of the store counts for its stage. */
+  synchronized Client of(TaskContext task) {
+    get();
+    return meters.of(task);
+  }
+
   /** Pass the writer to {@link #release} when done. */
-  synchronized Writer writer(Shuffle shuffle, int map, long attempt, WriterOptions options) {
-    Writer writer = get().writer(shuffle, map, attempt, options);
+  synchronized Writer writer(Shuffle shuffle, TaskContext task, WriterOptions options) {
+    // Not the map id, which all attempts of a map share under the old fetch protocol.
+    Writer writer = of(task).writer(shuffle, task.partitionId(), task.taskAttemptId(), options);
     writers.add(writer);
     return writer;
   }
@@ -86,7 +98,7 @@ final class SharedClient {
 
   /** Tells the driver of a commit, and does the merge that it hands out in return, if any. */
   void mergeAfter(Location committed, long storedBytes, TaskContext context) {
-    merger.afterCommit(get(), committed, storedBytes, context);
+    merger.afterCommit(of(context), committed, storedBytes, context);
   }
 
   Plan plan(ReadRequest request, TaskContext context) {
@@ -130,6 +142,8 @@ final class SharedClient {
   synchronized void close() {
     mirrors.keySet().forEach(this::forget);
     if (client != null) {
+      meters.close();
+      source.refresh();
       client.close();
     }
   }

@@ -101,7 +101,7 @@ final class TestSpark implements AutoCloseable {
     conf.set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
   }
 
-  private static String origin(Class<?> type) {
+  static String origin(Class<?> type) {
     return Path.of(io(() -> type.getProtectionDomain().getCodeSource().getLocation().toURI()))
         .toString();
   }

@@ -1,0 +1,43 @@
+package io.dovetail.spark;
+
+import com.codahale.metrics.Gauge;
+import com.codahale.metrics.MetricRegistry;
+import io.dovetail.Client;
+import io.dovetail.DovetailException;
+import java.util.Map;
+import org.apache.spark.metrics.source.Source;
+
+/** Gives a client's counters to Spark's metrics system. */
+final class CounterSource implements Source {
+  private final MetricRegistry registry = new MetricRegistry();
+  private final Client client;
+  private Map<String, Long> latest;
+
+  CounterSource(Client client) {
+    this.client = client;
+    latest = client.counters();
+    for (String name : latest.keySet()) {
+      registry.register(name, (Gauge<Long>) () -> refresh().get(name));
+    }
+  }
+
+  /** Call it just before closing the client too: sinks report once more after that. */
+  synchronized Map<String, Long> refresh() {
+    try {
+      latest = client.counters();
+    } catch (DovetailException.InvalidArgument closed) {
+      // The last figures stand.
+    }
+    return latest;
+  }
+
+  @Override
+  public String sourceName() {
+    return "dovetail";
+  }
+
+  @Override
+  public MetricRegistry metricRegistry() {
+    return registry;
+  }
+}
