@@ -109,6 +109,17 @@ static inline dovetail_status read_text(dovetail_handle reader, int64_t timeout_
   return status;
 }
 
+static inline uint64_t counter(job j, const char *name) {
+  uint64_t value = UINT64_MAX;
+  RESULT(counters);
+  OK(dovetail_client_counters(j.client, &counters));
+  for (size_t i = 0; i < counters.item_count; i++) {
+    value = same_bytes(counters.items[i], text_bytes(name)) ? counters.numbers[i] : value;
+  }
+  OK(dovetail_free(counters.owner));
+  return value;
+}
+
 static inline void free_job(job j) {
   OK(dovetail_free(j.client));
   OK(dovetail_free(j.tracker));

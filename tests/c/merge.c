@@ -1,17 +1,6 @@
 // A proposed merge makes a pack, which then serves the records.
 #include "check.h"
 
-static uint64_t counter(job j, const char *name) {
-  uint64_t value = UINT64_MAX;
-  RESULT(counters);
-  OK(dovetail_client_counters(j.client, &counters));
-  for (size_t i = 0; i < counters.item_count; i++) {
-    value = same_bytes(counters.items[i], text_bytes(name)) ? counters.numbers[i] : value;
-  }
-  OK(dovetail_free(counters.owner));
-  return value;
-}
-
 static void bad_arguments_are_refused(job j, dovetail_result merge) {
   dovetail_handle operation;
   dovetail_bytes junk = text_bytes("not what it should be");

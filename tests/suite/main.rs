@@ -7,6 +7,7 @@ mod golden;
 mod limits;
 mod memory;
 mod merge;
+mod monitoring;
 mod recovery;
 mod round_trip;
 mod several_roots;
