@@ -10,6 +10,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::folder::RangeReader;
 use super::root::Backend;
 use super::{Root, errors, key};
 use crate::counters::{metered, metered_call};
@@ -75,12 +76,15 @@ impl<B> Future for Fetch<B> {
 }
 
 fn read_files(reads: &[Read], buffer: &mut [u8], stop: &CancellationToken) -> Outcome<()> {
+    let mut files: Option<RangeReader> = None;
     for (place, (read, target)) in reads.iter().zip(share_out(reads, buffer)?).enumerate() {
         if stop.is_cancelled() {
             return Err((place, errors::cancelled()));
         }
         if let Backend::Folder(folder) = &read.root.backend {
-            folder
+            files.take_if(|files| !files.is_of(folder));
+            files
+                .get_or_insert_with(|| RangeReader::new(folder))
                 .read(&read.key, read.offset, target)
                 .map_err(|error| read.failed(place, error))?;
         }

@@ -1,5 +1,6 @@
 //! A root on a mounted file system. Every call blocks.
 
+mod ranges;
 mod tree;
 mod upload;
 
@@ -19,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use super::errors;
 use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
+pub(super) use ranges::RangeReader;
 use tree::{Trail, split_key, unless_gone};
 pub(super) use upload::FileUpload;
 
@@ -35,10 +37,6 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
         Self { path, device: Mutex::new(None), counters }
-    }
-
-    pub(super) fn read(&self, key: &str, offset: u64, target: &mut [u8]) -> Result<()> {
-        self.read_at(&self.open_output(key)?, offset, target)
     }
 
     pub(super) fn read_tail(&self, key: &str, max: usize) -> Result<(u64, Bytes)> {

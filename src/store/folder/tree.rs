@@ -105,6 +105,19 @@ impl Trail {
         self.open_entry(name, OFlags::RDONLY | OFlags::NONBLOCK)
     }
 
+    /// Opens a file at any depth with one call, unless the kernel lacks it or anything is amiss.
+    pub(super) fn open_at_once(&self, path: &str) -> Option<File> {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::ResolveFlags;
+            let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+            let inside = ResolveFlags::NO_SYMLINKS | ResolveFlags::BENEATH;
+            rustix::fs::openat2(self.end(), path, flags, Mode::empty(), inside).ok().map(File::from)
+        }
+        #[cfg(not(target_os = "linux"))]
+        None
+    }
+
     pub(super) fn create_file(&self, name: &str) -> io::Result<File> {
         self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)
     }
