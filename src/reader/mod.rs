@@ -12,6 +12,7 @@ mod records;
 mod shared;
 mod source;
 mod split;
+mod streak;
 mod verify;
 mod window;
 

@@ -1,8 +1,9 @@
 //! Lets a client's readers share requests for neighbouring partitions.
 //!
 //! It is read-ahead across readers. When a small read comes just after the client's last read of
-//! the same object, it is widened, and the surplus is kept for the readers that follow. A client
-//! that is given distant partitions never widens, so it fetches nothing in vain.
+//! the same object, it is widened, and the surplus is kept for the readers that follow. So is a
+//! larger read, once the client is seen to want nearly every byte. A client that is given distant
+//! partitions never widens, so it fetches nothing in vain.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -12,19 +13,22 @@ use futures::future::try_join_all;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use super::streak::Streak;
 use crate::client::Context;
 use crate::error::{Error, Result};
-use crate::limits::KIB;
+use crate::limits::{KIB, MIB};
 use crate::memory::{Account, Buffer, Charge, Lease, Memory, Role};
 use crate::store::Read;
 
 /// The most bytes that are fetched for each request saved.
 const MAX_STRIDE: u64 = 64 * KIB as u64;
-const MAX_SPAN_BYTES: usize = 512 * KIB;
+/// How far a read is widened when it is only near the last.
+const NEAR_SPAN_BYTES: u64 = 512 * KIB as u64;
+const MAX_SPAN_BYTES: usize = 4 * MIB;
 /// A span should serve at least this many reads.
 const LEAST_USES: u64 = 3;
 /// The map's slot, the key's text and the allocator's headers.
-const ENTRY_OVERHEAD: usize = 200;
+const ENTRY_OVERHEAD: usize = 240;
 /// An object that has not been read for this long is forgotten.
 const IDLE_TIME: Duration = Duration::from_secs(20);
 
@@ -42,6 +46,7 @@ struct Entry {
     /// Where its latest read or span ends.
     end: u64,
     span: Option<Arc<Span>>,
+    streak: Streak,
     used: Instant,
 }
 
@@ -85,35 +90,42 @@ impl SharedReads {
         blocks_end: u64,
         width: usize,
     ) -> Option<Arc<Span>> {
-        let (stride, end) = (MAX_STRIDE.min(width as u64 / LEAST_USES), read.end());
-        if read.length as u64 > stride || end > blocks_end || read.root.is_file_system() {
+        let (width, end) = (width as u64, read.end());
+        if read.length as u64 > width / LEAST_USES || end > blocks_end || read.root.is_file_system()
+        {
             return None;
         }
         let (mut table, key) = (self.table.lock(), (read.root.id(), read.key.clone()));
         let used = Instant::now();
         let Some(entry) = table.entries.get_mut(&key) else {
             if table.make_room(ENTRY_OVERHEAD) {
-                table.entries.insert(key, Entry { end, span: None, used });
+                let streak = Streak::new(read.offset..end);
+                table.entries.insert(key, Entry { end, span: None, streak, used });
                 table.recount();
                 self.sweep_later(context, &mut table);
             }
             return None;
         };
         entry.used = used;
+        entry.streak.add(read.offset..end, 2 * width);
         if let Some(span) = entry.span.as_ref().filter(|span| span.can_serve(read)) {
             context.counters.shared_gets.add(1);
             return Some(span.clone());
         }
-        if end <= entry.end && entry.end - end <= 2 * width as u64 {
+        if end <= entry.end && entry.end - end <= 2 * width {
             // A task that lags must not set the others back.
             return None;
         }
         // From the last read's end, since tasks that start together arrive in any order.
         let offset = read.offset.min(entry.end);
-        let is_near = end > entry.end && end - offset <= stride;
+        let is_near = end - offset <= MAX_STRIDE.min(width / LEAST_USES);
+        let reach = entry.streak.read_ahead().max(if is_near { NEAR_SPAN_BYTES } else { 0 });
+        let length = (blocks_end - offset).min(reach).min(width);
+        let serves_more =
+            end > entry.end && offset + length >= blocks_end.min(2 * end - read.offset);
         (entry.end, entry.span) = (end, None);
-        let length = (blocks_end - offset).min(width as u64) as usize;
-        if !is_near || end == blocks_end || !table.make_room(Buffer::size_for(length)) {
+        let length = length as usize;
+        if !serves_more || end == blocks_end || !table.make_room(Buffer::size_for(length)) {
             return None;
         }
         let span = Arc::new(Span {
@@ -121,7 +133,10 @@ impl SharedReads {
             spare: Mutex::new(Some(Buffer::new(&self.account, length).ok()?)),
             bytes: OnceCell::new(),
         });
-        table.entries.insert(key, Entry { end: span.read.end(), span: Some(span.clone()), used });
+        // Making room may have dropped the entry. Then only this read uses the span.
+        if let Some(entry) = table.entries.get_mut(&key) {
+            (entry.end, entry.span) = (span.read.end(), Some(span.clone()));
+        }
         table.recount();
         Some(span)
     }

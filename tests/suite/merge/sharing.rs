@@ -61,6 +61,20 @@ fn distant_partitions_fetch_nothing_in_vain() {
 }
 
 #[test]
+fn large_reads_are_shared_only_by_a_client_that_wants_them_all() {
+    let input = |seed| random_input(seed, 6000, 900..1100, PARTITIONS);
+    let stage = Stage::new((0..MAPS.into()).map(input).collect());
+    let reduce = |share, step| {
+        let client = client_of(&stage.server, &[("read.share", share)]);
+        let requests = stage.reduce(&client, (0..PARTITIONS).step_by(step));
+        (requests, client.counters()["bytes.read"])
+    };
+    let (alone, shared) = (reduce("false", 1), reduce("true", 1));
+    assert!(shared.0 * 4 < alone.0 && shared.1 < alone.1 / 10 * 11, "{shared:?} {alone:?}");
+    assert_eq!(reduce("true", 3), reduce("false", 3));
+}
+
+#[test]
 fn tasks_side_by_side_stay_right_and_inside_the_budget() {
     let stage = Stage::small();
     let client = client_of(&stage.server, &[("memory", "1m")]);

@@ -1,0 +1,40 @@
+//! Tells when a client's readers are working through an object and skipping next to nothing.
+
+use std::ops::Range;
+
+/// Fewer reads may be neighbours by chance.
+const LEAST_READS: u64 = 4;
+
+/// The reads of one object that lie close together, in whatever order they came.
+pub(super) struct Streak {
+    range: Range<u64>,
+    reads: u64,
+    wanted_bytes: u64,
+}
+
+impl Streak {
+    pub(super) fn new(read: Range<u64>) -> Self {
+        Self { reads: 1, wanted_bytes: read.end - read.start, range: read }
+    }
+
+    /// A read that lies more than `reach` from the front starts a new streak.
+    pub(super) fn add(&mut self, read: Range<u64>, reach: u64) {
+        if read.start.abs_diff(self.range.end) > reach {
+            *self = Self::new(read);
+            return;
+        }
+        self.reads += 1;
+        self.wanted_bytes += read.end - read.start;
+        self.range = self.range.start.min(read.start)..self.range.end.max(read.end);
+    }
+
+    /// How far it pays to read ahead. If the streak ends now, at most half of all is in vain.
+    pub(super) fn read_ahead(&self) -> u64 {
+        let is_dense = 4 * self.wanted_bytes >= 3 * (self.range.end - self.range.start);
+        if is_dense && self.reads >= LEAST_READS {
+            1 << self.wanted_bytes.max(1).ilog2()
+        } else {
+            0
+        }
+    }
+}
