@@ -197,6 +197,7 @@ impl Pipeline {
 
     /// After a flush: starts the I/O that the next would wait for, to run while the arena fills.
     fn plan_ahead(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
+        self.policy.note_flush(self.arena.capacity(), self.flushed_bytes);
         let share = self.lease.share();
         if let Some(capacity) = self.policy.shrunk_arena(self.arena.capacity(), share) {
             self.arena.resize(&self.account, capacity)?;

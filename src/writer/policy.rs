@@ -19,6 +19,7 @@ pub(super) struct Policy {
     floor: usize,
     best_arena: usize,
     is_file_system: bool,
+    compresses_well: bool,
 }
 
 /// A writer's blocks that are not yet part of a run.
@@ -39,7 +40,12 @@ impl Policy {
         let floor = previous_power_of_two(budget / 64).clamp(2 * FIRST_ARENA_BYTES, 4 * MIB);
         let full_blocks = previous_power_of_two(partitions as usize * block_bytes);
         let best_arena = full_blocks.clamp(SMALL_ARENA_BYTES, MAX_ARENA_BYTES);
-        Self { floor, best_arena, is_file_system }
+        Self { floor, best_arena, is_file_system, compresses_well: false }
+    }
+
+    /// Learns from a full arena and the size of the blocks that it turned into.
+    pub(super) fn note_flush(&mut self, arena_bytes: usize, block_bytes: usize) {
+        self.compresses_well = block_bytes <= arena_bytes / 3;
     }
 
     pub(super) fn floor(&self) -> usize {
@@ -51,9 +57,11 @@ impl Policy {
         (capacity * 4).clamp(FIRST_ARENA_BYTES, self.largest_arena(share))
     }
 
-    /// Leaves room for two flushes that do not compress.
+    /// Leaves room for the blocks of two flushes or more. With thousands of partitions, twice the
+    /// arena halves the number of blocks, and each has a cost in both time and bytes.
     fn largest_arena(&self, share: usize) -> usize {
-        previous_power_of_two(share / 3).clamp(self.floor / 2, self.best_arena)
+        let parts = if self.compresses_well { 2 } else { 3 };
+        previous_power_of_two(share / parts).clamp(self.floor / 2, self.best_arena)
     }
 
     /// A smaller size for an empty arena, if other writers have since shrunk the share.
