@@ -89,13 +89,11 @@ fn gather(arena: &[u8], records: &[Span], mut out: &mut [u8]) {
 
     let fetch = |record: &Span| {
         let (start, len) = (record.offset as usize, record.len as usize);
-        let last = start + len.clamp(1, MAX_PREFETCH) - 1;
-        let mut at = start;
-        while at < last {
-            prefetch(arena, at);
-            at += LINE;
+        prefetch(arena, start);
+        if len > LINE {
+            (LINE..len.min(MAX_PREFETCH)).step_by(LINE).for_each(|at| prefetch(arena, start + at));
         }
-        prefetch(arena, last);
+        prefetch(arena, (start + len).wrapping_sub(1));
     };
     records.iter().take(AHEAD).for_each(fetch);
     for (i, record) in records.iter().enumerate() {

@@ -2,7 +2,7 @@
 
 use super::Decoded;
 use super::bits::{Numbers, sum};
-use super::buffer::{Buffer, SLACK, copy_with_slack, set_word, word_at};
+use super::buffer::{Buffer, SLACK, copy_long, copy_with_slack, set_word, word_at};
 use super::dictionary::read_indexes;
 use super::fields::{END, INDEXED_VALUES, INDEXED_WORDS, LISTED_VALUES, Sections, Value};
 use super::input::Input;
@@ -20,7 +20,7 @@ pub(super) struct Shape {
 #[derive(Default)]
 pub(super) struct FieldReader {
     /// Where in a record each reference lies, and then each reference's values for all rows.
-    references: Vec<usize>,
+    references: Vec<u32>,
     values: Vec<Value>,
     /// The same for the fields with a dictionary of words.
     word_fields: Vec<usize>,
@@ -60,7 +60,7 @@ impl FieldReader {
             match tag & 3 {
                 kind @ (LISTED_VALUES | INDEXED_VALUES) => {
                     self.read_values(input, kind, shape.count, &mut unread_values)?;
-                    self.references.push(at);
+                    self.references.push(at as u32);
                 }
                 INDEXED_WORDS => {
                     let entries = read_indexes(input, shape.count, &mut self.indexes)?;
@@ -141,20 +141,37 @@ impl FieldReader {
             let row = &mut rows[bounds[0] as usize..][..len + SLACK];
             // Copies of a fixed size run over into the next row, which is mended afterwards.
             let next: [u8; SLACK] = *row.last_chunk().expect("the row has slack");
-            let mut cursor = shape.width;
-            for (column, &at) in self.references.iter().enumerate() {
-                let value = self.values[column * shape.count + i];
-                let word = (cursor as u64) << 32 | value.len() as u64;
-                set_word(row, at, if value.code == 0 { 0 } else { word });
-                copy_with_slack(row, cursor, texts, value.start as usize, value.len());
-                set_word(row, cursor + value.len(), 0);
-                cursor += value.padded_len();
+            // In 32 bits, so that the compiler can tell that no sum of offsets overflows.
+            let mut cursor = shape.width as u32;
+            let values = self.values.get(i..).unwrap_or_default().iter().step_by(shape.count);
+            for (&value, &at) in values.zip(&self.references) {
+                let word = u64::from(cursor) << 32 | value.len() as u64;
+                set_word(row, at as usize, if value.code == 0 { 0 } else { word });
+                put_padded(row, cursor as usize, texts, value);
+                cursor += value.padded_len() as u32;
             }
+            let cursor = cursor as usize;
             if sections.rests.len() > 0 {
                 copy_with_slack(row, cursor, rests, rest_start, len - cursor);
                 rest_start += len - cursor;
             }
             row[len..].copy_from_slice(&next);
         }
+    }
+}
+
+/// Copies a value, and at least the zeros that pad it. Both sides need slack.
+#[inline(always)]
+fn put_padded(row: &mut [u8], at: usize, texts: &[u8], value: Value) {
+    let (start, len) = (value.start as usize, value.len());
+    if len < 8 {
+        set_word(row, at, word_at(texts, start) & !(u64::MAX << (8 * len)));
+    } else if len <= SLACK - 8 {
+        let to = &mut row[at..at + SLACK];
+        to.copy_from_slice(&texts[start..start + SLACK]);
+        set_word(to, len, 0);
+    } else {
+        copy_long(&mut row[at..at + len], &texts[start..start + len]);
+        set_word(row, at + len, 0);
     }
 }

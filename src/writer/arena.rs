@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::batch::Batch;
-use crate::codec::Span;
+use crate::codec::{Span, prefetch};
 use crate::error::Result;
 use crate::format::block::MAX_BLOCK_BYTES;
 use crate::memory::{Account, Buffer};
@@ -19,6 +19,7 @@ pub(super) const FRAGMENT: u32 = 1 << 31;
 pub(super) const RECORD_OVERHEAD: usize = size_of::<Entry>() + size_of::<Span>();
 /// A counting sort needs a counter for each partition.
 const MAX_COUNTED_PARTITIONS: usize = 1 << 18;
+const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -146,6 +147,8 @@ fn group_by_counting(entries: &[Entry], spans: &mut [Span], partitions: usize) -
     for entry in entries.iter().rev() {
         let slot = &mut next[entry.partition as usize];
         spans[*slot as usize] = Span { offset, len: entry.length };
+        // The CPU's own prefetcher cannot follow hundreds of streams.
+        prefetch(cast_slice(spans), *slot as usize * size_of::<Span>() + CACHE_LINE);
         *slot += 1;
         offset += entry.length & !FRAGMENT;
     }

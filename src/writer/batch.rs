@@ -1,5 +1,7 @@
 //! Many records in the caller's buffers.
 
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
+
 use crate::error::{Error, Result};
 use crate::limits::{self, MAX_RECORD_BYTES};
 
@@ -51,12 +53,14 @@ impl<'a> Batch<'a> {
     }
 
     /// A sum, so that it is the same in any order, of hashes that depend on the partition.
+    /// Spark asks for it on every row, and at 200 bytes this hash takes half the work of XXH3.
     pub(super) fn content_hash(&self) -> u64 {
         let mut rest = self.data;
         self.lengths.iter().zip(self.partitions).fold(0, |sum: u64, (&length, &partition)| {
             let record;
             (record, rest) = rest.split_at(length as usize);
-            sum.wrapping_add(xxhash_rust::xxh3::xxh3_64_with_seed(record, partition.into()))
+            let seed = RapidSecrets::seed_cpp(partition.into());
+            sum.wrapping_add(rapidhash_v3_nano_inline::<true, false>(record, &seed))
         })
     }
 }

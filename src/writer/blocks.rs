@@ -124,8 +124,17 @@ impl BlockMaker {
 /// How many of `spans` go in the next block, and their length; none if the first is a fragment.
 /// A block runs over its target rather than leave a small one, which would compress badly.
 fn next_block(spans: &[Span], target: usize) -> (usize, u32) {
+    const STRIDE: usize = 64;
     let (mut records, mut bytes) = (0, 0);
-    for span in spans.iter().take(MAX_BLOCK_RECORDS) {
+    // Far from the target, a sum that the compiler can vectorise will do.
+    for stride in spans[..spans.len().min(MAX_BLOCK_RECORDS)].as_chunks::<STRIDE>().0 {
+        let sum = bytes + stride.iter().map(|span| span.len as usize).sum::<usize>();
+        if sum >= target {
+            break;
+        }
+        (records, bytes) = (records + STRIDE, sum);
+    }
+    for span in spans.iter().take(MAX_BLOCK_RECORDS).skip(records) {
         let is_full = bytes >= target && (spans.len() - records) * 2 > records;
         if is_full || bytes + span.len as usize > MAX_BLOCK_BYTES {
             break;
