@@ -37,7 +37,13 @@ final class BatchSink {
       send();
     }
     int at = batch.reserve(partition, length);
-    Platform.copyMemory(base, offset, batch.data(), (long) Platform.BYTE_ARRAY_OFFSET + at, length);
+    // For short rows, the checks in copyMemory cost more than the copy.
+    if (base instanceof byte[]) {
+      System.arraycopy(base, (int) (offset - Platform.BYTE_ARRAY_OFFSET), batch.data(), at, length);
+    } else {
+      long target = (long) Platform.BYTE_ARRAY_OFFSET + at;
+      Platform.copyMemory(base, offset, batch.data(), target, length);
+    }
     pairsToReport += pairs;
     if (full) {
       memory.update(writer.memoryUsed());

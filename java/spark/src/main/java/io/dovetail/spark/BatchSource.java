@@ -15,6 +15,8 @@ final class BatchSource implements TaskCompletionListener {
   // Small, since each of thousands of short tasks allocates two.
   private static final int BATCH_BYTES = 64 << 10;
   private static final int BATCH_RECORDS = 1024;
+  // Spark shows a running task's metrics only every ten seconds.
+  private static final int BATCHES_PER_REPORT = 16;
   private static final int KILL_CHECK_MILLIS = 50;
 
   private final ReadRequest request;
@@ -26,6 +28,7 @@ final class BatchSource implements TaskCompletionListener {
   private volatile Reader reader;
 
   private boolean ended;
+  private int batches;
   private Batch latest;
   private Batch previous;
   private long pairsToReport;
@@ -71,7 +74,9 @@ final class BatchSource implements TaskCompletionListener {
       return null;
     }
     memory.update(open.memoryUsed());
-    reportProgress();
+    if (++batches % BATCHES_PER_REPORT == 0) {
+      reportProgress();
+    }
     return batch;
   }
 
