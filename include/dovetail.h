@@ -283,6 +283,15 @@ dovetail_status dovetail_client_counters(dovetail_handle client, struct dovetail
 // ready there.
 dovetail_status dovetail_client_metered(dovetail_handle client, dovetail_handle *metered);
 
+// Makes a handle to the same client, whose writers and readers carry these labels in their traces:
+// see docs/tracing.md. The settings choose tasks by the labels "query", "stage" and "task", any of
+// which may be empty or left out. Free it as soon as it has made them. They become ready on
+// `client`.
+dovetail_status dovetail_client_labelled(dovetail_handle client,
+                                         const struct dovetail_setting *labels,
+                                         size_t count,
+                                         dovetail_handle *labelled);
+
 // Waits for one of the client's handles that `dovetail_watch()` was called on to become ready. May
 // return `DOVETAIL_PENDING`.
 dovetail_status dovetail_client_next_ready(dovetail_handle client,

@@ -21,6 +21,7 @@ use crate::reader::{self, PageCache, Reader, SharedReads};
 use crate::runtime::Runtime;
 use crate::settings::Settings;
 use crate::store::{CustomStores, Root, Stores};
+use crate::trace::{Labels, Tracer};
 use crate::writer::{Writer, WriterOptions};
 
 /// Where writers, readers and trackers come from. Make one for each process: they share its
@@ -28,7 +29,7 @@ use crate::writer::{Writer, WriterOptions};
 ///
 /// Clones are the same client, and each handle keeps its client alive. Futures run on any executor.
 #[derive(Clone)]
-pub struct Client(pub(crate) Arc<Context>, Meter);
+pub struct Client(pub(crate) Arc<Context>, Meter, Labels);
 
 pub(crate) struct Context {
     pub settings: Settings,
@@ -38,6 +39,8 @@ pub(crate) struct Context {
     pub pages: PageCache,
     pub shared_reads: SharedReads,
     pub merge_quota: ExtentQuota,
+    /// `None` while tracing is off.
+    pub tracer: Option<Tracer>,
     pub runtime: Runtime,
 }
 
@@ -95,6 +98,7 @@ impl Client {
                 pages: PageCache::new(&memory),
                 shared_reads: SharedReads::new(&memory),
                 merge_quota: ExtentQuota::new(memory.budget),
+                tracer: Tracer::new(&settings, custom, &runtime.handle),
                 settings,
                 stores,
                 memory,
@@ -102,6 +106,7 @@ impl Client {
                 runtime,
             }),
             Meter::default(),
+            Labels::default(),
         ))
     }
 
@@ -130,7 +135,23 @@ impl Client {
     /// the writers, readers and merges made from it: one for a stage, say. They also count for the
     /// client that [`Client::new`] made.
     pub fn metered(&self) -> Self {
-        Self(self.0.clone(), Meter::new())
+        Self(self.0.clone(), Meter::new(), self.2.clone())
+    }
+
+    /// The same client, but that traces of the writers and readers made from it carry these
+    /// labels too. The settings `trace.query`, `trace.stage` and `trace.task` choose by the labels
+    /// `query`, `stage` and `task`. Labels are stored in the clear, and any may be empty or missing.
+    ///
+    /// ```
+    /// let client = dovetail::Client::new([("root", "/mnt/shuffle")])?;
+    /// let for_task = client.labelled([("query", "q7"), ("stage", "3"), ("task", "17")])?;
+    /// # Ok::<(), dovetail::Error>(())
+    /// ```
+    pub fn labelled(
+        &self,
+        labels: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self> {
+        Ok(Self(self.0.clone(), self.1.clone(), self.2.with(labels)?))
     }
 
     /// Starts the output of one attempt of one map.
@@ -143,7 +164,8 @@ impl Client {
     ) -> Result<Writer> {
         shuffle.check_map(map)?;
         let _metered = self.1.enter();
-        Writer::new(&self.0, shuffle, MapAttempt { map, attempt }, options)
+        let writer = Writer::new(&self.0, shuffle, MapAttempt { map, attempt }, options.clone())?;
+        Ok(writer.traced(&self.2, shuffle, &options))
     }
 
     /// Starts to read everything in `plans`, joining their neighbouring ranges.
@@ -153,7 +175,7 @@ impl Client {
     /// its shuffle, so to know what to run again, give a reader the plans of one shuffle.
     pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
         let _metered = self.1.enter();
-        Reader::new(&self.0, plans)
+        Ok(Reader::new(&self.0, plans)?.traced(&self.2, plans))
     }
 
     /// Rebuilds a committed output's location from its footer, for an engine that has no way to

@@ -87,6 +87,11 @@ counters! {
     failed_deletes: "deletes.failed",
     /// How long writers and readers kept their callers waiting for I/O.
     wait_nanos: "waits.nanos",
+    /// Those that are cut short count as written too.
+    traces_written: "traces.written",
+    traces_cut: "traces.cut",
+    traces_skipped: "traces.skipped",
+    traces_failed: "traces.failed",
 }
 
 thread_local! {

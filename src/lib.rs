@@ -74,6 +74,7 @@ mod reader;
 mod runtime;
 mod settings;
 mod store;
+mod trace;
 mod tracker;
 mod writer;
 

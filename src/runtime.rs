@@ -52,6 +52,11 @@ impl Runtime {
         self.spawn(work).await?
     }
 
+    /// Starts work that is finished even if the client is dropped, and counts for no meter.
+    pub(crate) fn spawn_finishing(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.clean_ups.spawn_on(work, &self.handle);
+    }
+
     /// Starts blocking work that is finished even if the client is dropped.
     pub(crate) fn spawn_to_completion<T: Send + 'static>(
         &self,

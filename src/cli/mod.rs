@@ -3,6 +3,7 @@
 mod check;
 mod console;
 mod progress;
+mod replay;
 mod settings;
 mod status;
 mod text;
@@ -53,12 +54,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Check),
+    Replay(replay::Replay),
 }
 
 impl Command {
     fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         match self {
             Self::Check(command) => command.run(settings, console),
+            Self::Replay(command) => command.run(settings, console),
         }
     }
 }

@@ -62,6 +62,11 @@ impl Decoder {
         &self.lengths
     }
 
+    /// The fixed width of the latest block of planes, if there has been one.
+    pub(crate) fn latest_width(&self) -> Option<usize> {
+        Input::new(self.sections.columns.contents()).varint().ok()
+    }
+
     fn decode_rows(&mut self, mut input: Input, count: usize, raw_len: usize) -> Decoded<()> {
         self.numbers.read(&mut input, count, &mut self.lengths)?;
         self.decompressor.read(&mut input, &mut self.data)?;

@@ -13,6 +13,7 @@ mod shared;
 mod source;
 mod split;
 mod streak;
+mod traced;
 mod verify;
 mod window;
 
@@ -36,6 +37,8 @@ use crate::counters::{Meter, WaitClock};
 use crate::error::{Error, Result};
 use crate::format::plan::Plan;
 use crate::memory::Account;
+use crate::trace::Recording;
+use crate::trace::events::Event;
 use read_ahead::ReadAhead;
 use records::Decoded;
 use verify::{Keys, Verified};
@@ -60,6 +63,7 @@ pub struct Reader {
     stored_bytes: u64,
     waits: WaitClock,
     meter: Meter,
+    trace: Option<Box<Recording>>,
 }
 
 /// What a reader has done so far.
@@ -90,6 +94,7 @@ impl Reader {
             stored_bytes: 0,
             waits: WaitClock::default(),
             meter: Meter::current(),
+            trace: None,
         };
         // Whether a lookup has failed by now is a matter of timing, so only reads report it.
         if let Err(error) = started {
@@ -130,7 +135,8 @@ impl Reader {
         }
         let _metered = self.meter.enter();
         self.waits.resume(&self.context.counters);
-        let outcome = self.poll_records(cx);
+        let outcome =
+            if self.trace.is_some() { self.poll_records_traced(cx) } else { self.poll_records(cx) };
         self.waits.pause_if(outcome.is_pending());
         outcome.map_err(|error| self.fail(error))
     }
@@ -142,6 +148,9 @@ impl Reader {
 
     /// Moves past the first `count` of `records`.
     pub(crate) fn consume(&mut self, count: usize) {
+        if let Some(trace) = &mut self.trace {
+            trace.add_output(self.decoded.records().iter().take(count));
+        }
         self.decoded.consume(count);
     }
 
@@ -164,7 +173,11 @@ impl Reader {
             let cipher = self.keys.cipher_for(&piece.source)?;
             let decoded = verify::open_block(piece, bytes, cipher).and_then(|block| {
                 let Verified { header, body, rest } = block;
-                self.decoded.decode(header, body, piece.source.object.id.output).map(|()| rest)
+                let source = piece.source.object.id.output;
+                if let Some(trace) = &mut self.trace {
+                    trace.add(&Event::Block { source, header, body });
+                }
+                self.decoded.decode(header, body, source).map(|()| rest)
             });
             match decoded {
                 Ok(rest) => {

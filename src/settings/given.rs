@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 /// A template that was not filled in must not turn encryption off, or pick another server or user.
 const NEVER_BLANK: &[&str] = &[
     "encryption.key",
+    "trace.key",
     "s3.endpoint",
     "s3.access-key",
     "s3.secret-key",

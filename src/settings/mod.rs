@@ -19,6 +19,7 @@ mod sources_tests;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod trace;
 mod values;
 
 use std::path::PathBuf;
@@ -41,6 +42,8 @@ pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
+use trace::TraceSettings;
+pub(crate) use trace::{Choice, Numbers, Patterns, is_tuning};
 pub(crate) use values::Secret;
 
 const MIB: u64 = 1 << 20;
@@ -73,6 +76,14 @@ const NAMES: &[&str] = &[
     "cost.bandwidth",
     "read.share",
     "arrow.validate",
+    "trace.root",
+    "trace.query",
+    "trace.stage",
+    "trace.shuffle",
+    "trace.task",
+    "trace.max-size",
+    "trace.total-size",
+    "trace.key",
     "s3.endpoint",
     "s3.region",
     "s3.access-key",
@@ -115,6 +126,7 @@ const NAMES: &[&str] = &[
 #[cfg(any(test, fuzzing))]
 const SECRETS: &[&str] = &[
     "encryption.key",
+    "trace.key",
     "s3.access-key",
     "s3.secret-key",
     "s3.session-token",
@@ -148,6 +160,7 @@ pub(crate) struct Settings {
     pub request_racing: bool,
     pub merge: MergeSettings,
     pub arrow_validate: bool,
+    pub trace: TraceSettings,
     pub s3: S3Settings,
     pub azure: AzureSettings,
     pub gcs: GcsSettings,
@@ -182,7 +195,7 @@ impl Settings {
             memory: given.get("memory", budget)?.unwrap_or(256 << 20),
             writer_memory: given.get("writer.memory", budget)?,
             compression: compression(given)?,
-            encryption_key: encryption_key(given)?,
+            encryption_key: master_key(given, "encryption.key")?,
             spill_dirs: given
                 .get("spill.dir", root::folders)?
                 .unwrap_or_else(|| vec![std::env::temp_dir()]),
@@ -207,6 +220,7 @@ impl Settings {
             request_racing: given.get("request.racing", values::switch)?.unwrap_or(true),
             merge: MergeSettings::from_given(given)?,
             arrow_validate: given.get("arrow.validate", values::switch)?.unwrap_or(true),
+            trace: TraceSettings::from_given(given, &s3)?,
             s3,
             azure: AzureSettings::from_given(given)?,
             gcs: GcsSettings::from_given(given)?,
@@ -255,11 +269,11 @@ fn compression(given: &Given) -> Result<Compression> {
     }
 }
 
-fn encryption_key(given: &Given) -> Result<Option<MasterKey>> {
-    let Some(bytes) = given.get("encryption.key", values::key_bytes)? else { return Ok(None) };
+fn master_key(given: &Given, name: &str) -> Result<Option<MasterKey>> {
+    let Some(bytes) = given.get(name, values::key_bytes)? else { return Ok(None) };
     MasterKey::new(&bytes).map(Some).ok_or_else(|| {
         Error::invalid(format!(
-            "the setting `encryption.key` holds {} bytes, but a key has 16, 24 or 32",
+            "the setting `{name}` holds {} bytes, but a key has 16, 24 or 32",
             bytes.len()
         ))
     })

@@ -12,6 +12,7 @@ mod pipeline;
 mod policy;
 mod series;
 mod spill;
+mod traced;
 
 use std::fmt;
 use std::future::poll_fn;
@@ -34,6 +35,8 @@ use crate::format::shuffle::Shuffle;
 use crate::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
 use crate::memory::Account;
 use crate::random;
+use crate::trace::Recording;
+use crate::trace::events::Event;
 use background::Background;
 use blocks::BlockMaker;
 use intake::Intake;
@@ -67,6 +70,7 @@ pub struct Writer {
     cleaned: Option<CancellationToken>,
     waits: WaitClock,
     meter: Meter,
+    trace: Option<Box<Recording>>,
 }
 
 fn aborted() -> Error {
@@ -97,6 +101,7 @@ impl Writer {
             cleaned: None,
             waits: WaitClock::default(),
             meter: Meter::current(),
+            trace: None,
         })
     }
 
@@ -154,6 +159,9 @@ impl Writer {
         self.check_open()?;
         limits::check("bytes in a schema", attachment.len(), MAX_ATTACHMENT_BYTES)?;
         self.attachment_hash = Some(xxhash_rust::xxh3::xxh3_64(&attachment));
+        if let Some(trace) = &mut self.trace {
+            trace.add(&Event::Attachment(&attachment));
+        }
         self.attachment = Some(attachment);
         Ok(())
     }
@@ -165,6 +173,9 @@ impl Writer {
         cx: &mut task::Context<'_>,
         batch: &mut Batch<'_>,
     ) -> Poll<Result<()>> {
+        if let Some(trace) = self.trace.take() {
+            return self.poll_write_traced(trace, cx, batch);
+        }
         self.check_open()?;
         let highest = batch.partitions.iter().copied().max();
         if let Some(partition) = highest.filter(|&highest| highest >= self.partitions) {
@@ -177,6 +188,9 @@ impl Writer {
 
     /// The output is committed only once this has returned it.
     pub(crate) fn poll_commit(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<Commit>> {
+        if let Some(trace) = self.trace.take() {
+            return self.poll_commit_traced(trace, cx);
+        }
         if !std::mem::replace(&mut self.is_committing, true) && self.intake.is_inside_record() {
             return Poll::Ready(Err(self.fail(intake::unfinished_record())));
         }

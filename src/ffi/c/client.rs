@@ -80,6 +80,26 @@ pub unsafe extern "C" fn dovetail_client_metered(
     })
 }
 
+/// Makes a handle to the same client, whose writers and readers carry these labels in their traces:
+/// see docs/tracing.md. The settings choose tasks by the labels "query", "stage" and "task", any of
+/// which may be empty or left out. Free it as soon as it has made them. They become ready on
+/// `client`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_client_labelled(
+    client: dovetail_handle,
+    labels: *const dovetail_setting,
+    count: usize,
+    labelled: *mut dovetail_handle,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let labelled = unsafe { Out::new("labelled", labelled)? };
+        // SAFETY: the header's rule for pointers.
+        let labels = unsafe { read_settings(labels, count)? };
+        labelled.set(handles::with(client, |client: &ClientHandle| client.labelled(labels))?)
+    })
+}
+
 /// Waits for one of the client's handles that `dovetail_watch()` was called on to become ready. May
 /// return `DOVETAIL_PENDING`.
 #[unsafe(no_mangle)]

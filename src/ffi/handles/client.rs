@@ -14,7 +14,7 @@ use crate::{Client, Error, Location, Pack, Plan, Result, Shuffle};
 pub(crate) struct ClientHandle {
     pub client: Client,
     queue: Arc<ReadyQueue>,
-    /// A metered client only borrows the queue.
+    /// A metered or labelled client only borrows the queue.
     owns_queue: bool,
 }
 
@@ -29,13 +29,20 @@ impl ClientHandle {
         table::insert(Self { client: self.client.metered(), owns_queue: false, ..self.clone() })
     }
 
+    pub(crate) fn labelled(&self, labels: Vec<(&str, &str)>) -> Result<Handle> {
+        let client = self.client.labelled(labels)?;
+        Ok(table::insert(Self { client, owns_queue: false, queue: self.queue.clone() }))
+    }
+
     pub(super) fn new_signal(&self) -> Signal {
         Signal::new(&self.queue)
     }
 
     pub(crate) fn next_ready(&self, deadline: Deadline) -> Result<Option<Handle>> {
         if !self.owns_queue {
-            return Err(Error::invalid("a metered client's handles become ready on its parent"));
+            return Err(Error::invalid(
+                "a metered or labelled client's handles become ready on its parent",
+            ));
         }
         self.queue.pop(deadline)
     }

@@ -16,6 +16,7 @@ natives! {
     fn next_ready(client: jlong, timeout: jlong) -> jlong;
     fn counters(client: jlong) -> io.dovetail.Reply;
     fn metered_client(client: jlong) -> jlong;
+    fn labelled_client(client: jlong, texts: jbyte[][]) -> jlong;
     fn next_log_line(timeout: jlong) -> io.dovetail.Reply;
     fn start_check(client: jlong) -> jlong;
     fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong) -> jlong;
@@ -59,6 +60,17 @@ fn counters<'local>(
 
 fn metered_client(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
     from_client(client, |client| Ok(client.metered()))
+}
+
+fn labelled_client(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    client: jlong,
+    texts: JObjectArray<'_, JByteArray<'_>>,
+) -> Outcome<jlong> {
+    let texts = byte_arrays(env, &texts)?.into_iter().map(utf8).collect::<Outcome<Vec<_>>>()?;
+    let labels = texts.chunks_exact(2).map(|pair| (&*pair[0], &*pair[1])).collect();
+    from_client(client, |client| client.labelled(labels))
 }
 
 fn next_log_line<'local>(

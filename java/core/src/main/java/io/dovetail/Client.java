@@ -3,6 +3,7 @@ package io.dovetail;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -15,21 +16,21 @@ import java.util.concurrent.CompletableFuture;
 public final class Client implements AutoCloseable {
   final long handle;
   final Dispatcher dispatcher;
-  private final boolean isMetered;
+  private final boolean isDerived;
 
   /** Checks the settings, of which only {@code root} is required. It uses no network. */
   public Client(Map<String, String> settings) {
     Library.require();
     handle = Native.newClient(namesAndValues(settings));
     dispatcher = new Dispatcher(handle);
-    isMetered = false;
+    isDerived = false;
     NativeLog.opened(this);
   }
 
-  private Client(Client parent) {
-    handle = Native.meteredClient(parent.handle);
+  private Client(Client parent, long handle) {
+    this.handle = handle;
     dispatcher = parent.dispatcher;
-    isMetered = true;
+    isDerived = true;
   }
 
   /**
@@ -94,7 +95,18 @@ public final class Client implements AutoCloseable {
    * Closing it ends none of them, and fails no future.
    */
   public Client metered() {
-    return new Client(this);
+    return new Client(this, Native.meteredClient(handle));
+  }
+
+  /**
+   * The same client, but that traces of the writers and readers made from it carry these labels
+   * too. The settings choose tasks by the labels {@code query}, {@code stage} and {@code task}, any
+   * of which may be empty, null or missing. Close it once it has made them: that ends none of them.
+   */
+  public Client labelled(Map<String, String> labels) {
+    Map<String, String> given = new HashMap<>(labels);
+    given.replaceAll((name, value) -> value == null ? "" : value);
+    return new Client(this, Native.labelledClient(handle, namesAndValues(given)));
   }
 
   /** Opens the writer of one attempt of one map, with the default options. */
@@ -205,7 +217,7 @@ public final class Client implements AutoCloseable {
    */
   @Override
   public void close() {
-    if (isMetered) {
+    if (isDerived) {
       Native.free(handle);
     } else {
       dispatcher.stop();

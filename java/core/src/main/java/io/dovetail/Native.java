@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 4;
+  static final int ABI_VERSION = 5;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -59,6 +59,8 @@ final class Native {
   static native Reply counters(long client);
 
   static native long meteredClient(long client);
+
+  static native long labelledClient(long client, byte[][] namesAndValues);
 
   /** Null if no line came in time. */
   static native Reply nextLogLine(long timeout);
