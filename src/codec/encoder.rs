@@ -4,6 +4,7 @@ use super::bits::Numbers;
 use super::buffer::{Buffer, copy_long};
 use super::fields::{FieldWriter, Rows, Sections};
 use super::kernels::{GROUP, prefetch};
+use super::letters::LetterWriter;
 use super::planes::Planes;
 use super::section::{Compressor, Packing, append_stored, write_stored};
 use super::{Compression, MAX_RAW_LEN, MAX_RECORDS, PLANES, ROWS, Span};
@@ -116,6 +117,7 @@ struct PlaneEncoder {
     bounds: Vec<u32>,
     planes: Planes,
     fields: FieldWriter,
+    letters: LetterWriter,
     sections: Sections,
     layout_backoff: Backoff,
     section_backoffs: [Backoff; 3],
@@ -124,8 +126,8 @@ struct PlaneEncoder {
 impl PlaneEncoder {
     fn new() -> Self {
         let (bounds, sections, layout_backoff, section_backoffs) = Default::default();
-        let (planes, fields) = (Planes::new(), FieldWriter::new());
-        Self { bounds, planes, fields, sections, layout_backoff, section_backoffs }
+        let (planes, fields, letters) = (Planes::new(), FieldWriter::new(), LetterWriter::new());
+        Self { bounds, planes, fields, letters, sections, layout_backoff, section_backoffs }
     }
 
     fn suits(&mut self, lengths: &[u32], width: usize) -> bool {
@@ -161,7 +163,7 @@ impl PlaneEncoder {
     /// Writes the sections, and returns whether they are smaller than the records.
     fn write(&mut self, compressor: &mut Compressor, raw_len: usize, body: &mut Buffer) -> bool {
         let Sections { columns, values, rests } = &self.sections;
-        let packings = [Packing::NONE, Packing::of(values.contents()), Packing::NONE];
+        let packings = [Packing::Stored, Packing::of(values, &mut self.letters), Packing::Stored];
         // Whoever picks zstd has put size before speed.
         let always = matches!(compressor, Compressor::Zstd(_));
         let worthwhile = raw_len / WORTHWHILE_FRACTION;

@@ -9,6 +9,7 @@ mod encoder;
 mod fields;
 mod input;
 mod kernels;
+mod letters;
 mod planes;
 mod section;
 mod tails;

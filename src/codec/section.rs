@@ -1,16 +1,19 @@
-//! A section: a run of bytes that is stored as it is, compressed, or bit-packed.
+//! A section: a run of bytes that is stored as it is, compressed, bit-packed, or coded as letters.
 
 use lz4_flex::block::{self as lz4, CompressTable};
 
 use super::bits::{bits_for, pack, packed_len, unpack};
 use super::buffer::Buffer;
 use super::input::Input;
+use super::letters::{LetterWriter, read_letters};
 use super::{Compression, Decoded, MAX_RAW_LEN};
 
 const STORED: usize = 0;
 const LZ4: usize = 1;
 const ZSTD: usize = 2;
 const PACKED: usize = 3;
+/// The base and the bits that turn a packed section into one of letters.
+const LETTERS: [u8; 2] = [0, u8::MAX];
 
 const MAX_SECTION_LEN: usize = 2 * MAX_RAW_LEN;
 /// Anything shorter cannot pay for a compressor's framing.
@@ -28,36 +31,57 @@ pub(super) fn write_stored(bytes: &[u8], out: &mut Buffer) {
     append_stored(bytes.len(), out)[..bytes.len()].copy_from_slice(bytes);
 }
 
-/// The cheap way to write a section: packed if its bytes lie in a narrow range, or else stored.
+/// The cheap ways to write a section.
 #[derive(Clone, Copy)]
-pub(super) struct Packing {
-    base: u8,
-    bits: u8,
+pub(super) enum Packing<'a> {
+    Stored,
+    Packed { base: u8, bits: u8 },
+    Letters(&'a [u8]),
 }
 
-impl Packing {
-    pub(super) const NONE: Self = Self { base: 0, bits: 8 };
-
-    pub(super) fn of(bytes: &[u8]) -> Self {
+impl<'a> Packing<'a> {
+    pub(super) fn of(bytes: &Buffer, letters: &'a mut LetterWriter) -> Self {
         if bytes.len() < MIN_COMPRESSED_LEN {
-            return Self::NONE;
+            return Self::Stored;
         }
-        let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
-        Self { base: min, bits: bits_for(u32::from(max - min)) }
+        if let Some(coded) = letters.code(bytes, |sample| range(sample).1) {
+            return Self::Letters(coded);
+        }
+        match range(bytes.contents()) {
+            (_, 8) => Self::Stored,
+            (base, bits) => Self::Packed { base, bits },
+        }
     }
 
     pub(super) fn len(self, count: usize) -> usize {
-        packed_len(count, self.bits)
+        match self {
+            Self::Stored => count,
+            Self::Packed { bits, .. } => packed_len(count, bits),
+            Self::Letters(coded) => coded.len(),
+        }
     }
 
     pub(super) fn write(self, bytes: &Buffer, out: &mut Buffer) {
-        if self.bits == 8 {
-            return write_stored(bytes.contents(), out);
+        match self {
+            Self::Stored => write_stored(bytes.contents(), out),
+            Self::Packed { base, bits } => {
+                out.put_varint(bytes.len() << 2 | PACKED);
+                out.put(&[base, bits]);
+                pack(bytes.with_slack(), bytes.len(), base, bits, out);
+            }
+            Self::Letters(coded) => {
+                out.put_varint(bytes.len() << 2 | PACKED);
+                out.put(&LETTERS);
+                out.put(coded);
+            }
         }
-        out.put_varint(bytes.len() << 2 | PACKED);
-        out.put(&[self.base, self.bits]);
-        pack(bytes.with_slack(), bytes.len(), self.base, self.bits, out);
     }
+}
+
+/// The least of some bytes, and the bits that the rest need above it.
+fn range(bytes: &[u8]) -> (u8, u8) {
+    let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
+    (min, bits_for(u32::from(max - min)))
 }
 
 pub(super) enum Compressor {
@@ -118,8 +142,10 @@ impl Decompressor {
         let written = match header & 3 {
             STORED => return input.take(len).map(|bytes| room[..len].copy_from_slice(bytes)),
             PACKED => {
-                let (base, bits) = (input.byte()?, input.byte()?);
-                return unpack(input, len, base, bits, room);
+                return match [input.byte()?, input.byte()?] {
+                    LETTERS => read_letters(input, len, room),
+                    [base, bits] => unpack(input, len, base, bits, room),
+                };
             }
             LZ4 => lz4::decompress_into(compressed(input)?, &mut room[..len]).ok(),
             _ => {

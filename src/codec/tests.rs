@@ -13,16 +13,28 @@ fn random_bytes(rng: &mut Rng, len: usize) -> Vec<u8> {
 }
 
 enum Column {
-    Range { first: i64, spread: u64 },
+    Range {
+        first: i64,
+        spread: u64,
+    },
     Words(Vec<u64>),
     Strings(Vec<Vec<u8>>),
-    Text { letters: std::ops::RangeInclusive<u8>, longest: usize },
+    Text {
+        letters: std::ops::RangeInclusive<u8>,
+        longest: usize,
+    },
+    /// Fourteen letters of any value, and so many others in 256.
+    Prose {
+        first: u8,
+        rare: u8,
+        longest: usize,
+    },
 }
 
 impl Column {
     fn random(rng: &mut Rng) -> Self {
         let entries = 1 << rng.u32(..10);
-        match rng.u8(..6) {
+        match rng.u8(..7) {
             0 => Self::Words((0..entries).map(|_| rng.u64(..)).collect()),
             // Strings that differ in one byte, which a dictionary's key may not cover.
             1 => Self::Strings(
@@ -41,6 +53,7 @@ impl Column {
                 let letters = first..=first.saturating_add(u8::MAX >> rng.u32(..8));
                 Self::Text { letters, longest: 1 << rng.u32(..9) }
             }
+            3 => Self::Prose { first: rng.u8(..), rare: rng.u8(..99), longest: 1 << rng.u32(..9) },
             _ => Self::Range {
                 first: rng.i64(..) >> rng.u32(..64),
                 spread: u64::MAX.unbounded_shr(rng.u32(..80)),
@@ -73,6 +86,14 @@ fn table(rng: &mut Rng, columns: &[Column], count: usize, nulls: f32) -> (Vec<Ve
                 Column::Text { letters, longest } => {
                     let len = rng.usize(..=longest);
                     refer(&(0..len).map(|_| rng.u8(letters.clone())).collect::<Vec<_>>())
+                }
+                &Column::Prose { first, rare, longest } => {
+                    let len = rng.usize(..=longest);
+                    let letter = |_| match rng.u8(..) < rare {
+                        true => rng.u8(..),
+                        false => first.wrapping_add(17 * rng.u8(..14)),
+                    };
+                    refer(&(0..len).map(letter).collect::<Vec<_>>())
                 }
             };
             row[null_bytes + 8 * i..][..8].copy_from_slice(&word.to_le_bytes());
@@ -208,6 +229,7 @@ fn columns_cost_little_more_than_their_information() {
         (Column::Words(words), 2),
         (Column::Strings(strings.map(Vec::from).to_vec()), 2),
         (Column::Text { letters: b'0'..=b'9', longest: 15 }, 4 + 8 * 4),
+        (Column::Prose { first: 9, rare: 32, longest: 63 }, 6 + 32 * 5),
     ] {
         let (records, width) = table(&mut rng, &[column], 1000, 0.0);
         let (_, len) = lz4_round_trip(&records, width);
@@ -334,4 +356,13 @@ fn bodies_written_from_the_specification_decode() {
     ];
     decoder.decode(PLANES, &body, 2, 91).unwrap();
     assert_eq!((decoder.data(), decoder.lengths()), (&expected.concat()[..], &[49, 42][..]));
+}
+
+/// The body was worked out from `docs/codec.md`, not taken from the encoder.
+#[test]
+fn letters_written_from_the_specification_decode() {
+    let body = [&[5, 0, 5 << 2 | 3, 0, 255][..], b"abcdefghijklmno", &[0x7f, 0xf4, 0x0e], b"T!"];
+    let mut decoder = Decoder::new();
+    decoder.decode(ROWS, &body.concat(), 1, 5).unwrap();
+    assert_eq!(decoder.data(), b"The!o");
 }

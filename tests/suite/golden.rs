@@ -121,13 +121,18 @@ fn runs_folder(version: u32) -> PathBuf {
 }
 
 /// Objects do not name their root, so these are read where they lie.
-fn check_runs(folder: &Path) {
+fn open(folder: &Path) -> (Client, Tracker) {
     let client = client_on(&folder.join("root"), &[]);
     let shuffle = Shuffle::from_bytes(&fs::read(folder.join("shuffle")).unwrap()).unwrap();
     let mirror = Tracker::mirror(&client, &shuffle).unwrap();
-    for map in 0..2 {
+    for map in 0..shuffle.maps() {
         mirror.register(&block_on(client.locate(&shuffle, map, 7, NONCE)).unwrap(), b"").unwrap();
     }
+    (client, mirror)
+}
+
+fn check_runs(folder: &Path) {
+    let (client, mirror) = open(folder);
     let plan = |maps, partitions| [mirror.plan(0, maps, partitions).unwrap()];
     assert!(read(&client, &plan(0..2, 0..2)).unwrap() == expected(&run_inputs(), 0..2));
     assert!(client.reader(&plan(0..1, 1..2)).unwrap().stats().requests > 1, "it has several runs");
@@ -150,9 +155,48 @@ fn write_current_runs() {
     check_runs(&folder);
 }
 
+/// Text with no repeats for LZ4, and too wide a range for packing.
+fn letter_inputs() -> [Input; 1] {
+    let letters = b" eetaaoinshrdlu ";
+    let record = |index: u64| {
+        let text = (0..200).map(|at| match xxh3_64_with_seed(&[at], index) as u8 {
+            common @ ..240 => letters[usize::from(common) % letters.len()],
+            rare => rare,
+        });
+        (0, (8u64 << 32 | 200).to_le_bytes().into_iter().chain(text).collect())
+    };
+    [(0..20).map(record).collect()]
+}
+
+fn letters_folder(version: u32) -> PathBuf {
+    runs_folder(version).with_file_name("letters")
+}
+
+fn check_letters(folder: &Path) {
+    let (client, mirror) = open(folder);
+    let plan = mirror.plan(0, 0..1, 0..1).unwrap();
+    assert!(read(&client, &[plan]).unwrap() == expected(&letter_inputs(), 0..1));
+    let object = &files(&folder.join("root"))[0];
+    assert!(fs::metadata(object).unwrap().len() < 20 * 200 * 5 / 8, "its text is in letters");
+}
+
+#[test]
+#[ignore = "writes the golden files of a new format version"]
+fn write_current_letters() {
+    let folder = letters_folder(CURRENT);
+    assert!(!folder.exists(), "golden files are never replaced");
+    let client = client_on(&folder.join("root"), &[]);
+    let shuffle = Tracker::new(&client, "golden").unwrap().register_shuffle(0, 1, 1).unwrap();
+    let options = WriterOptions::default().nonce(NONCE).fixed_width(8);
+    write(&client, &shuffle, 0, 7, options, &letter_inputs()[0]);
+    fs::write(folder.join("shuffle"), shuffle.to_bytes()).unwrap();
+    check_letters(&folder);
+}
+
 #[test]
 fn every_format_version_opens_whole() {
     for version in 1..=CURRENT {
+        check_letters(&letters_folder(version));
         check_runs(&runs_folder(version));
         for variant in &VARIANTS {
             check(&folder(version, variant), variant);

@@ -2,7 +2,9 @@
 
 use std::arch::x86_64::*;
 
-use super::{Extremes, GROUP, Kernels, TILE, Tile, chunk, chunk_mut};
+use super::{
+    Alphabet, Codes, Extremes, GROUP, Kernels, LETTERS, RUN, TILE, Tile, chunk, chunk_mut,
+};
 
 pub(super) fn detect() -> Option<Kernels> {
     is_x86_feature_detected!("avx2").then_some(Kernels {
@@ -14,6 +16,12 @@ pub(super) fn detect() -> Option<Kernels> {
         },
         // SAFETY: as above.
         join: |planes, base, starts, rows| unsafe { join(planes, base, starts, rows) },
+        // SAFETY: as above.
+        to_codes: |text, alphabet, codes, rare| unsafe { to_codes(text, alphabet, codes, rare) },
+        // SAFETY: as above.
+        from_codes: |codes, alphabet, text, rare| unsafe {
+            from_codes(codes, alphabet, text, rare)
+        },
     })
 }
 
@@ -70,6 +78,55 @@ fn join(planes: &[&[u8]; TILE], base: &Tile, starts: &[u32], rows: &mut [u8]) {
             *chunk_mut(rows, starts[i + TILE] as usize) = bytes(high);
         }
     }
+}
+
+#[target_feature(enable = "avx2")]
+fn to_codes(text: &[[u8; RUN]], alphabet: &Alphabet, codes: &mut [Codes], rare: &mut [u64]) {
+    let alphabet = _mm256_broadcastsi128_si256(load(alphabet));
+    let pair = |codes| _mm256_maddubs_epi16(codes, _mm256_set1_epi16(0x1001));
+    for ((run, codes), rare) in text.iter().zip(codes).zip(rare) {
+        let low = search(alphabet, wide_load(chunk(run, 0)));
+        let high = search(alphabet, wide_load(chunk(run, GROUP)));
+        let packed = _mm256_packus_epi16(pair(low), pair(high));
+        *codes = wide_bytes(_mm256_permute4x64_epi64::<0b11_01_10_00>(packed));
+        *rare = rare_mask(low) | rare_mask(high) << GROUP;
+    }
+}
+
+/// A binary search for each byte, with the shuffle as its table.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn search(alphabet: __m256i, bytes: __m256i) -> __m256i {
+    let mut place = _mm256_setzero_si256();
+    for step in [8, 4, 2, 1] {
+        let step = _mm256_set1_epi8(step);
+        let letter = _mm256_shuffle_epi8(alphabet, _mm256_or_si256(place, step));
+        place = _mm256_or_si256(place, _mm256_andnot_si256(_mm256_cmpgt_epi8(letter, bytes), step));
+    }
+    let found = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(alphabet, place), bytes);
+    _mm256_or_si256(place, _mm256_andnot_si256(found, _mm256_set1_epi8(LETTERS as i8)))
+}
+
+#[target_feature(enable = "avx2")]
+fn from_codes(codes: &[Codes], alphabet: &Alphabet, text: &mut [[u8; RUN]], rare: &mut [u64]) {
+    let alphabet = _mm256_broadcastsi128_si256(load(alphabet));
+    for ((codes, run), rare) in codes.iter().zip(text).zip(rare) {
+        *rare = 0;
+        for at in [0, GROUP] {
+            let pairs = _mm256_cvtepu8_epi16(load(chunk(codes, at / 2)));
+            let spread = _mm256_or_si256(pairs, _mm256_slli_epi16::<4>(pairs));
+            let codes = _mm256_and_si256(spread, _mm256_set1_epi8(0x0f));
+            *chunk_mut(run, at) = wide_bytes(_mm256_shuffle_epi8(alphabet, codes));
+            *rare |= rare_mask(codes) << at;
+        }
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn rare_mask(codes: __m256i) -> u64 {
+    let is_rare = _mm256_cmpeq_epi8(codes, _mm256_set1_epi8(LETTERS as i8));
+    _mm256_movemask_epi8(is_rare).cast_unsigned().into()
 }
 
 /// Transposes the 16 by 16 bytes in each half: four perfect shuffles swap row and column.

@@ -1,4 +1,5 @@
-//! Vector kernels, picked at run time. Each works on a tile: the first 16 bytes of every row.
+//! Vector kernels, picked at run time. Those for planes work on a tile: the first 16 bytes of
+//! every row. Those for text work on runs of 64 bytes.
 //!
 //! This module uses nothing but `std`, so that its tests can be built alone for another CPU.
 
@@ -19,6 +20,16 @@ pub(crate) const GROUP: usize = 32;
 
 pub(crate) type Tile = [u8; TILE];
 
+/// Bytes of text that have one mask.
+pub(crate) const RUN: usize = 64;
+/// The bytes that have a code. This is also the code for all others.
+pub(crate) const LETTERS: usize = 15;
+
+/// The letters. For `to_codes` they must rise as `i8`, and be followed by `i8::MAX`.
+pub(crate) type Alphabet = [u8; LETTERS + 1];
+/// A run's codes, two to a byte, the low half first.
+pub(crate) type Codes = [u8; RUN / 2];
+
 /// The extremes of each byte of a tile, over all rows.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Extremes {
@@ -38,10 +49,17 @@ pub(crate) struct Kernels {
     /// Sets byte `p` of row `i` to `planes[p][i]` plus `base[p]`. Rows are written in order, so
     /// where they overlap the later one wins.
     pub(crate) join: Join,
+    /// Gives each byte its place in the alphabet. Sets its bit in `rare` if its code is `LETTERS`,
+    /// as it is for `i8::MAX` too.
+    pub(crate) to_codes: ToCodes,
+    /// Looks each code up in the alphabet, and sets its bit in `rare` if it is `LETTERS`.
+    pub(crate) from_codes: FromCodes,
 }
 
 type Split = fn(rows: &[u8], starts: &[u32], base: &Tile, planes: &mut [u8], stride: usize);
 type Join = fn(planes: &[&[u8]; TILE], base: &Tile, starts: &[u32], rows: &mut [u8]);
+type ToCodes = fn(text: &[[u8; RUN]], alphabet: &Alphabet, codes: &mut [Codes], rare: &mut [u64]);
+type FromCodes = fn(codes: &[Codes], alphabet: &Alphabet, text: &mut [[u8; RUN]], rare: &mut [u64]);
 
 impl Kernels {
     pub(crate) fn best() -> Self {

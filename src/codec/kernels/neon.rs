@@ -1,8 +1,8 @@
-//! NEON: a register holds a tile of one row.
+//! NEON: a register holds a tile of one row. Text is left to the scalar twin.
 
 use std::arch::aarch64::*;
 
-use super::{Extremes, Kernels, TILE, Tile, chunk, chunk_mut};
+use super::{Extremes, Kernels, TILE, Tile, chunk, chunk_mut, scalar};
 
 pub(super) fn detect() -> Option<Kernels> {
     std::arch::is_aarch64_feature_detected!("neon").then_some(Kernels {
@@ -14,6 +14,7 @@ pub(super) fn detect() -> Option<Kernels> {
         },
         // SAFETY: as above.
         join: |planes, base, starts, rows| unsafe { join(planes, base, starts, rows) },
+        ..scalar::KERNELS
     })
 }
 

@@ -1,8 +1,8 @@
 //! The plain twin of the vector kernels: their definition, and the fallback on other CPUs.
 
-use super::{Extremes, Kernels, TILE, Tile, chunk, chunk_mut};
+use super::{Alphabet, Codes, Extremes, Kernels, LETTERS, RUN, TILE, Tile, chunk, chunk_mut};
 
-pub(super) const KERNELS: Kernels = Kernels { extremes, split, join };
+pub(super) const KERNELS: Kernels = Kernels { extremes, split, join, to_codes, from_codes };
 
 fn extremes(rows: &[u8], starts: &[u32]) -> Extremes {
     let mut found = Extremes {
@@ -36,4 +36,26 @@ fn join(planes: &[&[u8]; TILE], base: &Tile, starts: &[u32], rows: &mut [u8]) {
             *byte = planes[p][i].wrapping_add(base[p]);
         }
     }
+}
+
+fn to_codes(text: &[[u8; RUN]], alphabet: &Alphabet, codes: &mut [Codes], rare: &mut [u64]) {
+    let mut code_of = [LETTERS as u8; 256];
+    (0..).zip(alphabet).for_each(|(code, &letter)| code_of[usize::from(letter)] = code);
+    for ((run, codes), rare) in text.iter().zip(codes).zip(rare) {
+        let run = run.map(|byte| code_of[usize::from(byte)]);
+        *codes = std::array::from_fn(|i| run[2 * i] | run[2 * i + 1] << 4);
+        *rare = rare_mask(&run);
+    }
+}
+
+fn from_codes(codes: &[Codes], alphabet: &Alphabet, text: &mut [[u8; RUN]], rare: &mut [u64]) {
+    for ((codes, run), rare) in codes.iter().zip(text).zip(rare) {
+        let codes: [u8; RUN] = std::array::from_fn(|i| codes[i / 2] >> (i % 2 * 4) & 0x0f);
+        *run = codes.map(|code| alphabet[usize::from(code)]);
+        *rare = rare_mask(&codes);
+    }
+}
+
+fn rare_mask(codes: &[u8; RUN]) -> u64 {
+    codes.iter().rev().fold(0, |mask, &code| mask << 1 | u64::from(code == LETTERS as u8))
 }

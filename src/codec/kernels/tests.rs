@@ -1,6 +1,6 @@
 //! Compares the kernels that this CPU gets with their scalar twin.
 
-use super::{GROUP, Kernels, TILE, Tile, prefetch, scalar};
+use super::{Alphabet, GROUP, Kernels, LETTERS, RUN, TILE, Tile, prefetch, scalar};
 
 /// A xorshift generator, as these tests must build without any crate.
 struct Random(u64);
@@ -101,5 +101,31 @@ fn join_matches_the_scalar_twin_where_rows_overlap() {
             rows
         });
         assert_eq!(vector, scalar);
+    }
+}
+
+#[test]
+fn codes_match_the_scalar_twin_both_ways() {
+    let mut random = Random(11);
+    for _ in 0..500 {
+        let mut alphabet: Alphabet = [i8::MAX as u8; _];
+        let mut letter = 127 - random.below(100) as i32 * random.below(2) as i32;
+        for place in (0..LETTERS).rev() {
+            alphabet[place] = letter as u8;
+            letter -= 1 + random.below(10) as i32;
+        }
+        let text = random.bytes(3 * RUN);
+        let [vector, scalar] = [Kernels::best(), scalar::KERNELS].map(|kernels| {
+            let (mut codes, mut back, mut rare) = ([[0; _]; 3], [[0; RUN]; 3], [[0; 3]; 2]);
+            (kernels.to_codes)(text.as_chunks().0, &alphabet, &mut codes, &mut rare[0]);
+            (kernels.from_codes)(&codes, &alphabet, &mut back, &mut rare[1]);
+            (codes, back, rare)
+        });
+        assert_eq!(vector, scalar);
+        let (_, back, [rare, rare_again]) = vector;
+        assert_eq!(rare, rare_again);
+        for (i, (byte, back)) in text.iter().zip(back.as_flattened()).enumerate() {
+            assert!(byte == back || rare[i / RUN] >> (i % RUN) & 1 == 1);
+        }
     }
 }
