@@ -74,7 +74,7 @@ def comparison_row(job: Job, contender: str) -> dict[str, str]:
     memory = f"{job.most(contender, lambda run: run.peak_bytes) / MIB:,.0f}"
     server_memory = job.most(contender, lambda run: run.server_peak_bytes)
     requests = job.total(contender, lambda run: run.requests)
-    title = f"{job.title}, {len(job.queries)} queries" if job.name in QUERY_SETS else job.title
+    title = f"{job.title} ({len(job.queries)})" if job.name in QUERY_SETS else job.title
     return {
         "Job": title if contender == job.contenders[0] else "",
         "Shuffle": NAMES[contender],

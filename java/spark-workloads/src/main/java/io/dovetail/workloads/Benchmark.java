@@ -101,6 +101,7 @@ public final class Benchmark {
   }
 
   private void time(Job job, List<Contender> contenders) throws IOException {
+    field.switchTo(false);
     List<Contender> cold = contenders.stream().filter(each -> !field.hasStarted(each)).toList();
     if (!cold.isEmpty()) {
       field.round("warm-up", Request.warmUp(job, size, warmUp, false), cold);
@@ -133,6 +134,7 @@ public final class Benchmark {
    */
   private void time(QuerySet set, List<Query> queries, List<Contender> contenders)
       throws IOException {
+    field.switchTo(true);
     int warmUps = (int) Math.ceil(queries.size() * warmUp);
     for (int i = 0; i < warmUps; i++) {
       Query query = queries.get((2 * i + 1) * queries.size() / (2 * warmUps));

@@ -2,7 +2,6 @@ package io.dovetail.workloads;
 
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 
 /** A shuffle together with the place where it stores its data. */
 enum Contender {
@@ -15,12 +14,6 @@ enum Contender {
 
   /** What is added to each request of {@link #DELAYED}. */
   static final int DELAY_MILLIS = 30;
-
-  /** Fewer system calls for Spark's own shuffle, whose buffers have 32 KiB by default. */
-  static final Map<String, String> STOCK_TUNING =
-      Map.of(
-          "spark.shuffle.file.buffer", "128k",
-          "spark.shuffle.unsafe.file.output.buffer", "1m");
 
   private final String label;
   private final Engine engine;

@@ -15,6 +15,16 @@ import java.util.Optional;
 
 /** The contenders' JVMs. Each starts when it is first needed. */
 final class Field implements AutoCloseable {
+  /**
+   * On large shuffles these save stock Spark system calls and bytes. Each is 32 KiB by default,
+   * which suits the queries' small shuffles, since a map allocates them for every partition.
+   */
+  private static final Map<String, String> STOCK_SETTINGS_FOR_JOBS =
+      Map.of(
+          "spark.shuffle.file.buffer", "128k",
+          "spark.shuffle.unsafe.file.output.buffer", "1m",
+          "spark.io.compression.lz4.blockSize", "128k");
+
   private final Path data;
   private final List<String> javaFlags;
   private final Map<String, String> settings;
@@ -22,6 +32,7 @@ final class Field implements AutoCloseable {
   private final Map<String, String> otherSettings;
   private final Map<Contender, WorkerProcess> workers = new EnumMap<>(Contender.class);
   private Proxy delay;
+  private boolean runsQueries;
   private int rounds;
 
   Field(Options options) {
@@ -30,6 +41,14 @@ final class Field implements AutoCloseable {
     settings = options.settings("--conf");
     otherJars = options.list("--other-jars");
     otherSettings = options.settings("--other-conf");
+  }
+
+  /** Queries and jobs do not share JVMs, so that all contenders meet the queries equally cold. */
+  void switchTo(boolean queries) throws IOException {
+    if (queries != runsQueries) {
+      close();
+      runsQueries = queries;
+    }
   }
 
   boolean hasStarted(Contender contender) {
@@ -91,7 +110,11 @@ final class Field implements AutoCloseable {
   }
 
   private Extras extras(Contender contender) throws IOException {
-    Map<String, String> all = new HashMap<>(settings);
+    Map<String, String> all = new HashMap<>();
+    if (contender == Contender.STOCK && !runsQueries) {
+      all.putAll(STOCK_SETTINGS_FOR_JOBS);
+    }
+    all.putAll(settings);
     if (contender == Contender.OTHER) {
       all.putAll(otherSettings);
     } else if (contender == Contender.DELAYED) {
@@ -113,8 +136,10 @@ final class Field implements AutoCloseable {
         failures.add(e.getMessage());
       }
     }
+    workers.clear();
     if (delay != null) {
       delay.close();
+      delay = null;
     }
     if (!failures.isEmpty()) {
       throw new IOException(String.join("; ", failures));

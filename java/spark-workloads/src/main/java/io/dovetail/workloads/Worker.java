@@ -55,9 +55,6 @@ public final class Worker {
     // This JVM is stopped while the others run, and must not be taken for dead.
     SparkConf conf = new SparkConf().set("spark.network.timeout", "1d");
     root.settings().forEach(conf::set);
-    if (contender == Contender.STOCK) {
-      Contender.STOCK_TUNING.forEach(conf::set);
-    }
     for (String setting : List.of(arguments).subList(2, arguments.length)) {
       String[] parts = setting.split("=", 2);
       conf.set(parts[0], parts[1]);
