@@ -32,7 +32,8 @@ pub(super) fn unknown(name: &str) -> Error {
 /// it is all but one of ours.
 pub(super) fn unknown_in_file(name: &str) -> Error {
     let is_engines = ["spark.", "exchange.", "fs."].iter().any(|start| name.starts_with(start));
-    if is_engines || name == "check-on-start" {
+    let plugins_own = ["check-on-start", "use-hadoop-settings"];
+    if is_engines || plugins_own.iter().any(|own| squeeze(own).eq(squeeze(name))) {
         return Error::invalid(
             "it is a setting of Spark, Trino or Hadoop, which do not read this file",
         );

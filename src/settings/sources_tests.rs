@@ -101,6 +101,7 @@ fn an_error_gives_the_line_and_no_secret() {
         ("exchange.dovetail.s3.secret-key = \\uhunter2", "escape"),
         ("encryption.key = abcd", "2 bytes"),
         ("spark.hadoop.fs.s3a.secret.key hunter2", "do not read this file"),
+        ("useHadoopSettings = false", "do not read this file"),
         ("settings-file = /other", "another"),
         ("default.memory = 1g", "`memory`"),
         ("root = /b", "line 1) (`root` is in"),

@@ -7,9 +7,10 @@ import io.dovetail.DovetailException;
 import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Turns {@code exchange-manager.properties} into a client. The library parses the values. */
@@ -46,7 +47,7 @@ final class Config {
   static Client openClient(Map<String, String> properties) {
     Map<String, String> settings = new HashMap<>();
     new TreeMap<>(properties).forEach((name, value) -> settings.put(withoutPrefix(name), value));
-    boolean check = checkOnStart(Objects.requireNonNullElse(settings.remove(CHECK_ON_START), ""));
+    boolean check = takeCheckOnStart(settings);
     settings.putAll(DEFAULTS);
     Client client;
     try {
@@ -78,6 +79,20 @@ final class Config {
 
   private static String withFullNames(String message) {
     return message.replace("setting `", "setting `" + PREFIX);
+  }
+
+  /** Like the library's settings, it may be spelt in any case and with any separators. */
+  private static boolean takeCheckOnStart(Map<String, String> settings) {
+    Set<Boolean> values = new HashSet<>();
+    for (String name : Set.copyOf(settings.keySet())) {
+      if (name.replaceAll("[-._\\s]", "").equalsIgnoreCase("checkOnStart")) {
+        values.add(checkOnStart(settings.remove(name)));
+      }
+    }
+    if (values.size() > 1) {
+      throw invalid(PREFIX + CHECK_ON_START + " is given twice, with different values", null);
+    }
+    return !values.contains(false);
   }
 
   private static boolean checkOnStart(String value) {

@@ -51,8 +51,10 @@ class StartTest {
     String message = assertFails("CONFIGURATION_INVALID", () -> start(settings));
     assertContains(message, "exchange.dovetail.root");
     assertContains(message, belowAFile);
-    settings.put("exchange.dovetail.check-on-start", " False ");
+    settings.put("exchange.dovetail.checkOnStart", " False ");
     start(settings);
+    settings.put("exchange.dovetail.check-on-start", "true");
+    assertContains(assertFails("CONFIGURATION_INVALID", () -> start(settings)), "given twice");
   }
 
   @Test
