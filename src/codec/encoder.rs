@@ -3,7 +3,7 @@
 use super::bits::Numbers;
 use super::buffer::{Buffer, copy_long};
 use super::fields::{FieldWriter, Rows, Sections};
-use super::kernels::{GROUP, prefetch};
+use super::kernels::{CACHE_LINE, GROUP, prefetch};
 use super::letters::LetterWriter;
 use super::planes::Planes;
 use super::section::{Compressor, Packing, append_stored, write_stored};
@@ -49,18 +49,35 @@ impl Encoder {
         self.lengths.clear();
         self.lengths.extend(records.iter().map(|record| record.len));
         let raw_len = self.lengths.iter().sum::<u32>() as usize;
-        assert!((1..=MAX_RECORDS).contains(&records.len()) && raw_len <= MAX_RAW_LEN);
+        self.write(arena, records, raw_len)
+    }
+
+    /// As `encode`, where each span holds any number of records of one length.
+    pub(crate) fn encode_even(
+        &mut self,
+        arena: &[u8],
+        spans: &[Span],
+        length: usize,
+    ) -> (u8, &mut [u8]) {
+        let raw_len = spans.iter().map(|span| span.len as usize).sum::<usize>();
+        self.lengths.clear();
+        self.lengths.resize(raw_len / length, length as u32);
+        self.write(arena, spans, raw_len)
+    }
+
+    fn write(&mut self, arena: &[u8], spans: &[Span], raw_len: usize) -> (u8, &mut [u8]) {
+        assert!((1..=MAX_RECORDS).contains(&self.lengths.len()) && raw_len <= MAX_RAW_LEN);
         self.body.clear();
 
         let Some(compressor) = &mut self.compressor else {
             self.numbers.write(&self.lengths, &mut self.body);
-            gather(arena, records, append_stored(raw_len, &mut self.body));
+            gather(arena, spans, append_stored(raw_len, &mut self.body));
             return (ROWS, self.body.contents_mut());
         };
-        let data = if let [only] = records {
-            &arena[only.offset as usize..][..raw_len]
+        let data = if self.lengths.len() == 1 {
+            &arena[spans[0].offset as usize..][..raw_len]
         } else {
-            gather(arena, records, self.gathered.reset(raw_len));
+            gather(arena, spans, self.gathered.reset(raw_len));
             self.gathered.contents()
         };
         if let Some(planes) = &mut self.planes
@@ -84,15 +101,16 @@ impl Encoder {
 fn gather(arena: &[u8], records: &[Span], mut out: &mut [u8]) {
     const AHEAD: usize = 24;
     const HALF: usize = 16;
-    const LINE: usize = 64;
     // The CPU's own prefetcher takes over inside a longer record.
     const MAX_PREFETCH: usize = 512;
 
     let fetch = |record: &Span| {
         let (start, len) = (record.offset as usize, record.len as usize);
         prefetch(arena, start);
-        if len > LINE {
-            (LINE..len.min(MAX_PREFETCH)).step_by(LINE).for_each(|at| prefetch(arena, start + at));
+        if len > CACHE_LINE {
+            (CACHE_LINE..len.min(MAX_PREFETCH))
+                .step_by(CACHE_LINE)
+                .for_each(|at| prefetch(arena, start + at));
         }
         prefetch(arena, (start + len).wrapping_sub(1));
     };

@@ -21,7 +21,7 @@ use bytemuck::{Pod, Zeroable};
 pub(crate) use cipher::{Cipher, MasterKey};
 pub(crate) use decoder::Decoder;
 pub(crate) use encoder::Encoder;
-pub(crate) use kernels::prefetch;
+pub(crate) use kernels::{CACHE_LINE, prefetch};
 
 const MAX_RECORDS: usize = 1 << 16;
 const MAX_RAW_LEN: usize = 1 << 20;

@@ -170,8 +170,9 @@ impl Planes {
             let varying = ranges.varying(at) & (u16::MAX >> (TILE - len));
             let bases = ranges.tile_bases(at);
             if varying == 0 {
-                for &start in &starts[..count] {
-                    rows[at + start as usize..][..TILE].copy_from_slice(bases);
+                let (rows, bases) = (&mut rows[at..], *bases);
+                for start in starts[..count].iter().map(|&start| start as usize) {
+                    rows[start..start + TILE].copy_from_slice(&bases);
                 }
             } else {
                 for plane in set_bits(varying) {

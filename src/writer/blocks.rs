@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::iter::Peekable;
 use std::vec;
 
-use super::arena::{Arena, FRAGMENT, Group};
+use super::arena::{Arena, FRAGMENT, Group, Grouped};
 use super::series::{Frame, SeriesWriter};
 use crate::codec::{Cipher, Encoder, Span};
 use crate::error::{Error, Result};
@@ -54,21 +54,22 @@ impl BlockMaker {
         bytes: usize,
         out: &mut dyn SeriesWriter,
     ) -> Result<()> {
-        let (data, spans) = arena.grouped();
+        let all = arena.grouped();
         let mut done = 0;
         while done < bytes
             && let Some(&Group { partition, end }) = progress.groups.peek()
         {
-            let spans = &spans[progress.next_span..end as usize];
-            let (records, record_bytes) = next_block(spans, self.encoder.block_target());
-            let frame = if records == 0 {
-                let piece = Span { offset: spans[0].offset, len: spans[0].len & !FRAGMENT };
-                self.write(partition, data, &[piece], piece.len, true, out)?
+            let left = Grouped { spans: &all.spans[progress.next_span..end as usize], ..all };
+            let (spans, record_bytes) = next_block(left, self.encoder.block_target());
+            let frame = if spans == 0 {
+                let piece = Span { len: left.spans[0].len & !FRAGMENT, ..left.spans[0] };
+                self.write(partition, Grouped { spans: &[piece], ..all }, piece.len, true, out)?
             } else {
-                self.write(partition, data, &spans[..records], record_bytes, false, out)?
+                let block = Grouped { spans: &left.spans[..spans], ..all };
+                self.write(partition, block, record_bytes, false, out)?
             };
             done += frame.record_bytes.max(frame.length) as usize;
-            progress.next_span += records.max(1);
+            progress.next_span += spans.max(1);
             progress.groups.next_if(|group| group.end as usize == progress.next_span);
         }
         Ok(())
@@ -77,8 +78,7 @@ impl BlockMaker {
     fn write(
         &mut self,
         partition: u32,
-        data: &[u8],
-        records: &[Span],
+        Grouped { data, spans, record_length }: Grouped,
         record_bytes: u32,
         fragment: bool,
         out: &mut dyn SeriesWriter,
@@ -90,7 +90,12 @@ impl BlockMaker {
             Error::limit(format!("partition {partition} is over the limit of {ordinal} blocks"))
         })?;
 
-        let (encoding, body) = self.encoder.encode(data, records);
+        let (records, (encoding, body)) = match record_length {
+            Some(each) => {
+                (record_bytes as usize / each, self.encoder.encode_even(data, spans, each))
+            }
+            None => (spans.len(), self.encoder.encode(data, spans)),
+        };
         let encrypted = self.cipher.is_some();
         let header = Header {
             encoding,
@@ -99,7 +104,7 @@ impl BlockMaker {
             writer_tag: self.writer_tag,
             partition,
             ordinal,
-            records: records.len() as u32,
+            records: records as u32,
             record_bytes,
             body_bytes: (body.len() + if encrypted { CIPHER_TAG_BYTES } else { 0 }) as u32,
         };
@@ -121,26 +126,28 @@ impl BlockMaker {
     }
 }
 
-/// How many of `spans` go in the next block, and their length; none if the first is a fragment.
+/// How many spans go in the next block, and their length; none if the first is a fragment.
 /// A block runs over its target rather than leave a small one, which would compress badly.
-fn next_block(spans: &[Span], target: usize) -> (usize, u32) {
+fn next_block(Grouped { spans, record_length, .. }: Grouped, target: usize) -> (usize, u32) {
     const STRIDE: usize = 64;
-    let (mut records, mut bytes) = (0, 0);
+    let most_bytes =
+        record_length.map_or(MAX_BLOCK_BYTES, |each| MAX_BLOCK_BYTES.min(each * MAX_BLOCK_RECORDS));
+    let (mut count, mut bytes) = (0, 0);
     // Far from the target, a sum that the compiler can vectorise will do.
     for stride in spans[..spans.len().min(MAX_BLOCK_RECORDS)].as_chunks::<STRIDE>().0 {
         let sum = bytes + stride.iter().map(|span| span.len as usize).sum::<usize>();
-        if sum >= target {
+        if sum >= target.min(most_bytes) {
             break;
         }
-        (records, bytes) = (records + STRIDE, sum);
+        (count, bytes) = (count + STRIDE, sum);
     }
-    for span in spans.iter().take(MAX_BLOCK_RECORDS).skip(records) {
-        let is_full = bytes >= target && (spans.len() - records) * 2 > records;
-        if is_full || bytes + span.len as usize > MAX_BLOCK_BYTES {
+    for span in spans.iter().take(MAX_BLOCK_RECORDS).skip(count) {
+        let is_full = bytes >= target && (spans.len() - count) * 2 > count;
+        if is_full || bytes + span.len as usize > most_bytes {
             break;
         }
-        records += 1;
+        count += 1;
         bytes += span.len as usize;
     }
-    (records, bytes as u32)
+    (count, bytes as u32)
 }

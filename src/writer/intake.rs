@@ -2,7 +2,6 @@
 
 use std::task::{self, Poll, ready};
 
-use super::arena::RECORD_OVERHEAD;
 use super::batch::Batch;
 use super::pipeline::Pipeline;
 use crate::error::{Error, Result};
@@ -46,7 +45,7 @@ impl Intake {
                 ready!(self.poll_record(cx, pipeline, batch.partitions[0], &batch.data[..length]))?;
                 batch.split_front(1, length)
             } else {
-                ready!(pipeline.poll_arena(cx, length + RECORD_OVERHEAD))?.take(batch)
+                ready!(pipeline.poll_arena(cx, length))?.take(batch)
             };
             if let Some(hash) = &mut self.content_hash {
                 *hash = hash.wrapping_add(taken.content_hash());
@@ -73,7 +72,7 @@ impl Intake {
         };
         loop {
             let piece = &record[taken..length.min(taken + PIECE_BYTES)];
-            let arena = ready!(pipeline.poll_arena(cx, piece.len() + RECORD_OVERHEAD))?;
+            let arena = ready!(pipeline.poll_arena(cx, piece.len()))?;
             taken += piece.len();
             arena.push_piece(partition, piece, taken == length);
             self.partial = (taken < length).then_some(Partial { partition, length, taken });

@@ -6,6 +6,7 @@ mod batch;
 mod blocks;
 mod chunks;
 mod intake;
+mod lanes;
 mod object;
 mod options;
 mod pipeline;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::{self, Poll, ready};
 use std::time::{Duration, Instant};
 
-use super::arena::Arena;
+use super::arena::{Arena, RECORD_OVERHEAD};
 use super::background::Background;
 use super::blocks::{BlockMaker, Progress};
 use super::chunks::{CHUNK_BYTES, ChunkWriter};
@@ -25,7 +25,6 @@ pub(super) struct Pipeline {
     account: Arc<Account>,
     lease: Lease,
     policy: Policy,
-    partitions: usize,
     arena: Arena,
     /// Set while the arena is being encoded.
     flush: Option<Progress>,
@@ -58,8 +57,7 @@ impl Pipeline {
             lease: Lease::new(account, Role::Writer, context.settings.writer_memory),
             policy,
             // The attachment has a partition of its own.
-            partitions: description.partitions as usize + 1,
-            arena: Arena::new(account, 0)?,
+            arena: Arena::new(account, description.partitions as usize + 1)?,
             flush: None,
             encoding_since: None,
             flushed_bytes: 0,
@@ -77,14 +75,14 @@ impl Pipeline {
         self.encoding_since = None;
     }
 
-    /// Gives the arena once it has `needed` bytes of room.
+    /// Gives the arena once it has room for a record of this length.
     pub(super) fn poll_arena(
         &mut self,
         cx: &mut task::Context<'_>,
-        needed: usize,
+        length: usize,
     ) -> Poll<Result<&mut Arena>> {
-        while self.flush.is_some() || self.arena.room() < needed {
-            if self.flush.is_some() || !self.grow_arena(needed)? {
+        while self.flush.is_some() || !self.arena.make_room(length) {
+            if self.flush.is_some() || !self.grow_arena(length + RECORD_OVERHEAD)? {
                 ready!(self.poll_flush(cx))?;
                 self.plan_ahead(cx)?;
             }
@@ -152,7 +150,7 @@ impl Pipeline {
     fn poll_flush(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
         let started = *self.encoding_since.get_or_insert_with(Instant::now);
         if self.flush.is_none() && !self.arena.is_empty() {
-            self.flush = Some(Progress::new(self.arena.group(self.partitions)));
+            self.flush = Some(Progress::new(self.arena.group()));
             self.flushed_bytes = 0;
         }
         while self.flush.is_some() {

@@ -162,3 +162,29 @@ fn reused_buffers_leak_nothing_into_later_outputs() {
         assert!(output.into_values().eq([vec![input[0].1.clone()]]));
     }
 }
+
+/// Several arenas of them, since the first is what shows the writer that they have one length.
+#[test]
+fn short_records_of_one_length_come_back_among_the_odd_other() {
+    for (seed, length) in (0..).zip([16, 24, 24, 32, 40, 48, 56, 64]) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let partitions = [1, 3, 20][seed as usize % 3];
+        let record = |index: u64| {
+            let partition = random.u32(..partitions) * u32::from(random.bool());
+            (partition, index.to_le_bytes().repeat(length / 8))
+        };
+        let mut input: Input = (0..50_000).map(record).collect();
+        for odd in [0, length + 1, 2 * MIB].into_iter().take(seed as usize % 4) {
+            input[random.usize(15_000..50_000)].1.resize(odd, 7);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let compression = ["lz4", "none"][seed as usize / 6];
+        let client = client_on(folder.path(), &[("memory", "1m"), ("compression", compression)]);
+        let tracker = dovetail::Tracker::new(&client, "even").unwrap();
+        let shuffle = tracker.register_shuffle(0, 1, partitions).unwrap();
+        let options = WriterOptions::default().fixed_width([length as u32, 0][seed as usize % 2]);
+        tracker.register(&write(&client, &shuffle, 0, 0, options, &input).location, b"").unwrap();
+        let plan = tracker.plan(0, 0..1, 0..partitions).unwrap();
+        assert!(read(&client, &[plan]).unwrap() == expected(&[input], 0..partitions), "{seed}");
+    }
+}

@@ -27,20 +27,30 @@ pub(super) fn detect() -> Option<Kernels> {
 
 #[target_feature(enable = "avx2")]
 fn extremes(rows: &[u8], starts: &[u32]) -> Extremes {
-    let (mut min, mut max) = (_mm_set1_epi8(-1), _mm_setzero_si128());
-    let (mut signed_min, mut signed_max) = (_mm_set1_epi8(i8::MAX), _mm_set1_epi8(i8::MIN));
-    for &start in starts {
-        let row = load(chunk(rows, start as usize));
-        min = _mm_min_epu8(min, row);
-        max = _mm_max_epu8(max, row);
-        signed_min = _mm_min_epi8(signed_min, row);
-        signed_max = _mm_max_epi8(signed_max, row);
+    let (mut min, mut max) = (_mm256_set1_epi8(-1), _mm256_setzero_si256());
+    let mut signed_min = _mm256_set1_epi8(i8::MAX);
+    let mut signed_max = _mm256_set1_epi8(i8::MIN);
+    let row = |start: u32| load(chunk(rows, start as usize));
+    let mut add = |low, high| {
+        let both = _mm256_set_m128i(row(high), row(low));
+        min = _mm256_min_epu8(min, both);
+        max = _mm256_max_epu8(max, both);
+        signed_min = _mm256_min_epi8(signed_min, both);
+        signed_max = _mm256_max_epi8(signed_max, both);
+    };
+    let (fours, rest) = starts.as_chunks::<4>();
+    for four in fours {
+        add(four[0], four[1]);
+        add(four[2], four[3]);
     }
+    rest.iter().for_each(|&start| add(start, start));
+    let low = _mm256_castsi256_si128;
+    let high = _mm256_extracti128_si256::<1>;
     Extremes {
-        min: bytes(min),
-        max: bytes(max),
-        signed_min: bytes(signed_min),
-        signed_max: bytes(signed_max),
+        min: bytes(_mm_min_epu8(low(min), high(min))),
+        max: bytes(_mm_max_epu8(low(max), high(max))),
+        signed_min: bytes(_mm_min_epi8(low(signed_min), high(signed_min))),
+        signed_max: bytes(_mm_max_epi8(low(signed_max), high(signed_max))),
     }
 }
 

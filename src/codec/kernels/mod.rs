@@ -76,6 +76,8 @@ impl Kernels {
     }
 }
 
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// Asks for the cache line of `bytes[at]`. Harmless if `at` is past the end.
 #[inline(always)]
 pub(crate) fn prefetch(bytes: &[u8], at: usize) {
