@@ -107,12 +107,13 @@ impl SharedReads {
             return None;
         };
         entry.used = used;
-        entry.streak.add(read.offset..end, 2 * width);
+        let disorder = 2 * width.min(NEAR_SPAN_BYTES.max(LEAST_USES * read.length as u64));
+        let is_in_streak = entry.streak.add(read.offset..end, disorder);
         if let Some(span) = entry.span.as_ref().filter(|span| span.can_serve(read)) {
             context.counters.shared_gets.add(1);
             return Some(span.clone());
         }
-        if end <= entry.end && entry.end - end <= 2 * width {
+        if end <= entry.end && is_in_streak {
             // A task that lags must not set the others back.
             return None;
         }

@@ -17,18 +17,19 @@ impl Streak {
         Self { reads: 1, wanted_bytes: read.end - read.start, range: read }
     }
 
-    /// A read that lies more than `reach` from the front starts a new streak.
-    pub(super) fn add(&mut self, read: Range<u64>, reach: u64) {
+    /// Whether the read goes on with the streak. One more than `reach` from the front starts anew.
+    pub(super) fn add(&mut self, read: Range<u64>, reach: u64) -> bool {
         if read.start.abs_diff(self.range.end) > reach {
             *self = Self::new(read);
-            return;
+            return false;
         }
         self.reads += 1;
         self.wanted_bytes += read.end - read.start;
         self.range = self.range.start.min(read.start)..self.range.end.max(read.end);
+        true
     }
 
-    /// How far it pays to read ahead. If the streak ends now, at most half of all is in vain.
+    /// How far it pays to read ahead. If the streak ends now, no more is in vain than was wanted.
     pub(super) fn read_ahead(&self) -> u64 {
         let is_dense = 4 * self.wanted_bytes >= 3 * (self.range.end - self.range.start);
         if is_dense && self.reads >= LEAST_READS {

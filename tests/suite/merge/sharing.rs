@@ -72,6 +72,10 @@ fn large_reads_are_shared_only_by_a_client_that_wants_them_all() {
     let (alone, shared) = (reduce("false", 1), reduce("true", 1));
     assert!(shared.0 * 4 < alone.0 && shared.1 < alone.1 / 10 * 11, "{shared:?} {alone:?}");
     assert_eq!(reduce("true", 3), reduce("false", 3));
+
+    let client = client_of(&stage.server, &[]);
+    let passes = [(); 2].map(|()| stage.reduce(&client, 0..PARTITIONS));
+    assert!(passes[1] <= passes[0], "a second pass shares as well as the first: {passes:?}");
 }
 
 #[test]
