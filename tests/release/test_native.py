@@ -1,0 +1,84 @@
+"""The C archives, as a user builds against them, and on the real glibc 2.17 of each processor."""
+
+import shutil
+from pathlib import Path
+
+from support import ARCHITECTURES, TOOLS, TOP, ReleaseTest, Word
+
+EXAMPLE_ANSWER = b"100000 numbers add up to 4999950000\n"
+GOLDEN_KEY = "000102030405060708090a0b0c0d0e0f"
+GOLDEN_SHUFFLES = ["lz4-planes", "zstd-rows", "plain", "encrypted", "runs"]
+
+
+class NativeTest(ReleaseTest):
+    def flags(self, prefix: Path, *options: str) -> list[str]:
+        command = ["pkg-config", *options, "--cflags", "--libs", "dovetail"]
+        return self.output(*command, PKG_CONFIG_PATH=prefix / "lib/pkgconfig").decode().split()
+
+    def on_old_glibc(self, architecture: str, prefix: Path) -> list[Word]:
+        """The words that start a program with none of this machine's libraries."""
+        sysroot = TOOLS / f"cross/{architecture}-conda-linux-gnu/sysroot/lib64"
+        (libgcc,) = TOOLS.glob(f"cross/lib/gcc/{architecture}-*/*/libgcc_s.so.1")
+        emulator = ["qemu-aarch64"] if architecture == "aarch64" else []
+        path = f"{prefix}/lib:{sysroot}:{libgcc.parent}"
+        return [*emulator, sysroot / "ld-2.17.so", "--inhibit-cache", "--library-path", path]
+
+    def build(self, architecture: str, source: str) -> list[Word]:
+        prefix = self.unpack_c(architecture)
+        compiler = TOOLS / f"cross/bin/{architecture}-conda-linux-gnu-gcc"
+        self.output(compiler, TOP / source, *self.flags(prefix), "-o", prefix / "program")
+        return [*self.on_old_glibc(architecture, prefix), prefix / "program"]
+
+    def test_this_machines_compiler_links_both_libraries_with_pkg_config(self) -> None:
+        prefix = self.unpack_c("x86_64")
+        source, root = prefix / "examples/shuffle.c", f"root={self.folder}/root"
+        self.output("cc", source, *self.flags(prefix), "-o", "shared")
+        answer = self.output("./shared", root, LD_LIBRARY_PATH=prefix / "lib")
+        self.assertEqual(EXAMPLE_ANSWER, answer)
+
+        flags = self.flags(prefix, "--static")
+        flags[flags.index("-ldovetail")] = "-l:libdovetail.a"
+        self.output("cc", source, *flags, "-o", "static")
+        shutil.rmtree(prefix)
+        self.assertEqual(EXAMPLE_ANSWER, self.output("./static", root))
+
+    def test_the_example_runs_on_a_folder_and_on_s3(self) -> None:
+        for architecture in ARCHITECTURES:
+            with self.subTest(architecture):
+                example = self.build(architecture, "examples/c/shuffle.c")
+                self.output("tests/c/example", *example, cwd=TOP)
+
+    def test_the_command_runs(self) -> None:
+        for architecture in ARCHITECTURES:
+            with self.subTest(architecture):
+                prefix = self.unpack_c(architecture)
+                start = self.on_old_glibc(architecture, prefix)
+                self.output(*start, prefix / "bin/dovetail", "check", self.folder)
+
+    def test_each_processor_reads_what_the_other_wrote(self) -> None:
+        x86, arm = (self.build(each, "tests/interop/peer.c") for each in ARCHITECTURES)
+        for name, writer, reader in [("to Arm", x86, arm), ("from Arm", arm, x86)]:
+            with self.subTest(name):
+                plan = self.output(*writer, "write", self.folder / name)
+                self.output(*reader, "read", self.folder / name, stdin=plan)
+
+    def test_both_processors_read_the_same_records_from_the_golden_files(self) -> None:
+        programs = [self.build(each, "tests/release/golden.c") for each in ARCHITECTURES]
+        for name in GOLDEN_SHUFFLES:
+            with self.subTest(name):
+                golden = TOP / "tests/golden/v1" / name
+                key = ["encryption.key", GOLDEN_KEY] if name == "encrypted" else []
+                descriptor = (golden / "shuffle").read_bytes()
+                x86, arm = (
+                    self.output(*program, "root", golden / "root", *key, stdin=descriptor)
+                    for program in programs
+                )
+                self.assertIn(b"returned", x86)
+                self.assertTrue(x86 == arm)
+
+    def test_the_symbol_check_refuses_a_newer_glibc(self) -> None:
+        library = self.unpack_c("x86_64") / "lib/libdovetail.so"
+        self.output(TOP / "scripts/check-symbols", "2.17", library)
+        refusal = self.attempt(TOP / "scripts/check-symbols", "2.12", library)
+        self.assertEqual(1, refusal.returncode)
+        self.assertIn(b"may need only GLIBC_2.12", refusal.stderr)
