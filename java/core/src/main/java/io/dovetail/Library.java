@@ -1,8 +1,9 @@
 package io.dovetail;
 
+import java.io.FileInputStream;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.Paths;
 import java.util.Locale;
@@ -11,6 +12,11 @@ import java.util.Locale;
 final class Library {
   private static final String FILE_PROPERTY = "dovetail.library";
   private static final String FOLDER_PROPERTY = "dovetail.tmpdir";
+
+  // The JVM and the dynamic linker say why they failed only in words.
+  private static final String ALREADY_LOADED = "another classloader";
+  private static final String NOT_EXECUTABLE = "failed to map segment";
+  private static final String NEWER_GLIBC = "version `GLIBC_";
 
   private static final String USE_ANOTHER_FOLDER =
       "Set the system property "
@@ -57,15 +63,20 @@ final class Library {
   }
 
   private static String remedy(Throwable failure) {
-    // The dynamic linker says why only in words.
-    String words = String.valueOf(failure.getMessage());
-    if (words.contains("failed to map segment")) {
+    if (failure instanceof FileNotFoundException) {
+      return "Correct that property, or remove it to use the jar's own library.";
+    }
+    if (says(failure, NOT_EXECUTABLE)) {
       return "The folder is probably mounted noexec. " + USE_ANOTHER_FOLDER;
     }
-    if (words.contains("version `GLIBC_")) {
+    if (says(failure, NEWER_GLIBC)) {
       return "It was built for a newer glibc than this machine has. " + USE_ANOTHER_BUILD;
     }
     return failure instanceof LibraryFile.CannotUnpack ? USE_ANOTHER_FOLDER : USE_ANOTHER_BUILD;
+  }
+
+  private static boolean says(Throwable failure, String words) {
+    return String.valueOf(failure.getMessage()).contains(words);
   }
 
   private static void loadFromJar() throws IOException {
@@ -84,11 +95,11 @@ final class Library {
     try {
       load(file);
     } catch (UnsatisfiedLinkError e) {
-      // The JVM ties a file to one class loader, and says so only in words.
-      if (!String.valueOf(e.getMessage()).contains("another classloader")) {
+      // The JVM ties a file to one class loader. A copy helps with that, and with a noexec mount.
+      if (!says(e, ALREADY_LOADED) && !says(e, NOT_EXECUTABLE)) {
         throw e;
       }
-      try (InputStream library = Files.newInputStream(file)) {
+      try (InputStream library = new FileInputStream(file.toFile())) {
         loadCopy(library);
       }
     }

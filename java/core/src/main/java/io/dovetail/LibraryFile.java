@@ -1,6 +1,7 @@
 package io.dovetail;
 
 import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -57,8 +58,9 @@ final class LibraryFile {
       }
       discardAbandoned(folder);
       copy = Files.createTempFile(folder, PREFIX, SUFFIX);
-      // Files.copy would replace the file, and lose its owner-only permissions.
-      try (OutputStream out = Files.newOutputStream(copy)) {
+      // Files.copy would lose the owner-only permissions, and on Java 8 the streams of Files fail
+      // if the task that happens to load the library is interrupted.
+      try (OutputStream out = new FileOutputStream(copy.toFile())) {
         byte[] buffer = new byte[1 << 16];
         for (int length; (length = library.read(buffer)) >= 0; ) {
           out.write(buffer, 0, length);

@@ -115,9 +115,22 @@ class LibraryTest {
   }
 
   @Test
+  void anInterruptDoesNotSpoilTheFirstLoad() throws Throwable {
+    try (URLClassLoader loader = newLoader()) {
+      Thread.currentThread().interrupt();
+      try {
+        Class.forName(Library.class.getName(), true, loader);
+      } finally {
+        assertTrue(Thread.interrupted());
+      }
+      use(loader);
+    }
+  }
+
+  @Test
   void aMissingLibraryIsNamed() throws IOException {
     System.setProperty("dovetail.library", folder + "/absent.so");
-    failsTwice(newLoader(), "absent.so (No such file", "dovetail.library");
+    failsTwice(newLoader(), "absent.so (No such file", "Correct that property");
   }
 
   @Test
