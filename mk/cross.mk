@@ -55,7 +55,9 @@ test-neon: $(CROSS)/installed qemu
 		target/neon-tests
 
 qemu:
-	hash qemu-aarch64 || { apt-get update -qq && apt-get install -qq -y --no-install-recommends qemu-user; }
+	hash qemu-aarch64 \
+		|| { apt-get update -qq && apt-get install -qq -y --no-install-recommends qemu-user; } \
+		|| { echo "Install qemu-aarch64, which Debian has in qemu-user"; exit 1; }
 
 $(OLD_GLIBC):
 	$(cross_conda) $(TOOLS)/glibc sysroot_linux-64=$(GLIBC_FLOOR)

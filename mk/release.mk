@@ -23,7 +23,7 @@ release-clean:
 
 # test-release builds the package, which is all that verifying would do.
 release-crate:
-	cargo package --locked --no-verify --quiet --package dovetail
+	cargo package --locked --no-verify $(PACKAGE_FLAGS) --quiet --package dovetail
 	cp target/package/$(RELEASE_NAME).crate $(RELEASE)
 
 release-c-%: prefix = $(RELEASE_STAGE)/$(RELEASE_NAME)-linux-$*
@@ -43,6 +43,7 @@ release-java: $(ARCHITECTURES:%=cross-%)
 	$(release_tar) $(RELEASE)/dovetail-trino-$(CRATE_VERSION).tar.gz dovetail
 
 # RELEASE_TESTS narrows them, as in RELEASE_TESTS='-k test_spark'.
+test-release: PACKAGE_FLAGS := --allow-dirty
 test-release: release test-neon s3-test-server java-core
 	DOVETAIL_VERSION=$(CRATE_VERSION) SPARK_OLDEST=$(SPARK_OLDEST) SPARK_NEWEST=$(SPARK_NEWEST) \
 		python3 -B -m unittest discover --verbose --start-directory tests/release $(RELEASE_TESTS)

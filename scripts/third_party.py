@@ -14,11 +14,8 @@ APACHE = "Apache-2.0"
 ALLOWED = {APACHE, "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "ISC", "MIT", "Unicode-3.0", "Zlib"}
 LEGAL_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 
-# Vendored C projects: folders that are not compiled, and the GPL half of zstd's dual licence.
-NOT_LINKED = {
-    "lz4-sys": re.compile(r"liblz4/(?!lib/)"),
-    "zstd-sys": re.compile(r"zstd/COPYING"),
-}
+# zstd offers the GPL as well as the BSD licence.
+DECLINED = {("zstd-sys", "zstd/COPYING")}
 
 INTRODUCTION = """\
 Third-party software in Dovetail
@@ -71,13 +68,12 @@ def legal_texts(crate: Crate) -> Iterator[tuple[str, str]]:
     """Notices, and the licences of vendored code, are kept whatever the crate's own licence."""
     top = Path(crate["manifest_path"]).parent
     only_apache = chosen_licences(crate) == {APACHE}
-    not_linked = NOT_LINKED.get(crate["name"])
     files = [path for path in sorted(top.rglob("*")) if LEGAL_FILE.match(path.name)]
     if not files and not only_apache:
         sys.exit(f"{crate['name']} has no licence file")
     for path in files:
         name = str(path.relative_to(top))
-        if not path.is_file() or (not_linked and not_linked.match(name)):
+        if not path.is_file() or (crate["name"], name) in DECLINED:
             continue
         if only_apache and path.parent == top and not name.upper().startswith("NOTICE"):
             continue

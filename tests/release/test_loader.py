@@ -5,6 +5,9 @@ import subprocess
 from support import QUICK_JVM, RELEASE, TOP, ReleaseTest
 
 CLASS_PATH = f"{RELEASE}/dovetail-spark.jar:{TOP}/java/core/target/test-classes"
+JAVA = ["java", *QUICK_JVM.split(), "-cp", CLASS_PATH]
+IN_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+LOADED = b"ready\nloaded on amd64\n"
 
 
 class LoaderTest(ReleaseTest):
@@ -12,10 +15,10 @@ class LoaderTest(ReleaseTest):
         """The mount is in a namespace of its own, and ends with the JVM."""
         (self.folder / "tmp").mkdir(exist_ok=True)
         return self.attempt(
-            *["unshare", "--map-root-user", "--mount", "sh", "-c"],
+            *IN_OWN_MOUNTS,
             f'mount -t tmpfs -o {mount_options} tmpfs tmp && "$@" && ls -A tmp',
-            *["sh", "java", *QUICK_JVM.split(), f"-Djava.io.tmpdir={self.folder}/tmp", *properties],
-            *["-cp", CLASS_PATH, "io.dovetail.FirstUse", self.folder / "root"],
+            *["sh", *JAVA, f"-Djava.io.tmpdir={self.folder}/tmp", *properties],
+            *["io.dovetail.FirstUse", self.folder / "root"],
         )
 
     def check(self, mount_options: str, cause: str) -> None:
@@ -26,10 +29,20 @@ class LoaderTest(ReleaseTest):
         installed = self.unpack_c("x86_64") / "lib/libdovetail.so"
         for remedy in [f"-Ddovetail.tmpdir={self.folder}/other", f"-Ddovetail.library={installed}"]:
             done = self.start(mount_options, remedy)
-            self.assertEqual(b"ready\nloaded on amd64\n", done.stdout, done.stderr)
+            self.assertEqual(LOADED, done.stdout, done.stderr)
 
     def test_noexec(self) -> None:
         self.check("noexec", "probably mounted noexec")
+
+    def test_an_installed_library_on_a_noexec_mount_is_copied(self) -> None:
+        folder = self.unpack_c("x86_64") / "lib"
+        output = self.output(
+            *IN_OWN_MOUNTS,
+            'mount --bind "$0" "$0" && mount -o remount,bind,noexec "$0" && "$@"',
+            *[folder, *JAVA, f"-Ddovetail.library={folder}/libdovetail.so"],
+            *["io.dovetail.FirstUse", self.folder / "root"],
+        )
+        self.assertEqual(LOADED, output)
 
     def test_read_only(self) -> None:
         self.check("ro", "Read-only file system")

@@ -7,7 +7,16 @@ from support import ARCHITECTURES, TOOLS, TOP, ReleaseTest, Word
 
 EXAMPLE_ANSWER = b"100000 numbers add up to 4999950000\n"
 GOLDEN_KEY = "000102030405060708090a0b0c0d0e0f"
-GOLDEN_SHUFFLES = ["lz4-planes", "zstd-rows", "plain", "encrypted", "runs"]
+# The arguments of golden.c for each.
+GOLDEN_SHUFFLES = {
+    "arrow": ["1", "0"],
+    "encrypted": ["2", "7", "encryption.key", GOLDEN_KEY],
+    "letters": ["1", "7"],
+    "lz4-planes": ["2", "7"],
+    "plain": ["2", "7"],
+    "runs": ["2", "7"],
+    "zstd-rows": ["2", "7"],
+}
 
 
 class NativeTest(ReleaseTest):
@@ -64,16 +73,15 @@ class NativeTest(ReleaseTest):
 
     def test_both_processors_read_the_same_records_from_the_golden_files(self) -> None:
         programs = [self.build(each, "tests/release/golden.c") for each in ARCHITECTURES]
-        for name in GOLDEN_SHUFFLES:
+        for name, arguments in GOLDEN_SHUFFLES.items():
             with self.subTest(name):
                 golden = TOP / "tests/golden/v1" / name
-                key = ["encryption.key", GOLDEN_KEY] if name == "encrypted" else []
                 descriptor = (golden / "shuffle").read_bytes()
                 x86, arm = (
-                    self.output(*program, "root", golden / "root", *key, stdin=descriptor)
+                    self.output(*program, *arguments, "root", golden / "root", stdin=descriptor)
                     for program in programs
                 )
-                self.assertIn(b"returned", x86)
+                self.assertGreater(len(x86), 1000)
                 self.assertTrue(x86 == arm)
 
     def test_the_symbol_check_refuses_a_newer_glibc(self) -> None:
