@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * Owns the settings, the stores and the memory budget. Make one for each executor or worker. While
- * one is open, the library logs to the {@code java.util.logging} logger {@code io.dovetail.native}.
+ * one is open, the library logs to the {@code java.util.logging} logger {@code io.dovetail}.
  */
 public final class Client implements AutoCloseable {
   final long handle;

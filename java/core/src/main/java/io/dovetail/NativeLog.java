@@ -12,7 +12,7 @@ import java.util.logging.Logger;
  * Spark bridges to its own. A Java thread fetches them, so native threads never call the JVM.
  */
 final class NativeLog {
-  private static final Logger LOG = Logger.getLogger("io.dovetail.native");
+  private static final Logger LOG = Logger.getLogger("io.dovetail");
   private static final long WARNING = 2;
 
   /** How long the thread may outlive the last client. */

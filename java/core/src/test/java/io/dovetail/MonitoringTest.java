@@ -49,7 +49,7 @@ class MonitoringTest {
             throw new IllegalStateException("a broken handler must not end the logging");
           }
         };
-    Logger logger = Logger.getLogger("io.dovetail.native");
+    Logger logger = Logger.getLogger("io.dovetail");
     logger.addHandler(handler);
     try (Client open = new Client(Job.settings("root", root.toString()))) {
       for (String name : new String[] {"/dev/null/first", "/dev/null/it's {0} \u00e9"}) {

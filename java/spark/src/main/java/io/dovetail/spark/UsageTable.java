@@ -3,7 +3,6 @@ package io.dovetail.spark;
 import static org.apache.commons.text.StringEscapeUtils.escapeHtml4;
 
 import java.math.BigDecimal;
-import java.math.RoundingMode;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -18,55 +17,57 @@ import org.apache.spark.util.Utils;
 final class UsageTable {
   private static final int MAX_DESCRIPTION = 200;
 
-  private static final List<Column> COLUMNS =
-      Arrays.asList(
-          count("GET", "requests.get"),
-          count("PUT", "requests.put"),
-          new Column(
-              "Other",
-              "Listings, deletes and aborts",
-              row -> row.amount("requests.list") + row.amount("requests.delete"),
-              UsageTable::grouped),
-          count("Retried", "requests.retried"),
-          count("Throttled", "requests.throttled"),
-          count("Merges", "packs.written"),
-          bytes("Read", "bytes.read"),
-          bytes("Written", "bytes.written"),
-          bytes("Spilled", "bytes.spilled"),
-          new Column(
-              "Compression",
-              "bytes.uncompressed / bytes.compressed",
-              UsageTable::ratioInHundredths,
-              ratio -> ratio == 0 ? "" : String.format(Locale.ROOT, "%.1f&times;", ratio / 100.0)),
-          new Column(
-              "Estimated Cost",
-              "The requests, at the prices cost.get and cost.put",
-              row -> row.amount("cost.nanodollars"),
-              UsageTable::dollars));
-
   private UsageTable() {}
+
+  private static List<Column> columns(StageUsage total) {
+    return Arrays.asList(
+        count("GET", "requests.get"),
+        count("PUT", "requests.put"),
+        new Column(
+            "Other",
+            "Listings, deletes and aborts",
+            row -> row.amount("requests.list") + row.amount("requests.delete"),
+            UsageTable::grouped),
+        count("Retried", "requests.retried"),
+        count("Throttled", "requests.throttled"),
+        count("Merges", "packs.written"),
+        bytes("Read", "bytes.read"),
+        bytes("Written", "bytes.written"),
+        bytes("Spilled", "bytes.spilled"),
+        new Column(
+            "Compression",
+            "bytes.uncompressed / bytes.compressed",
+            UsageTable::ratioInHundredths,
+            ratio -> ratio == 0 ? "" : String.format(Locale.ROOT, "%.1f&times;", ratio / 100.0)),
+        new Column(
+            "Estimated Cost",
+            "The requests, at the prices cost.get and cost.put",
+            row -> row.amount("cost.nanodollars"),
+            cost -> dollars(cost, total.amount("cost.nanodollars"))));
+  }
 
   static String html(
       List<StageUsage> rows, Function<StageUsage, Optional<StageData>> stages, String tableClass) {
     StageUsage total = new StageUsage();
     rows.forEach(total::add);
+    List<Column> columns = columns(total);
     StringBuilder html = new StringBuilder();
     html.append("<p>What each stage asked of the store, with retries and failed tasks. The cost is")
         .append(" that of the requests, at the prices <code>" + ClientSettings.PREFIX)
         .append("cost.get</code> and <code>cost.put</code>.</p>\n")
         .append("<table id=\"dovetail-stages\" class=\"" + tableClass + "\">\n")
         .append("<thead><tr><th>Stage Id</th><th>Description</th><th>Status</th>");
-    for (Column column : COLUMNS) {
+    for (Column column : columns) {
       html.append("<th style=\"text-align: right\" title=\"" + column.help + "\">")
           .append(column.title + "</th>");
     }
     html.append("</tr></thead>\n<tbody>\n");
     for (StageUsage row : rows) {
-      html.append("<tr>").append(identify(row, stages.apply(row))).append(figures(row));
+      html.append("<tr>").append(identify(row, stages.apply(row))).append(figures(row, columns));
     }
     html.append("</tbody>\n<tfoot style=\"font-weight: bold\">\n")
         .append("<tr><td>Total</td><td></td><td></td>")
-        .append(figures(total));
+        .append(figures(total, columns));
     return html.append("</tfoot></table>").toString();
   }
 
@@ -99,9 +100,9 @@ final class UsageTable {
         stage.status().name().toLowerCase(Locale.ROOT));
   }
 
-  private static String figures(StageUsage row) {
+  private static String figures(StageUsage row, List<Column> columns) {
     StringBuilder cells = new StringBuilder();
-    for (Column column : COLUMNS) {
+    for (Column column : columns) {
       long value = column.value.applyAsLong(row);
       cells
           .append("<td style=\"text-align: right; white-space: nowrap\" sorttable_customkey=\"")
@@ -115,12 +116,10 @@ final class UsageTable {
     return compressed == 0 ? 0 : Math.round(100.0 * row.amount("bytes.uncompressed") / compressed);
   }
 
-  /** Cents, or three digits of less than a dollar: one read costs $0.0000004. */
-  static String dollars(long nanodollars) {
-    BigDecimal exact = BigDecimal.valueOf(nanodollars, 9);
-    int decimals = Math.max(2, exact.scale() - exact.precision() + 3);
-    BigDecimal rounded = exact.setScale(decimals, RoundingMode.HALF_UP).stripTrailingZeros();
-    return "$" + rounded.setScale(Math.max(2, rounded.scale())).toPlainString();
+  /** All rows get the decimals that show four digits of the total: a read costs $0.0000004. */
+  static String dollars(long nanodollars, long total) {
+    int decimals = total == 0 ? 2 : Math.max(2, Math.min(9, 13 - Long.toString(total).length()));
+    return String.format(Locale.ROOT, "$%,." + decimals + "f", BigDecimal.valueOf(nanodollars, 9));
   }
 
   private static String grouped(long number) {

@@ -60,14 +60,14 @@ class MonitoringIT {
           spark.total(task -> task.shuffleReadMetrics().totalBytesRead()),
           tab.figure("Total", "Read"));
       assertTrue(tab.figure("2", "Written") > tab.figure("3", "Read"));
-      assertTrue(tab.html().contains(">$0.134<"), tab.html());
+      assertTrue(tab.html().contains(">$0.1340<"), tab.html());
       assertMarkupIsText(tab);
       assertTrue(Tab.get(ui + "/jobs/").body().contains("/dovetail/"));
 
       String gauge = "driver.dovetail.requests.throttled\":{\"value\":2}";
       assertTrue(Tab.get(ui + "/metrics/json/").body().contains(gauge));
       Path log = Path.of(System.getProperty("java.io.tmpdir"), "spark-tests.log");
-      String line = "WARN native: s3://shuffle/jobs is throttling";
+      String line = "WARN dovetail: s3://shuffle/jobs is throttling";
       TestSpark.await(line, () -> TestSpark.io(() -> Files.readString(log)).contains(line));
     }
   }
@@ -98,11 +98,27 @@ class MonitoringIT {
   }
 
   @Test
+  void aFailedTaskIsPaidForAndAStagesRetryHasItsOwnRow() {
+    try (TestSpark spark = TestSpark.local("spark.ui.enabled=true", "spark.ui.port=0")) {
+      String ui = spark.context.sc().uiWebUrl().get();
+      var shuffled = Numbers.shuffled(spark, 2, 1);
+      shuffled.count();
+      Damage.DELETED.applyTo(spark.objects(0).get(0));
+      Numbers.assertComplete(2, shuffled.collect());
+      TestSpark.await("all is reported", () -> Tab.of(ui).figure("3 (retry 1)", "GET") == 2);
+      Tab tab = Tab.of(ui);
+      assertTrue(tab.figure("3", "GET") > 0 && tab.html().contains("<td>failed</td>"), tab.html());
+      assertEquals(3, tab.figure("Total", "PUT"));
+      assertTrue(tab.html().contains(">$0.00<"), "a folder is free");
+    }
+  }
+
+  @Test
   void smallAndLargePricesAreReadable() {
     assertEquals(
-        List.of("$0.00", "$0.0000004", "$0.00123", "$0.50", "$1.23", "$1234.57"),
+        List.of("$0.00", "$0.000000400", "$0.001235", "$0.5000", "$1.235", "$1,234.57"),
         LongStream.of(0, 400, 1_234_567, 500_000_000, 1_234_567_890, 1_234_567_890_000L)
-            .mapToObj(UsageTable::dollars)
+            .mapToObj(total -> UsageTable.dollars(total, total))
             .toList());
   }
 }

@@ -15,7 +15,8 @@ class MonitoringTest {
   void countersAreInJmxAndNativeLinesInTheServersLog() throws Exception {
     Map<String, String> exchange = Minio.dovetail(Minio.PORT);
     // The server starts with one root of two down, and says so.
-    exchange.merge("exchange.dovetail.root", ",/dev/null/shuffle", String::concat);
+    String dead = "hdfs://127.0.0.1:" + Node.freePort() + "/shuffle";
+    exchange.merge("exchange.dovetail.root", "," + dead, String::concat);
     try (Cluster cluster = Cluster.launch(0, Cluster.QUICK_JVM, Map.of(), exchange).ready()) {
       String query = "SELECT count(DISTINCT custkey) FROM tpch.tiny.orders";
       assertEquals(List.of("1000"), cluster.query(query, Map.of()).rows());
@@ -31,8 +32,7 @@ class MonitoringTest {
       String down = "SELECT rootsdown FROM jmx.current.\"io.dovetail:name=counters\"";
       assertEquals(List.of("1"), cluster.inspect(down));
 
-      Pattern line =
-          Pattern.compile("\tWARN\t.*\tio.dovetail.native\tthe root .*/dev/null/shuffle is down");
+      Pattern line = Pattern.compile("\tWARN\t.*\tio.dovetail\tthe root " + dead + " is down");
       Await.until("it is logged", () -> line.matcher(cluster.coordinator().log()).find());
       assertFalse(cluster.coordinator().log().contains(Minio.SECRET_KEY));
       Minio.awaitEmpty();
