@@ -5,10 +5,15 @@ import com.codahale.metrics.MetricRegistry;
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
 import java.util.Map;
+import org.apache.spark.metrics.MetricsSystem;
 import org.apache.spark.metrics.source.Source;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Gives a client's counters to Spark's metrics system. */
 final class CounterSource implements Source {
+  private static final Logger LOG = LoggerFactory.getLogger(CounterSource.class);
+
   private final MetricRegistry registry = new MetricRegistry();
   private final Client client;
   private Map<String, Long> latest;
@@ -18,6 +23,15 @@ final class CounterSource implements Source {
     latest = client.counters();
     for (String name : latest.keySet()) {
       registry.register(name, (Gauge<Long>) () -> refresh().get(name));
+    }
+  }
+
+  /** This runs the sinks' own code, which must not fail a task. */
+  void registerIn(MetricsSystem metrics) {
+    try {
+      metrics.registerSource(this);
+    } catch (RuntimeException | LinkageError e) {
+      LOG.warn("Dovetail's counters may be missing from Spark's metrics", e);
     }
   }
 

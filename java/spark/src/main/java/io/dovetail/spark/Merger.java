@@ -36,8 +36,9 @@ final class Merger {
           driver.merged(own, run(client, merge.get(), context), context);
         }
       } catch (ExecutionException e) {
+        // The library has logged it, within its limit on lines.
+        LOG.debug("A merge of shuffle {} failed", own.shuffle(), e);
         driver.mergeFailed(own, context);
-        throw e;
       }
     } catch (InterruptedException e) {
       throw SparkCompat.throwUnchecked(e);

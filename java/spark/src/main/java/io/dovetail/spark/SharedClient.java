@@ -59,8 +59,8 @@ final class SharedClient {
             e);
       }
       source = new CounterSource(client);
-      env.metricsSystem().registerSource(source);
       meters = new StageMeters(client);
+      source.registerIn(env.metricsSystem());
       LOG.info(
           "Dovetail's native memory budget is {} MiB",
           client.counters().get("memory.budget") >> 20);

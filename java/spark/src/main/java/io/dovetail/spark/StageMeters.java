@@ -62,6 +62,15 @@ final class StageMeters {
   }
 
   private void round() {
+    // Only here, since no task's end may wait for the driver.
+    try {
+      if (driver == null) {
+        driver = UsageEndpoint.find();
+      }
+    } catch (Exception e) {
+      LOG.debug("Dovetail could not reach the driver, to report requests", e);
+      return;
+    }
     stages.values().forEach(Stage::report);
     synchronized (this) {
       stages.values().removeIf(Stage::closeIfLongIdle);
@@ -104,18 +113,15 @@ final class StageMeters {
 
     /** Never throws. What could not be sent goes with the next report. */
     synchronized void report() {
+      if (driver == null) {
+        return;
+      }
       try {
-        if (driver == null) {
-          driver = UsageEndpoint.find();
-        }
         long[] totals = UsageEndpoint.amounts(meter.counters());
         UsageEndpoint.sendGrowth(driver, id, attempt, reported, totals);
         reported = totals;
       } catch (Exception e) {
         LOG.debug("Dovetail could not report stage {}'s requests to the driver", id, e);
-        if (e instanceof InterruptedException) {
-          Thread.currentThread().interrupt();
-        }
       }
     }
 

@@ -18,7 +18,7 @@ class MonitoringTest {
     String dead = "hdfs://127.0.0.1:" + Node.freePort() + "/shuffle";
     exchange.merge("exchange.dovetail.root", "," + dead, String::concat);
     try (Cluster cluster = Cluster.launch(0, Cluster.QUICK_JVM, Map.of(), exchange).ready()) {
-      String query = "SELECT count(DISTINCT custkey) FROM tpch.tiny.orders";
+      String query = "SELECT count(DISTINCT o_custkey) FROM tpch.tiny.orders";
       assertEquals(List.of("1000"), cluster.query(query, Map.of()).rows());
 
       String manual = Files.readString(Node.TOP.resolve("docs/monitoring.md"));
