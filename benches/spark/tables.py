@@ -12,7 +12,7 @@ SLOWER = 1.1
 GROWTH = 10
 
 # By the first word of a job's name: the least speed-up, and the largest size, against stock Spark.
-SPEED_TARGETS = {
+SPEED_TARGETS: dict[str, dict[str, float]] = {
     "local": {"wide": 1.7, "narrow": 3, "incompressible": 1, "tpch": 1, "tpcds": 1},
     "minio": {"wide": 1, "narrow": 1, "tpch": 1, "tpcds": 1},
 }
