@@ -49,6 +49,10 @@ impl Reader {
         ended.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
+    pub(crate) fn peak_memory(&self) -> u64 {
+        self.account.used.peak() as u64
+    }
+
     fn end_trace(&mut self, outcome: Outcome) {
         if let Some(mut trace) = self.trace.take() {
             trace.set_outcome(outcome);

@@ -77,9 +77,10 @@ impl Spool {
         self.changed.notify_one();
     }
 
-    /// For when the upload has failed.
+    /// For when the upload has failed. Frees the disk at once, since the task's spills share it.
     pub(super) fn refuse_more(&self) {
         self.state.lock().failure = Some("it could not be stored".to_owned());
+        let _ = self.disk.file.set_len(0);
     }
 
     /// The parts that are ready, and the end if they are the last.
@@ -88,9 +89,16 @@ impl Spool {
         (std::mem::take(&mut state.closed), state.end.take())
     }
 
-    pub(super) fn read(&self, part: Range<u64>) -> Result<Vec<u8>> {
+    /// Also frees the part's disk, where the file system can.
+    pub(super) fn remove(&self, part: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (part.end - part.start) as usize];
         let read = self.disk.file.read_exact_at(&mut bytes, part.start);
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{FallocateFlags, fallocate};
+            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let _ = fallocate(&self.disk.file, hole, part.start, part.end - part.start);
+        }
         read.map(|()| bytes).map_err(|error| self.disk.failed(&error))
     }
 

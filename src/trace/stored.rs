@@ -51,14 +51,22 @@ pub(crate) async fn list(root: &Root) -> Result<Vec<Listed>> {
 }
 
 impl Listed {
+    /// It has none while that is being written, or once a lifecycle rule has begun to delete it.
+    pub(crate) fn has_start(&self) -> bool {
+        self.has(START)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|listed| listed == name)
+    }
+
     /// Reads its start and end.
     pub(crate) async fn open(self, root: &Root) -> Result<Trace> {
         let url = root.url(&self.folder);
         let start_bytes = fetch(root, &self.folder, START).await?;
         let start = Start::from_bytes(&start_bytes).map_err(|why| damaged(&url, START, why))?;
-        let has = |name: &str| self.names.iter().any(|listed| listed == name);
         let mut end = None;
-        if has(END) {
+        if self.has(END) {
             let read = End::from_bytes(&fetch(root, &self.folder, END).await?);
             if end.insert(read.map_err(|why| damaged(&url, END, why))?).id != start.id {
                 return Err(damaged(&url, END, "it belongs to another trace"));
@@ -140,12 +148,6 @@ impl Trace {
             _ => return Ok(()),
         };
         Err(Error::corrupt(format!("the trace {} is damaged: {problem}", self.url)))
-    }
-
-    #[cfg(any(test, fuzzing))]
-    pub(crate) fn unfinished(start: Start) -> Self {
-        let (url, folder, start_bytes) = (String::new(), String::new(), start.to_bytes().into());
-        Self { url, start, end: None, part_count: 1, folder, start_bytes }
     }
 }
 

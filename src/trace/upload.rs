@@ -44,7 +44,7 @@ impl Upload {
                 self.counters.traces_written.add(1);
             }
             Err(error) => {
-                self.spool.refuse_more();
+                let _ = self.with_spool(Spool::refuse_more).await;
                 warning!("the trace of {task} is given up: {error}");
                 self.counters.traces_failed.add(1);
             }
@@ -56,10 +56,9 @@ impl Upload {
         let mut stored = 0;
         loop {
             if timeout(FLUSH_PAUSE, self.spool.changed.notified()).await.is_err() {
-                let spool = self.spool.clone();
-                spawn_blocking(move || spool.flush()).await?;
+                self.with_spool(Spool::flush).await?;
             }
-            let (parts, end) = self.spool.take();
+            let (parts, end) = self.with_spool(Spool::take).await?;
             let numbers = stored..stored + parts.len();
             stored = numbers.end;
             try_join_all(numbers.zip(parts).map(|(number, part)| self.put_part(number, part)))
@@ -71,8 +70,18 @@ impl Upload {
     }
 
     async fn put_part(&self, number: usize, part: Range<u64>) -> Result<()> {
-        let (_turn, spool) = (self.turns.acquire().await, self.spool.clone());
-        self.put(&number.to_string(), spawn_blocking(move || spool.read(part)).await??).await
+        let _turn = self.turns.acquire().await;
+        let bytes = self.with_spool(|spool| spool.remove(part)).await??;
+        self.put(&number.to_string(), bytes).await
+    }
+
+    /// The task holds the spool while it writes to disk, which must not stall an I/O thread.
+    async fn with_spool<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Spool) -> T + Send + 'static,
+    ) -> Result<T> {
+        let spool = self.spool.clone();
+        Ok(spawn_blocking(move || call(&spool)).await?)
     }
 
     async fn put(&self, name: &str, bytes: Vec<u8>) -> Result<()> {

@@ -123,6 +123,7 @@ impl<'a> Library<'a> {
         listed.retain(|one| {
             starts(&one.id, &wanted.id) && starts(&one.application, &wanted.application)
         });
+        listed.retain(|one| one.has_start() || wanted.id.is_some());
         progress.expect(listed.len() as u64);
         let opening = stream::iter(listed).map(|listed| listed.open(self.root()));
         Ok(opening.buffered(OUTLINES_SIDE_BY_SIDE).inspect(|_| progress.add(1, 0)).collect().await)

@@ -92,11 +92,10 @@ impl Scratch {
             let digest = found.entry(cell).or_default();
             let wanted = usize::try_from(most - digest.records).unwrap_or(usize::MAX);
             records.iter().take(wanted).for_each(|record| digest.add(record));
-            figures.peak_memory = figures.peak_memory.max(reader.memory_used());
         }
         let stats = reader.stats();
         (figures.stored_bytes, figures.requests) = (stats.stored_bytes, stats.requests);
-        figures.wait_nanos = stats.wait_nanos;
+        (figures.wait_nanos, figures.peak_memory) = (stats.wait_nanos, reader.peak_memory());
         figures.busy_nanos = nanos.saturating_sub(stats.wait_nanos);
 
         let mut cells = expected.keys().chain(found.keys());

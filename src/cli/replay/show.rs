@@ -42,7 +42,10 @@ pub(super) fn show(library: &Library<'_>) -> Result<Status> {
                 described["contents"] = contents.to_json();
             }
             // The rest is of use without the key.
-            Err(error) if library.unlock(trace).is_err() => console.line(format_args!("{error}.")),
+            Err(error) if library.unlock(trace).is_err() => {
+                console.line(format_args!("{error}."));
+                described["error"] = error.to_string().into();
+            }
             Err(error) if error.kind() == ErrorKind::OutputCorrupt => {
                 console.warn(&error);
                 (described["error"], status) = (error.to_string().into(), Status::Wrong);

@@ -66,9 +66,15 @@ final class HadoopSettings {
       Map<String, String> given, Supplier<Configuration> source, Map<String, String> environment) {
     Map<String, List<Map<String, Found>>> byStore = new TreeMap<>();
     Configuration hadoop = null;
-    String roots = given.get("root") + "," + given.getOrDefault("draining-root", "");
-    for (String root : roots.split(",")) {
-      Matcher url = URL.matcher(root);
+    String[] roots =
+        String.join(
+                ",",
+                given.get("root"),
+                given.getOrDefault("draining-root", ""),
+                given.getOrDefault("trace.root", ""))
+            .split(",", -1);
+    for (int place = 0; place < roots.length; place++) {
+      Matcher url = URL.matcher(roots[place]);
       String scheme = url.matches() ? url.group(1).toLowerCase(Locale.ROOT) : "";
       if (!scheme.matches("s3a?|abfss?|wasbs?|az|azure|gs|gcs|hdfs|alluxio")) {
         continue;
@@ -77,7 +83,10 @@ final class HadoopSettings {
       HadoopSettings one =
           new HadoopSettings(new Configuration(hadoop), environment, given.keySet());
       String store = one.addRoot(scheme, url.group(2), given);
-      byStore.computeIfAbsent(store, unused -> new ArrayList<>()).add(one.found);
+      // The trace root comes last, and has no say in a store that the shuffle uses.
+      if (place < roots.length - 1 || !byStore.containsKey(store)) {
+        byStore.computeIfAbsent(store, unused -> new ArrayList<>()).add(one.found);
+      }
     }
     Map<String, Found> all = new TreeMap<>();
     byStore.values().forEach(ofRoots -> all.putAll(agreed(ofRoots)));

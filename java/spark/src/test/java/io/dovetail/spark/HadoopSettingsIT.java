@@ -77,6 +77,9 @@ class HadoopSettingsIT {
           fs.s3a.aws.credentials.provider=com.example.Own .s3.profile=p | profile=p
           KEYS .use-hadoop-settings=No |
           KEYS .root=/shuffle |
+          KEYS .root=/shuffle .trace.root=s3a://two/debug | access-key=hidden-a secret-key=hidden-s
+          KEYS .trace.root=s3a://two/debug fs.s3a.bucket.two.endpoint=other \
+            | access-key=hidden-a secret-key=hidden-s
           KEYS .root=s3://one/a,s3://two/b | access-key=hidden-a secret-key=hidden-s
           """)
   void s3(String given, String expected) {
