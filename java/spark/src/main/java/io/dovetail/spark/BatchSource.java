@@ -46,7 +46,7 @@ final class BatchSource implements TaskCompletionListener {
     this.memory = new TaskMemory(context);
     ended = request.outputs.isEmpty();
     if (!ended) {
-      reader = client.of(context).reader(client.plan(request, context));
+      reader = client.reader(request, context);
       ReadMetrics.sumAtEnd(context);
       context.addTaskCompletionListener(this);
       metrics.incRemoteBlocksFetched(request.outputs.stream().mapToLong(map -> map.blocks).sum());

@@ -4,6 +4,7 @@ import io.dovetail.Client;
 import io.dovetail.DovetailException;
 import io.dovetail.Location;
 import io.dovetail.Plan;
+import io.dovetail.Reader;
 import io.dovetail.Shuffle;
 import io.dovetail.Writer;
 import io.dovetail.WriterOptions;
@@ -76,10 +77,18 @@ final class SharedClient {
 
   /** Pass the writer to {@link #release} when done. */
   synchronized Writer writer(Shuffle shuffle, TaskContext task, WriterOptions options) {
-    // Not the map id, which all attempts of a map share under the old fetch protocol.
-    Writer writer = of(task).writer(shuffle, task.partitionId(), task.taskAttemptId(), options);
-    writers.add(writer);
-    return writer;
+    try (Client labelled = of(task).labelled(TaskLabels.of(task))) {
+      // Not the map id, which all attempts of a map share under the old fetch protocol.
+      Writer writer = labelled.writer(shuffle, task.partitionId(), task.taskAttemptId(), options);
+      writers.add(writer);
+      return writer;
+    }
+  }
+
+  Reader reader(ReadRequest request, TaskContext task) {
+    try (Client labelled = of(task).labelled(TaskLabels.of(task))) {
+      return labelled.reader(plan(request, task));
+    }
   }
 
   /** Does not wait for the store, so that a killed task ends at once. */

@@ -43,6 +43,7 @@ final class DovetailExchange implements Exchange {
   private record Output(SinkInstanceHandle sink, CompletableFuture<Void> registered) {}
 
   private final Client client;
+  private final String queryId;
   private final ExchangeId id;
   private final String name;
   private final int partitions;
@@ -61,6 +62,7 @@ final class DovetailExchange implements Exchange {
   DovetailExchange(
       Client client, String queryId, ExchangeId id, int partitions, boolean preserveOrder) {
     this.client = client;
+    this.queryId = queryId;
     this.id = id;
     this.name = id.getId() + " of query " + queryId;
     this.partitions = partitions;
@@ -103,7 +105,7 @@ final class DovetailExchange implements Exchange {
 
   private SinkInstanceHandle newSink(Attempt attempt) {
     return new SinkInstanceHandle(
-        name, shuffle.toBytes(), attempt.task(), attempt.number(), NONCES.nextLong());
+        queryId, id.getId(), shuffle.toBytes(), attempt.task(), attempt.number(), NONCES.nextLong());
   }
 
   /** Our sinks never ask for this. A running attempt keeps its handle. */
@@ -192,7 +194,7 @@ final class DovetailExchange implements Exchange {
       Plan whole = tracker.plan(SHUFFLE, tasks, partition, partition + 1);
       for (Plan piece : client.split(whole, handleBytes)) {
         long bytes = piece.storedBytes().orElseThrow();
-        planned.add(new SourceHandle(id.getId(), piece.toBytes(), partition, bytes));
+        planned.add(new SourceHandle(queryId, id.getId(), piece.toBytes(), partition, bytes));
       }
     }
     return List.copyOf(planned);

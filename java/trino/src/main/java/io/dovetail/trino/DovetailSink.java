@@ -56,10 +56,10 @@ final class DovetailSink implements ExchangeSink {
     } catch (DovetailException e) {
       throw translate(e);
     }
-    try {
+    try (Client labelled = meter.client.labelled(Labels.of(handle))) {
       WriterOptions options = WriterOptions.DEFAULT.nonce(handle.nonce);
       writer =
-          meter.client.writer(
+          labelled.writer(
               Shuffle.fromBytes(handle.shuffle), handle.task, handle.attempt, options);
     } catch (DovetailException e) {
       meter.close();

@@ -192,8 +192,9 @@ final class DovetailSource implements ExchangeSource {
     if (!canOpen() || !(noMoreHandles || lullLeft().isNegative())) {
       return false;
     }
-    reader =
-        client.reader(gathered.stream().map(handle -> Selection.apply(selector, handle)).toList());
+    try (Client labelled = client.labelled(Labels.of(gathered.get(0)))) {
+      reader = labelled.reader(gathered.stream().map(handle -> Selection.apply(selector, handle)).toList());
+    }
     forgetHandles();
     return true;
   }

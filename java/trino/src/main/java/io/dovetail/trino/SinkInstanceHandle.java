@@ -8,6 +8,7 @@ import io.trino.spi.exchange.ExchangeSinkInstanceHandle;
  * no way to report one. Public only for Trino's JSON codec.
  */
 public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
+  @JsonProperty public String query;
   @JsonProperty public String exchange;
   @JsonProperty public byte[] shuffle;
   @JsonProperty public int task;
@@ -20,7 +21,8 @@ public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
    */
   public SinkInstanceHandle() {}
 
-  SinkInstanceHandle(String exchange, byte[] shuffle, int task, int attempt, long nonce) {
+  SinkInstanceHandle(String query, String exchange, byte[] shuffle, int task, int attempt, long nonce) {
+    this.query = query;
     this.exchange = exchange;
     this.shuffle = shuffle;
     this.task = task;
@@ -30,6 +32,6 @@ public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
 
   @Override
   public String toString() {
-    return exchange + ", task " + task + ", attempt " + attempt;
+    return exchange + " of query " + query + ", task " + task + ", attempt " + attempt;
   }
 }

@@ -5,9 +5,10 @@ import io.trino.spi.exchange.ExchangeSourceHandle;
 
 /** A read plan for one partition, or a piece of one. Public only for Trino's JSON codec. */
 public final class SourceHandle implements ExchangeSourceHandle {
-  /** This object and its array's header. The exchange's id is shared with its other handles. */
+  /** This object and its array's header. The two ids are shared with other handles. */
   private static final int OVERHEAD_BYTES = 56;
 
+  @JsonProperty public String query;
   @JsonProperty public String exchange;
   @JsonProperty public byte[] plan;
   @JsonProperty public int partitionId;
@@ -16,7 +17,8 @@ public final class SourceHandle implements ExchangeSourceHandle {
   /** For Trino's JSON codec; see {@link SinkInstanceHandle#SinkInstanceHandle()}. */
   public SourceHandle() {}
 
-  SourceHandle(String exchange, byte[] plan, int partitionId, long dataSizeInBytes) {
+  SourceHandle(String query, String exchange, byte[] plan, int partitionId, long dataSizeInBytes) {
+    this.query = query;
     this.exchange = exchange;
     this.plan = plan;
     this.partitionId = partitionId;
