@@ -17,7 +17,7 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 
 SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings Monitoring
+	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings Trace Monitoring
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
 	MergedExecutorLoss MergedClusterDamage History
 
@@ -44,7 +44,7 @@ test-all: test-spark-local-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) \
 	test-spark-connect-$(SPARK_NEWEST) test-spark-kills test-spark-large
 bench: bench-spark-encryption
 
-test-spark-local-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)
+test-spark-local-%: $(SPARK_JAR) s3-test-server trace-command | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_LOCAL_TESTS))
 
 test-spark-cluster-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)

@@ -12,6 +12,7 @@ mod seeds;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod traces;
 
 pub use crate::settings::fuzzing::settings;
 pub use arrow::arrow;
@@ -19,6 +20,7 @@ pub use blocks::block;
 pub use messages::{descriptor, footer, index, location, plan};
 pub use packs::{pack, section};
 pub use stored::{reader, snapshot};
+pub use traces::trace;
 
 use crate::format::wire::Put;
 

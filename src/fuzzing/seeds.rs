@@ -40,6 +40,9 @@ fn unsealed(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn add_golden(path: &Path, seeds: &mut Seeds) {
+    if path.ends_with("traces") {
+        return seeds.extend(super::traces::seeds(path).into_iter().map(|seed| ("trace", seed)));
+    }
     if path.is_dir() {
         return children(path).iter().for_each(|child| add_golden(child, seeds));
     }

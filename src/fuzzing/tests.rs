@@ -8,7 +8,7 @@ use super::*;
 
 type Check = fn(&[u8]) -> bool;
 
-const TARGETS: [(&str, Check); 12] = [
+const TARGETS: [(&str, Check); 13] = [
     ("arrow", arrow),
     ("block", block),
     ("descriptor", descriptor),
@@ -21,6 +21,7 @@ const TARGETS: [(&str, Check); 12] = [
     ("section", section),
     ("settings", settings),
     ("snapshot", snapshot),
+    ("trace", trace),
 ];
 
 fn project(path: &str) -> std::path::PathBuf {

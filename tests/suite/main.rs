@@ -13,5 +13,6 @@ mod round_trip;
 mod several_roots;
 mod stores;
 mod support;
+mod tracing;
 mod tracker;
 mod writer;

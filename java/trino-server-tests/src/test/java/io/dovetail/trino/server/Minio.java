@@ -13,6 +13,8 @@ import java.util.stream.Stream;
 final class Minio {
   static final int PORT = URI.create(env("ENDPOINT")).getPort();
   static final String SECRET_KEY = env("SECRET_KEY");
+  static final String BUCKET = env("BUCKET");
+  static final File FOLDER = new File(env("DATA_DIR"), BUCKET);
 
   private Minio() {}
 
@@ -53,7 +55,7 @@ final class Minio {
 
   /** The bucket's objects, as MinIO keeps them on disk. */
   static List<File> objects() {
-    return files(new File(env("DATA_DIR"), env("BUCKET"))).toList();
+    return files(FOLDER).toList();
   }
 
   static void awaitEmpty() throws Exception {
