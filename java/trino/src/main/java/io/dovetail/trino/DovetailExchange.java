@@ -105,7 +105,12 @@ final class DovetailExchange implements Exchange {
 
   private SinkInstanceHandle newSink(Attempt attempt) {
     return new SinkInstanceHandle(
-        queryId, id.getId(), shuffle.toBytes(), attempt.task(), attempt.number(), NONCES.nextLong());
+        queryId,
+        id.getId(),
+        shuffle.toBytes(),
+        attempt.task(),
+        attempt.number(),
+        NONCES.nextLong());
   }
 
   /** Our sinks never ask for this. A running attempt keeps its handle. */

@@ -59,8 +59,7 @@ final class DovetailSink implements ExchangeSink {
     try (Client labelled = meter.client.labelled(Labels.of(handle))) {
       WriterOptions options = WriterOptions.DEFAULT.nonce(handle.nonce);
       writer =
-          labelled.writer(
-              Shuffle.fromBytes(handle.shuffle), handle.task, handle.attempt, options);
+          labelled.writer(Shuffle.fromBytes(handle.shuffle), handle.task, handle.attempt, options);
     } catch (DovetailException e) {
       meter.close();
       throw translate(e);

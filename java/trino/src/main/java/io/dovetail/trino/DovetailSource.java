@@ -193,7 +193,9 @@ final class DovetailSource implements ExchangeSource {
       return false;
     }
     try (Client labelled = client.labelled(Labels.of(gathered.get(0)))) {
-      reader = labelled.reader(gathered.stream().map(handle -> Selection.apply(selector, handle)).toList());
+      reader =
+          labelled.reader(
+              gathered.stream().map(handle -> Selection.apply(selector, handle)).toList());
     }
     forgetHandles();
     return true;

@@ -21,7 +21,8 @@ public final class SinkInstanceHandle implements ExchangeSinkInstanceHandle {
    */
   public SinkInstanceHandle() {}
 
-  SinkInstanceHandle(String query, String exchange, byte[] shuffle, int task, int attempt, long nonce) {
+  SinkInstanceHandle(
+      String query, String exchange, byte[] shuffle, int task, int attempt, long nonce) {
     this.query = query;
     this.exchange = exchange;
     this.shuffle = shuffle;

@@ -46,8 +46,7 @@ class TraceTest {
             List<String> keys = Minio.objects().stream().map(File::getParent).toList();
             return keys.stream().allMatch(key -> key.contains("/debug/traces/"))
                 && keys.stream().anyMatch(key -> key.contains("/reader-"))
-                && keys.stream()
-                    .allMatch(key -> keys.contains(new File(key).getParent() + "/end"));
+                && keys.stream().allMatch(key -> keys.contains(new File(key).getParent() + "/end"));
           });
     }
 
