@@ -5,6 +5,7 @@ mod damage;
 mod encryption;
 mod golden;
 mod limits;
+mod manual;
 mod memory;
 mod merge;
 mod monitoring;
