@@ -29,7 +29,7 @@ class Job(unittest.TestCase):
     """A shuffle of two maps and four partitions."""
 
     def start(self, settings: dict[str, str]) -> None:
-        self.client = self.enterContext(DOVETAIL.client(settings))
+        self.client = self.enterContext(DOVETAIL.client({**settings, "lease.timeout": "off"}))
         self.tracker = self.enterContext(DOVETAIL.handle("tracker_new", self.client, b"test"))
         self.shuffle = DOVETAIL.item("tracker_register_shuffle", self.tracker, 0, 2, 4)
 

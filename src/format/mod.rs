@@ -4,6 +4,7 @@ pub(crate) mod block;
 pub(crate) mod envelope;
 pub(crate) mod footer;
 pub(crate) mod index;
+pub(crate) mod lease;
 pub(crate) mod location;
 pub(crate) mod object;
 pub(crate) mod pack;

@@ -12,7 +12,7 @@ use super::wire::{Input, Parsed, Put, ensure};
 use crate::error::{MapAttempt, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPK", name: "pack" };
-const TRAILER_MAGIC: [u8; 4] = *b"DVTP";
+pub(crate) const TRAILER_MAGIC: [u8; 4] = *b"DVTP";
 
 /// Where a merge put its result, and what that holds. It holds no secret, and is cheap to clone.
 #[derive(Clone, PartialEq, Eq)]

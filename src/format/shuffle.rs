@@ -29,16 +29,14 @@ impl Application {
     /// The label only helps people to find the data; the nonce makes the name unique. Lower case
     /// keeps words such as `SlowDown` out of keys, where S3 clients take them for errors.
     pub(crate) fn new(label: &str, nonce: u64, prefixes: u32) -> Self {
-        let mut name: String = label
-            .chars()
-            .take(MAX_LABEL_CHARS)
-            .map(|character| character.to_ascii_lowercase())
-            .map(|character| if is_name_char(character) { character } else { '_' })
-            .collect();
-        if name.is_empty() {
-            name.push_str("app");
-        }
-        Self { name: format!("{name}-{nonce:016x}").into(), prefixes }
+        Self { name: format!("{}-{nonce:016x}", Self::stem(label)).into(), prefixes }
+    }
+
+    /// What a label becomes at the start of a name.
+    pub(crate) fn stem(label: &str) -> String {
+        let label = if label.is_empty() { "app" } else { label };
+        let lower = label.chars().take(MAX_LABEL_CHARS).map(|letter| letter.to_ascii_lowercase());
+        lower.map(|character| if is_name_char(character) { character } else { '_' }).collect()
     }
 
     pub(crate) fn name(&self) -> &str {

@@ -59,6 +59,10 @@ impl Snapshot {
         Ok(bytes)
     }
 
+    pub(crate) fn has_magic(bytes: &[u8]) -> bool {
+        bytes.starts_with(&ENVELOPE.magic)
+    }
+
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;

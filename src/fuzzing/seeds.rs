@@ -53,6 +53,8 @@ fn add_golden(path: &Path, seeds: &mut Seeds) {
         b"DVPL" => add_plan(&Plan::from_bytes(&bytes).unwrap(), seeds),
         b"DVLO" => add_location(&Location::from_bytes(&bytes).unwrap(), seeds),
         b"DVPK" => seeds.push(("pack", unsealed(&bytes))),
+        // A lease has no part of its own to fuzz.
+        b"DVLS" => {}
         _ if bytes.ends_with(b"DVTP") => add_pack(&bytes, seeds),
         _ => add_object(bytes, seeds),
     }

@@ -23,7 +23,8 @@ static ROOTS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     let roots: Vec<_> = ROOTS.iter().map(|root| root.to_str().unwrap()).collect();
-    Client::new([("root", &*roots.join(",")), ("threads", "1"), ("memory", "16m")]).unwrap()
+    let settings = [("threads", "1"), ("memory", "16m"), ("lease.timeout", "off")];
+    Client::new(settings.into_iter().chain([("root", &*roots.join(","))])).unwrap()
 });
 
 pub(super) fn children(folder: &Path) -> Vec<PathBuf> {

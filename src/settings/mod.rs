@@ -29,6 +29,7 @@ use rustls::pki_types::CertificateDer;
 
 use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
+use crate::format::lease::MAX_DELAY as MAX_LEASE_DELAY;
 use alluxio::AlluxioSettings;
 pub(crate) use azure::{
     Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
@@ -44,7 +45,7 @@ pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
 use trace::TraceSettings;
 pub(crate) use trace::{Choice, Numbers, Patterns, is_tuning};
-pub(crate) use values::Secret;
+pub(crate) use values::{Secret, duration as parse_duration, size as parse_size};
 
 const MIB: u64 = 1 << 20;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -61,6 +62,8 @@ const NAMES: &[&str] = &[
     "encryption.key",
     "spill.dir",
     "prefixes",
+    "lease.timeout",
+    "lease.delay",
     "threads",
     "upload.part-size",
     "retry.timeout",
@@ -152,6 +155,9 @@ pub(crate) struct Settings {
     /// Never empty.
     pub spill_dirs: Vec<PathBuf>,
     pub prefixes: u32,
+    /// `None` if no lease is kept.
+    pub lease_timeout: Option<Duration>,
+    pub lease_delay: Duration,
     pub threads: usize,
     pub part_size: usize,
     pub retry_timeout: Duration,
@@ -200,6 +206,12 @@ impl Settings {
                 .get("spill.dir", root::folders)?
                 .unwrap_or_else(|| vec![std::env::temp_dir()]),
             prefixes: given.get("prefixes", |text| values::number(text, 1..=256))?.unwrap_or(16),
+            lease_timeout: given.get("lease.timeout", lease_timeout)?.unwrap_or(Some(DAY / 24)),
+            lease_delay: given
+                .get("lease.delay", |text| {
+                    values::duration(text, Duration::ZERO..=MAX_LEASE_DELAY)
+                })?
+                .unwrap_or_default(),
             threads: given
                 .get("threads", |text| values::number(text, 1..=256))?
                 .unwrap_or_else(default_threads),
@@ -277,6 +289,15 @@ fn master_key(given: &Given, name: &str) -> Result<Option<MasterKey>> {
             bytes.len()
         ))
     })
+}
+
+fn lease_timeout(text: &str) -> Result<Option<Duration>, String> {
+    // A timeout of 0 could as well mean "dead at once", so it is refused.
+    if text != "0" && values::switch(text) == Ok(false) {
+        return Ok(None);
+    }
+    let timeout = values::duration(text, Duration::from_secs(1)..=30 * DAY);
+    timeout.map(Some).map_err(|reason| format!("{reason}; `off` keeps no lease"))
 }
 
 fn default_threads() -> usize {

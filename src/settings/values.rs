@@ -43,7 +43,7 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 /// Units are powers of 1,024 in every spelling, as they are in Spark and Trino.
-pub(super) fn size(text: &str, range: RangeInclusive<u64>) -> Result<usize, String> {
+pub(crate) fn size(text: &str, range: RangeInclusive<u64>) -> Result<usize, String> {
     let malformed = || format!("{} is not a size such as 512k, 64MB or 1.5GiB", quoted(text));
     let (amount, unit) = split_amount(text).ok_or_else(malformed)?;
     let unit = unit.to_ascii_lowercase();
@@ -70,7 +70,7 @@ fn whole_units(bytes: u64) -> String {
 }
 
 /// One or more amounts with units, as in `90s` or `1m 30s`.
-pub(super) fn duration(text: &str, range: RangeInclusive<Duration>) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str, range: RangeInclusive<Duration>) -> Result<Duration, String> {
     let malformed = || format!("{} is not a duration such as 500ms, 30s or 5m", quoted(text));
     let mut seconds = 0.0;
     let mut rest = text;

@@ -1,6 +1,7 @@
 //! One root, whatever kind of store it is in.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -68,6 +69,20 @@ impl Root {
         matches!(self.backend, Backend::Folder(_))
     }
 
+    /// Where the root is, if it is on a file system.
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match &self.backend {
+            Backend::Folder(folder) => Some(folder.path()),
+            Backend::Remote(_) => None,
+        }
+    }
+
+    pub(crate) async fn is_missing_folder(&self) -> Result<bool> {
+        let Backend::Folder(folder) = &self.backend else { return Ok(false) };
+        let is_missing = blocking(folder, |folder| folder.is_missing()).await;
+        is_missing.map_err(|error| self.failed("look at", "", error))
+    }
+
     /// Whether new objects should go here. Asking about a root that is down also has it probed
     /// now and then, in the background, which is how it comes back.
     pub(super) fn is_usable(self: &Arc<Self>) -> bool {
@@ -130,6 +145,16 @@ impl Root {
         .map_err(|error| self.failed("write", key, error))
     }
 
+    /// Like `overwrite`, but gives up on a store that fails within seconds.
+    pub(crate) async fn overwrite_briefly(&self, key: &str, content: Bytes) -> Result<()> {
+        let Backend::Remote(remote) = &self.backend else {
+            return self.overwrite(key, content).await;
+        };
+        key::check(key)?;
+        let written = remote.overwrite_briefly(key, content).await;
+        written.map_err(|error| self.failed("write", key, error))
+    }
+
     /// The keys below a prefix of whole segments, at any depth and in no set order.
     pub(crate) async fn list(&self, prefix: &str) -> Result<Vec<String>> {
         let prefix = prefix.trim_end_matches('/');
@@ -182,7 +207,7 @@ impl fmt::Debug for Root {
     }
 }
 
-async fn blocking<T: Send + 'static>(
+pub(super) async fn blocking<T: Send + 'static>(
     folder: &Arc<Folder>,
     work: impl FnOnce(&Arc<Folder>) -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -6,7 +6,7 @@ use futures::future::{join_all, try_join_all};
 
 use super::Tracker;
 use crate::client::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::limits::MAX_MAPS;
 use crate::logging::warning;
 use crate::store::Root;
@@ -16,9 +16,14 @@ impl Tracker {
     /// called again, for attempts that were still running.
     pub async fn delete_shuffle(&self, id: u32) -> Result<()> {
         self.run_as_driver(|tracker| {
-            let removed = tracker.0.table.write().shuffles.remove(&id);
-            let maps = removed.map_or(MAX_MAPS, |entry| entry.shuffle.maps());
-            delete_under(tracker.0.context.clone(), tracker.shuffle_key(id).key_prefixes(maps))
+            let mut table = tracker.0.table.write();
+            let maps = table.shuffles.remove(&id).map_or(MAX_MAPS, |entry| entry.shuffle.maps());
+            if table.shuffles.is_empty() {
+                tracker.0.lease.stop_renewing();
+            }
+            drop(table);
+            let prefixes = tracker.shuffle_key(id).key_prefixes(maps);
+            async move { tracker.delete_outputs(&prefixes).await }
         })
         .await
     }
@@ -28,24 +33,53 @@ impl Tracker {
     pub async fn delete_all(&self) -> Result<()> {
         self.run_as_driver(|tracker| async move {
             let state = &tracker.0;
-            state.table.write().shuffles.clear();
-            delete_under(state.context.clone(), state.application.key_prefixes()).await?;
+            {
+                let mut table = state.table.write();
+                table.shuffles.clear();
+                state.lease.stop_renewing();
+            }
+            tracker.delete_outputs(&state.application.key_prefixes()).await?;
             // Last, since a snapshot is how a later process finds what is left.
             tracker.delete_own_snapshots().await
         })
         .await
     }
+
+    /// The lease stays where objects do, so that a sweep knows them for a dead application's.
+    async fn delete_outputs(&self, prefixes: &[String]) -> Result<()> {
+        let (context, lease) = (&self.0.context, &self.0.lease);
+        in_each_root(context, |root| async move {
+            delete_in(root, prefixes).await?;
+            lease.remove_from(root).await.unwrap_or_else(|error| note_failure(context, &error));
+            Ok(())
+        })
+        .await
+    }
+}
+
+pub(super) async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
+    in_each_root(&context, |root| delete_in(root, &prefixes)).await
 }
 
 /// A root that is down does not keep the others from being cleaned.
-pub(super) async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
-    let roots = context.stores.all().iter();
-    let outcomes = join_all(roots.map(|root| delete_in(root, &prefixes))).await;
+async fn in_each_root<'a, F>(context: &'a Context, clean: impl Fn(&'a Root) -> F) -> Result<()>
+where
+    F: Future<Output = Result<()>>,
+{
+    let mut cleanings = Vec::new();
+    for root in context.stores.all() {
+        cleanings.push(clean(root));
+    }
+    let outcomes = join_all(cleanings).await;
     for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-        context.counters.failed_deletes.add(1);
-        warning!("a clean-up may have left objects behind: {error}");
+        note_failure(context, error);
     }
     outcomes.into_iter().collect()
+}
+
+fn note_failure(context: &Context, error: &Error) {
+    context.counters.failed_deletes.add(1);
+    warning!("a clean-up may have left objects behind: {error}");
 }
 
 /// Lists everything first, which spares what a rerun of the shuffle writes meanwhile.

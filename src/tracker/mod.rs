@@ -3,6 +3,7 @@
 mod clean_up;
 mod copy;
 mod cost;
+mod lease;
 mod merging;
 mod packs;
 mod plans;
@@ -25,6 +26,7 @@ use crate::format::shuffle::{Application, Shuffle, ShuffleKey};
 use crate::format::snapshot::MapOutput;
 use crate::limits::{self, MAX_METADATA_BYTES};
 use crate::random;
+use lease::Keeper;
 use table::Table;
 
 /// Records which attempt of each map counts, and plans reads from those.
@@ -34,7 +36,11 @@ use table::Table;
 /// reads the same records whatever the tracker is told later. Objects of losing and replaced
 /// attempts stay until their shuffle is deleted.
 ///
-/// Clones are the same tracker, and any thread may use it. Dropping it deletes nothing.
+/// While it has a shuffle, it keeps a lease in each root, which tells `dovetail sweep` that the
+/// application is alive.
+///
+/// Clones are the same tracker, and any thread may use it. Dropping it deletes nothing, but lets
+/// the lease run out.
 #[derive(Clone)]
 pub struct Tracker(Arc<State>);
 
@@ -43,9 +49,18 @@ struct State {
     application: Application,
     is_mirror: bool,
     table: RwLock<Table>,
+    /// Started and stopped under the table's lock.
+    lease: Keeper,
     /// The prefixes of this tracker's snapshots. Held while saving, so the last save is the newest.
     snapshots: tokio::sync::Mutex<BTreeSet<String>>,
     relocating: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    FirstDriver,
+    LaterDriver,
+    Mirror,
 }
 
 impl Tracker {
@@ -54,21 +69,26 @@ impl Tracker {
     pub fn new(client: &Client, application: &str) -> Result<Self> {
         let application =
             Application::new(application, random::nonce()?, client.0.settings.prefixes);
-        Ok(Self::empty(client, application, false))
+        Ok(Self::empty(client, application, Role::FirstDriver))
     }
 
     /// Makes a table for one shuffle in a process other than its driver, which is given the
     /// locations and plans for itself. A mirror cannot delete, move or save anything.
     pub fn mirror(client: &Client, shuffle: &Shuffle) -> Result<Self> {
-        let mirror = Self::empty(client, shuffle.key.application.clone(), true);
+        let mirror = Self::empty(client, shuffle.key.application.clone(), Role::Mirror);
         mirror.0.table.write().add_shuffle(shuffle.clone())?;
         Ok(mirror)
     }
 
-    fn empty(client: &Client, application: Application, is_mirror: bool) -> Self {
+    fn empty(client: &Client, application: Application, role: Role) -> Self {
         let (table, snapshots, relocating) = Default::default();
-        let context = client.0.clone();
-        Self(Arc::new(State { context, application, is_mirror, table, snapshots, relocating }))
+        let (context, is_mirror) = (client.0.clone(), role == Role::Mirror);
+        let lease = match role {
+            Role::Mirror => Keeper::default(),
+            _ => Keeper::new(&context, &application, role == Role::LaterDriver),
+        };
+        let state = State { context, application, is_mirror, table, lease, snapshots, relocating };
+        Self(Arc::new(state))
     }
 
     /// Adds a shuffle, and returns the descriptor that its writers need.
@@ -77,7 +97,12 @@ impl Tracker {
     /// good for their maps.
     pub fn register_shuffle(&self, id: u32, maps: u32, partitions: u32) -> Result<Shuffle> {
         let shuffle = Shuffle::new(self.shuffle_key(id), maps, partitions)?;
-        self.0.table.write().add_shuffle(shuffle)
+        let mut table = self.0.table.write();
+        let shuffle = table.add_shuffle(shuffle)?;
+        if maps > 0 {
+            self.0.lease.hold();
+        }
+        Ok(shuffle)
     }
 
     /// A registered shuffle's descriptor. Here and in all other calls but

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::Tracker;
 use super::clean_up::delete_under;
+use super::{Role, Tracker};
 use crate::client::{Client, Context};
 use crate::error::{Error, Result};
 use crate::format::snapshot::Snapshot;
@@ -28,7 +28,7 @@ impl Tracker {
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
         let Snapshot { application, shuffles, packs } = Snapshot::decode(snapshot)?;
-        let tracker = Self::empty(client, application, false);
+        let tracker = Self::empty(client, application, Role::LaterDriver);
         for (shuffle, outputs) in shuffles {
             tracker.register_shuffle(shuffle.id(), shuffle.maps(), shuffle.partitions())?;
             for output in outputs {

@@ -18,6 +18,7 @@ use rustix::io::Errno;
 use tokio_util::sync::CancellationToken;
 
 use super::errors;
+use super::listing::Page;
 use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 pub(super) use ranges::RangeReader;
@@ -37,6 +38,14 @@ pub(super) struct Folder {
 impl Folder {
     pub(super) fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
         Self { path, device: Mutex::new(None), counters }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn is_missing(&self) -> Result<bool> {
+        Ok(self.open_root()?.is_none())
     }
 
     pub(super) fn read_tail(&self, key: &str, max: usize) -> Result<(u64, Bytes)> {
@@ -77,6 +86,17 @@ impl Folder {
             self.check_mounted()?;
         }
         Ok(keys)
+    }
+
+    /// What one folder holds.
+    pub(super) fn page(&self, prefix: &str) -> Result<Page> {
+        self.counters.lists.add(1);
+        if let Some(mut trail) = self.open_root()?
+            && unless_gone(trail.descend(prefix)).map_err(explain)?.is_some()
+        {
+            return trail.page().map_err(explain);
+        }
+        self.check_mounted().map(|()| Page::default())
     }
 
     /// Goes on after a failure, so that as little as possible is left, and reports the first.

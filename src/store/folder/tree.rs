@@ -3,9 +3,12 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, UNIX_EPOCH};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
+use rustix::fs::{AtFlags, Dir, DirEntry, FileType, Mode, OFlags};
 use rustix::io::Errno;
+
+use crate::store::listing::{Entry, Page};
 
 /// Deeper than any key, and shallow enough for the stack.
 const MAX_DEPTH: usize = 32;
@@ -146,11 +149,43 @@ impl Trail {
         }
     }
 
+    /// What the folder at the end of the trail holds.
+    pub(super) fn page(&self) -> io::Result<Page> {
+        let (prefix, mut page) = (self.prefix(), Page::default());
+        for entry in self.entries()? {
+            let name = entry.file_name();
+            if name == c"." || name == c".." {
+                continue;
+            }
+            let status = rustix::fs::statat(self.end(), name, AtFlags::SYMLINK_NOFOLLOW);
+            let Some(status) = unless_gone(status.map_err(io::Error::from))? else { continue };
+            let key = format!("{prefix}{}", name.to_string_lossy());
+            match FileType::from_raw_mode(status.st_mode) {
+                FileType::Directory => page.folders.push(key),
+                FileType::RegularFile => {
+                    let since_epoch = Duration::from_secs(status.st_mtime.try_into().unwrap_or(0));
+                    let (bytes, modified) = (status.st_size as u64, UNIX_EPOCH + since_epoch);
+                    page.entries.push(Entry { key, bytes, modified, is_object: true });
+                }
+                _ => page.entries.push(Entry::other(key)),
+            }
+        }
+        Ok(page)
+    }
+
+    fn prefix(&self) -> String {
+        self.names.iter().flat_map(|name| [name, "/"]).collect()
+    }
+
+    fn entries(&self) -> io::Result<Vec<DirEntry>> {
+        let entries = Dir::read_from(self.end()).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        Ok(unless_gone(entries.map_err(io::Error::from))?.unwrap_or_default())
+    }
+
     /// Adds the key of each plain file below the end of the trail.
     pub(super) fn collect_keys(&mut self, keys: &mut Vec<String>) -> io::Result<()> {
-        let prefix: String = self.names.iter().flat_map(|name| [name, "/"]).collect();
-        let entries = Dir::read_from(self.end()).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-        for entry in unless_gone(entries.map_err(io::Error::from))?.unwrap_or_default() {
+        let prefix = self.prefix();
+        for entry in self.entries()? {
             let name = match entry.file_name().to_str() {
                 Ok("." | "..") | Err(_) => continue,
                 Ok(name) => name,

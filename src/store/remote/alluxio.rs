@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use object_store::client::HttpResponse;
 use object_store::list::PaginatedListStore;
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path;
@@ -82,8 +83,12 @@ impl Service for Alluxio {
         self.proxy.delete_one(path).await
     }
 
-    async fn open_uploads(&self, path: &Path) -> Result<Vec<String>, Failure> {
-        self.proxy.open_uploads(path).await
+    fn lists_uploads(&self) -> bool {
+        true
+    }
+
+    async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {
+        self.proxy.list_uploads(query).await
     }
 }
 

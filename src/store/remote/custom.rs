@@ -71,10 +71,6 @@ impl Service for Custom {
         Ok(self.store.delete(path).await?)
     }
 
-    async fn open_uploads(&self, _: &Path) -> Result<Vec<String>, Failure> {
-        Ok(Vec::new())
-    }
-
     fn reads_suffixes(&self) -> bool {
         false
     }

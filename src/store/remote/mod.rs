@@ -12,6 +12,7 @@ mod failure;
 mod folders;
 mod gcs;
 mod hdfs;
+mod listing;
 mod oauth;
 mod race;
 mod read;
@@ -31,7 +32,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use bytes::Bytes;
 use futures::StreamExt;
 use object_store::PutPayload;
-use object_store::list::PaginatedListOptions;
 use object_store::path::Path;
 use tokio::runtime::Handle;
 
@@ -87,6 +87,11 @@ impl Remote {
         Ok(self.requests.patient(Verb::Put).run(|| self.put_once(&path, &content)).await?)
     }
 
+    pub(super) async fn overwrite_briefly(&self, key: &str, content: Bytes) -> Result<()> {
+        let (path, content) = (self.path(key)?, PutPayload::from(content));
+        Ok(self.requests.brief(Verb::Put).run(|| self.put_once(&path, &content)).await?)
+    }
+
     async fn put_once(&self, path: &Path, content: &PutPayload) -> Result<(), Failure> {
         self.service
             .objects()
@@ -94,31 +99,6 @@ impl Remote {
             .await?;
         self.requests.counters.bytes_written.add(content.content_length() as u64);
         Ok(())
-    }
-
-    pub(super) async fn list(&self, prefix: &str) -> Result<Vec<String>> {
-        let slash = if prefix.is_empty() { "" } else { "/" };
-        let start = format!("{}{prefix}{slash}", self.prefix);
-        let mut keys = Vec::new();
-        let mut page_token = None;
-        loop {
-            let attempt = || async {
-                let page_token = page_token.clone();
-                let options = PaginatedListOptions { page_token, ..Default::default() };
-                Ok(self.service.pages().list_paginated(Some(&start), options).await?)
-            };
-            let page = self.requests.patient(Verb::List).run(attempt).await?;
-            for object in &page.result.objects {
-                let name = object.location.as_ref();
-                if name.starts_with(&start) {
-                    keys.push(name[self.prefix.len()..].to_owned());
-                }
-            }
-            page_token = page.page_token;
-            if page_token.is_none() {
-                return Ok(keys);
-            }
-        }
     }
 
     pub(super) async fn delete(&self, keys: &[String]) -> Result<()> {

@@ -9,7 +9,6 @@ use http::header::{CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, RANGE};
 use http::response::Parts;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use object_store::client::{HttpError, HttpRequest, HttpResponse, HttpResponseBody, HttpService};
-use object_store::path::Path;
 
 use super::failure::{Cause, Failure};
 use super::transport::Transport;
@@ -185,14 +184,4 @@ pub(super) async fn text(body: HttpResponseBody) -> Result<String, Failure> {
 pub(super) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = xml.split_once(&format!("<{name}>"))?;
     Some(rest.split_once('<')?.0)
-}
-
-/// The ids of this object's uploads, in a listing of multipart uploads.
-pub(super) fn upload_ids(listing: &str, path: &Path) -> Vec<String> {
-    // The root's prefix may come back escaped, but the last segment is always plain.
-    let name = path.filename().unwrap_or_default();
-    let uploads = listing.split("<Upload>").skip(1).filter(|upload| {
-        element(upload, "Key").is_some_and(|key| key.rsplit('/').next() == Some(name))
-    });
-    uploads.filter_map(|upload| element(upload, "UploadId")).map(Into::into).collect()
 }

@@ -1,7 +1,7 @@
 //! What is special to one kind of store.
 
 use async_trait::async_trait;
-use object_store::client::{HttpClient, HttpConnector};
+use object_store::client::{HttpClient, HttpConnector, HttpResponse};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
@@ -11,6 +11,7 @@ use object_store::{
 };
 
 use super::failure::Failure;
+use crate::error::Error;
 
 /// One bucket. Each call is a single attempt: the stores' own retries are off.
 #[async_trait]
@@ -28,8 +29,14 @@ pub(in crate::store) trait Service: Send + Sync {
     /// Deletes an object without the bulk call, which not every store has.
     async fn delete_one(&self, path: &Path) -> Result<(), Failure>;
 
-    /// The ids of the unfinished multipart uploads of exactly this object.
-    async fn open_uploads(&self, path: &Path) -> Result<Vec<String>, Failure>;
+    fn lists_uploads(&self) -> bool {
+        false
+    }
+
+    /// Sends S3's `ListMultipartUploads` with this query, since `object_store` has no call for it.
+    async fn list_uploads(&self, _query: &str) -> Result<HttpResponse, Failure> {
+        Err(Error::internal("the store cannot list uploads").into())
+    }
 
     async fn abort_upload(&self, path: &Path, id: &MultipartId) -> Result<(), Failure> {
         Ok(self.uploads().abort_multipart(path, id).await?)

@@ -336,7 +336,7 @@ impl Object {
             Err(failure) => return Err(failure.into()),
         }
         // The object is whole whether or not this works.
-        let _ = self.unless_stopped(self.abort_strays(&path)).await;
+        let _ = self.unless_stopped(self.abort_strays()).await;
         Ok(())
     }
 
@@ -347,13 +347,13 @@ impl Object {
         let path = self.remote.path(&self.key)?;
         let mut outcome = Ok(());
         if let Some(Ok(id)) = self.upload_id.get() {
-            outcome = self.abort_upload(&path, id).await;
+            outcome = self.remote.abort_upload(&self.key, id).await;
         }
         if self.may_exist.load(Ordering::Relaxed) {
             let attempts = self.remote.requests.patient(Verb::Delete);
             outcome = outcome.and(self.remote.delete_one(&path, attempts).await);
         }
-        outcome = outcome.and(self.abort_strays(&path).await);
+        outcome = outcome.and(self.abort_strays().await);
         if self.upload_id.initialized() || self.may_exist.load(Ordering::Relaxed) {
             outcome?;
             return self.remote.remove_empty_folders(std::slice::from_ref(&self.key)).await;
@@ -361,19 +361,11 @@ impl Object {
         outcome
     }
 
-    async fn abort_upload(&self, path: &Path, id: &String) -> Result<(), Failure> {
-        let attempt = || self.remote.service.abort_upload(path, id);
-        match self.remote.requests.patient(Verb::Delete).run(attempt).await {
-            Err(failure) if matches!(failure.cause, Cause::NoUpload | Cause::NoObject) => Ok(()),
-            result => result,
-        }
-    }
-
-    async fn abort_strays(&self, path: &Path) -> Result<(), Failure> {
+    async fn abort_strays(&self) -> Result<(), Failure> {
         if self.may_have_strays.load(Ordering::Relaxed) {
-            let list = || self.remote.service.open_uploads(path);
-            for id in self.remote.requests.brief(Verb::List).run(list).await? {
-                self.abort_upload(path, &id).await?;
+            let uploads = self.remote.open_uploads(&self.key).await?;
+            for upload in uploads.into_iter().filter(|upload| upload.key == self.key) {
+                self.remote.abort_upload(&self.key, &upload.id).await?;
             }
         }
         Ok(())

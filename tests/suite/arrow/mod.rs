@@ -30,7 +30,7 @@ struct Job {
 impl Job {
     fn new(maps: u32, partitions: u32, settings: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let root = [("root", folder.path().to_str().unwrap())];
+        let root = [("root", folder.path().to_str().unwrap()), crate::support::job::NO_LEASE];
         let client = Client::new(root.iter().chain(settings).copied()).unwrap();
         let tracker = Tracker::new(&client, "arrow").unwrap();
         let shuffle = tracker.register_shuffle(0, maps, partitions).unwrap();

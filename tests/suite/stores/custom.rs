@@ -6,9 +6,11 @@ use dovetail::object_store::{Error, ObjectStore};
 use dovetail::{Client, ErrorKind};
 
 use super::{Job, MIB, assert_fails};
+use crate::support::job::NO_LEASE;
 use crate::support::plugged::Plugged;
 
-const SETTINGS: [(&str, &str); 2] = [("root", "custom://mine/x"), ("compression", "none")];
+const SETTINGS: [(&str, &str); 3] =
+    [("root", "custom://mine/x"), ("compression", "none"), NO_LEASE];
 
 fn plugged() -> (Arc<Plugged>, Job) {
     let store = Arc::new(Plugged::default());

@@ -3,7 +3,7 @@
 mod alluxio;
 mod azure;
 mod bad_replies;
-mod conformance;
+pub mod conformance;
 mod credentials;
 mod custom;
 mod environment;
@@ -21,6 +21,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use dovetail::{Client, Error, ErrorKind, Reader, Result, Shuffle, Tracker, Writer, WriterOptions};
+
+use crate::support::job::NO_LEASE;
 
 const MIB: usize = 1 << 20;
 const PARTITIONS: u32 = 4;
@@ -89,6 +91,7 @@ impl Job {
 
 fn changed(mut settings: Settings, changes: &[(&str, &str)]) -> Settings {
     settings.push(("compression".into(), "none".into()));
+    settings.push((NO_LEASE.0.into(), NO_LEASE.1.into()));
     settings.retain(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
     settings.extend(changes.iter().map(|&(name, value)| (name.into(), value.into())));
     settings

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use super::oauth::TokenService;
@@ -25,6 +27,7 @@ pub struct GcsServer {
 #[derive(Default)]
 pub struct Bucket {
     pub objects: BTreeMap<String, Bytes>,
+    times: BTreeMap<String, DateTime<Utc>>,
     /// By id: the object's name, and its parts by number.
     pub uploads: BTreeMap<String, (String, BTreeMap<String, Bytes>)>,
 }
@@ -58,6 +61,9 @@ impl Bucket {
         let hash = call.header("x-goog-hash").strip_prefix("crc32c=");
         if hash.is_some_and(|hash| hash != crc32c(&call.body)) {
             return refusal(400, "CrcMismatch");
+        }
+        if has_body {
+            self.times.insert(name.into(), SystemTime::now().into());
         }
         if call.query.contains_key("uploadId") {
             return self.continue_upload(call);
@@ -126,8 +132,9 @@ impl Bucket {
             last = escape(name);
             page += &format!(
                 "<Contents><Key>{last}</Key><Size>{}</Size>\
-                 <LastModified>2026-01-01T00:00:00.000Z</LastModified></Contents>",
-                content.len()
+                 <LastModified>{}</LastModified></Contents>",
+                content.len(),
+                self.times[name].to_rfc3339()
             );
         }
         if found.next().is_some() {

@@ -15,6 +15,8 @@ pub type Input = Vec<(u32, Vec<u8>)>;
 pub type Output = BTreeMap<(u32, u32), Vec<Vec<u8>>>;
 
 pub const KEY: &str = "000102030405060708090a0b0c0d0e0f";
+/// For tests that count files or requests, which a lease joins at a moment of its own.
+pub const NO_LEASE: (&str, &str) = ("default.lease.timeout", "off");
 
 pub struct Job {
     pub client: Client,
@@ -55,7 +57,7 @@ impl Job {
 }
 
 pub fn client_on(root: &Path, settings: &[(&str, &str)]) -> Client {
-    let root = [("root", root.to_str().unwrap())];
+    let root = [("root", root.to_str().unwrap()), NO_LEASE];
     Client::new(root.iter().chain(settings).copied()).unwrap()
 }
 

@@ -123,11 +123,6 @@ impl Service for Azure {
         Ok(())
     }
 
-    /// Blocks are staged under the blob's name, with no upload to open.
-    async fn open_uploads(&self, _: &Path) -> Result<Vec<String>, Failure> {
-        Ok(Vec::new())
-    }
-
     /// Deleting a blob discards its staged blocks, which would otherwise be billed for a week.
     async fn abort_upload(&self, path: &Path, _: &String) -> Result<(), Failure> {
         self.delete_one(path).await

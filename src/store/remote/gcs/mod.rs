@@ -16,13 +16,12 @@ use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
 use super::checksum;
 use super::failure::{Cause, Failure};
 use super::oauth::{Provider, Renewing};
-use super::replies::{self, Dialect, Interpreter, Refusal};
+use super::replies::{Dialect, Interpreter, Refusal};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::{Environment, Variables};
@@ -111,16 +110,17 @@ impl Service for Gcs {
         Ok(self.store.delete(path).await?)
     }
 
-    /// `object_store` has no call for this.
-    async fn open_uploads(&self, path: &Path) -> Result<Vec<String>, Failure> {
-        let prefix = utf8_percent_encode(path.as_ref(), NON_ALPHANUMERIC);
+    fn lists_uploads(&self) -> bool {
+        true
+    }
+
+    async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {
         let credential = self.store.credentials().get_credential().await?;
-        let request = http::Request::get(format!("{}?uploads&prefix={prefix}", self.bucket_url))
+        let request = http::Request::get(format!("{}?{query}", self.bucket_url))
             .header(AUTHORIZATION, format!("Bearer {}", credential.bearer))
             .body(HttpRequestBody::empty())
             .map_err(|error| Error::invalid(error.to_string()))?;
-        let listing = replies::text(self.http.execute(request).await?.into_body()).await?;
-        Ok(replies::upload_ids(&listing, path))
+        Ok(self.http.execute(request).await?)
     }
 
     fn bulk_delete_keys(&self) -> usize {

@@ -11,6 +11,7 @@ mod write;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use async_trait::async_trait;
 use futures::StreamExt;
@@ -69,7 +70,9 @@ impl Hdfs {
             if entry.isdir {
                 folders.push(entry.path);
             } else if let Ok(path) = Path::parse(entry.path) {
-                files.push(metadata(path, entry.length as u64));
+                let modified = UNIX_EPOCH + Duration::from_millis(entry.modification_time);
+                let last_modified = modified.into();
+                files.push(ObjectMeta { last_modified, ..metadata(path, entry.length as u64) });
             }
         }
         Ok(())
@@ -108,11 +111,6 @@ impl Service for Hdfs {
         self.writes.delete(&name).await?;
         self.writes.delete_strays().await;
         Ok(())
-    }
-
-    /// Opening an upload sends nothing, so none can go astray.
-    async fn open_uploads(&self, _: &Path) -> Result<Vec<String>, Failure> {
-        Ok(Vec::new())
     }
 }
 
@@ -189,22 +187,23 @@ impl MultipartStore for Hdfs {
 
 #[async_trait]
 impl PaginatedListStore for Hdfs {
-    /// One page holds all the files below the folder.
+    /// One page holds all the files below the folder, or with a delimiter, all that is in it.
     async fn list_paginated(
         &self,
         folder: Option<&str>,
-        _: PaginatedListOptions,
+        options: PaginatedListOptions,
     ) -> Result<PaginatedListResult> {
         let mut folders = vec![format!("/{}", folder.unwrap_or_default().trim_end_matches('/'))];
         let mut objects = Vec::new();
         while let Some(folder) = folders.pop() {
             match self.list_folder(&folder, &mut objects, &mut folders).await {
                 Err(failure) if failure.cause != Cause::NoObject => return Err(failure.into()),
+                _ if options.delimiter.is_some() => break,
                 _ => {}
             }
         }
-        let result =
-            ListResult { objects, common_prefixes: Vec::new(), extensions: Default::default() };
+        let common_prefixes = folders.iter().filter_map(|path| Path::parse(path).ok()).collect();
+        let result = ListResult { objects, common_prefixes, extensions: Default::default() };
         Ok(PaginatedListResult { result, page_token: None })
     }
 }

@@ -10,15 +10,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsAuthorizer};
-use object_store::client::{HttpRequest, HttpRequestBody, HttpService};
+use object_store::client::{HttpRequest, HttpRequestBody, HttpResponse, HttpService};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use object_store::{Attribute, Attributes, ObjectStore, ObjectStoreExt};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::failure::Failure;
-use super::replies::{Interpreter, text, upload_ids};
+use super::replies::Interpreter;
 use super::service::{Service, no_retries};
 use super::transport::Transport;
 use super::variables::Environment;
@@ -121,17 +120,19 @@ impl Service for S3 {
         Ok(self.without_bulk_delete.delete(path).await?)
     }
 
-    /// `object_store` has no call for this.
-    async fn open_uploads(&self, path: &Path) -> Result<Vec<String>, Failure> {
-        let prefix = utf8_percent_encode(path.as_ref(), NON_ALPHANUMERIC);
-        let url = format!("{}?prefix={prefix}&uploads=", self.access.bucket_url);
+    fn lists_uploads(&self) -> bool {
+        true
+    }
+
+    async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {
+        let url = format!("{}?{query}", self.access.bucket_url);
         let mut request: HttpRequest = http::Request::get(url)
             .body(HttpRequestBody::empty())
             .map_err(|error| Error::invalid(error.to_string()))?;
         let credential = self.store.credentials().get_credential().await?;
         AwsAuthorizer::new(&credential, "s3", &self.access.region)
             .try_authorize(&mut request, None)?;
-        Ok(upload_ids(&text(self.http.call(request).await?.into_body()).await?, path))
+        Ok(self.http.call(request).await?)
     }
 
     fn attributes(&self) -> Attributes {

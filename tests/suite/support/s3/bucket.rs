@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -16,16 +16,35 @@ use super::faults::Effect;
 
 const SMALLEST_PART: usize = 5 << 20;
 const PAGE: usize = 1000;
+/// Small, so that a few uploads take several pages.
+const UPLOADS_PAGE: usize = 2;
 
 #[derive(Default)]
 pub struct Contents {
     pub objects: BTreeMap<String, Bytes>,
     /// By id.
     pub uploads: BTreeMap<String, OpenUpload>,
+    /// When each key was last written. One that came by a control command is always new.
+    pub times: BTreeMap<String, SystemTime>,
+    /// How far this store's clock is from the machine's.
+    pub skew_seconds: i64,
+}
+
+impl Contents {
+    fn now(&self) -> SystemTime {
+        let skew = Duration::from_secs(self.skew_seconds.unsigned_abs());
+        if self.skew_seconds < 0 { SystemTime::now() - skew } else { SystemTime::now() + skew }
+    }
+
+    pub fn store(&mut self, key: String, content: Bytes) {
+        self.times.insert(key.clone(), self.now());
+        self.objects.insert(key, content);
+    }
 }
 
 pub struct OpenUpload {
     pub key: String,
+    pub started: SystemTime,
     parts: BTreeMap<i32, (ETag, Bytes)>,
 }
 
@@ -57,7 +76,7 @@ impl S3 for Bucket {
         S3Request { input, .. }: S3Request<dto::PutObjectInput>,
     ) -> Reply<dto::PutObjectOutput> {
         let content = drain(input.body).await?;
-        self.named(&input.bucket)?.objects.insert(input.key, content);
+        self.named(&input.bucket)?.store(input.key, content);
         let e_tag = Some(ETag::Strong(new_id()));
         Ok(S3Response::new(dto::PutObjectOutput { e_tag, ..Default::default() }))
     }
@@ -125,7 +144,7 @@ impl S3 for Bucket {
             .map(|(key, content)| dto::Object {
                 key: Some(key.clone()),
                 size: Some(content.len() as i64),
-                last_modified: Some(SystemTime::now().into()),
+                last_modified: Some(contents.times.get(key).map_or(contents.now(), |t| *t).into()),
                 ..Default::default()
             });
         let page: Vec<_> = found.by_ref().take(PAGE).collect();
@@ -143,8 +162,10 @@ impl S3 for Bucket {
         S3Request { input, .. }: S3Request<dto::CreateMultipartUploadInput>,
     ) -> Reply<dto::CreateMultipartUploadOutput> {
         let id = new_id();
-        let upload = OpenUpload { key: input.key.clone(), parts: BTreeMap::new() };
-        self.named(&input.bucket)?.uploads.insert(id.clone(), upload);
+        let mut contents = self.named(&input.bucket)?;
+        let (key, started) = (input.key.clone(), contents.now());
+        let upload = OpenUpload { key, started, parts: BTreeMap::new() };
+        contents.uploads.insert(id.clone(), upload);
         Ok(S3Response::new(dto::CreateMultipartUploadOutput {
             key: Some(input.key),
             upload_id: Some(id),
@@ -197,7 +218,7 @@ impl S3 for Bucket {
             return Err(s3_error!(InvalidPart, "All parts but the last must have one length"));
         }
         let content = parts.concat().into();
-        contents.objects.insert(input.key.clone(), content);
+        contents.store(input.key.clone(), content);
         contents.uploads.remove(&input.upload_id);
         Ok(S3Response::new(dto::CompleteMultipartUploadOutput {
             key: Some(input.key),
@@ -220,13 +241,26 @@ impl S3 for Bucket {
     ) -> Reply<dto::ListMultipartUploadsOutput> {
         let contents = self.named(&input.bucket)?;
         let prefix = input.prefix.unwrap_or_default();
-        let found = contents.uploads.iter().filter(|(_, upload)| upload.key.starts_with(&prefix));
-        let uploads = found.map(|(id, upload)| dto::MultipartUpload {
-            key: Some(upload.key.clone()),
-            upload_id: Some(id.clone()),
+        let after = input.key_marker.as_ref().zip(input.upload_id_marker.as_ref());
+        let all = contents.uploads.iter().map(|(id, upload)| (&upload.key, id, upload.started));
+        let mut found: Vec<_> = all
+            .filter(|(key, id, _)| key.starts_with(&prefix) && Some((*key, *id)) > after)
+            .collect();
+        found.sort();
+        let last = found.get(UPLOADS_PAGE).map(|_| found[UPLOADS_PAGE - 1]);
+        let uploads =
+            found.iter().take(UPLOADS_PAGE).map(|&(key, id, started)| dto::MultipartUpload {
+                key: Some(key.clone()),
+                upload_id: Some(id.clone()),
+                initiated: Some(started.into()),
+                ..Default::default()
+            });
+        Ok(S3Response::new(dto::ListMultipartUploadsOutput {
+            uploads: Some(uploads.collect()),
+            is_truncated: Some(last.is_some()),
+            next_key_marker: last.map(|last| last.0.clone()),
+            next_upload_id_marker: last.map(|last| last.1.clone()),
             ..Default::default()
-        });
-        let uploads = Some(uploads.collect());
-        Ok(S3Response::new(dto::ListMultipartUploadsOutput { uploads, ..Default::default() }))
+        }))
     }
 }

@@ -100,6 +100,8 @@ impl Server {
             ("s3.secret-key", SECRET_KEY),
             // Tests count requests, and on a busy machine any of them can look stalled.
             ("request.racing", "false"),
+            // A lease would join the counts at a moment of its own.
+            ("default.lease.timeout", "off"),
         ];
         settings.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
     }
@@ -114,11 +116,23 @@ impl Server {
     }
 
     pub fn put(&self, key: &str, content: impl Into<Bytes>) {
-        self.state.bucket.0.lock().objects.insert(key.to_owned(), content.into());
+        self.state.bucket.0.lock().store(key.to_owned(), content.into());
     }
 
     pub fn delete(&self, key: &str) {
         self.state.bucket.0.lock().objects.remove(key).expect("no such key");
+    }
+
+    /// Makes all that the bucket holds this much older.
+    pub fn age(&self, by: Duration) {
+        let mut contents = self.state.bucket.0.lock();
+        contents.times.values_mut().for_each(|time| *time -= by);
+        contents.uploads.values_mut().for_each(|upload| upload.started -= by);
+    }
+
+    /// Sets the store's clock ahead of the machine's, or behind it.
+    pub fn skew_clock(&self, seconds: i64) {
+        self.state.bucket.0.lock().skew_seconds = seconds;
     }
 
     /// The keys of the multipart uploads that are neither completed nor aborted.

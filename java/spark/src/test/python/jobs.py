@@ -53,7 +53,8 @@ class Jobs(unittest.TestCase):
         return session
 
     def objects(self) -> list[Path]:
-        return [path for path in self.root.rglob("*") if path.is_file()]
+        """In order, so the lease comes last."""
+        return sorted(path for path in self.root.rglob("*") if path.is_file())
 
     def finish(self, session: SparkSession) -> None:
         self.assertTrue(self.objects())

@@ -23,7 +23,10 @@ final class Job implements AutoCloseable {
   final Shuffle shuffle;
 
   Job(Map<String, String> settings, int maps, int partitions) {
-    client = new Client(settings);
+    Map<String, String> all = new HashMap<>(settings);
+    // A lease would join the files and requests that tests count, at a moment of its own.
+    all.put("default.lease.timeout", "off");
+    client = new Client(all);
     tracker = Tracker.create(client, "test");
     shuffle = tracker.registerShuffle(0, maps, partitions);
   }

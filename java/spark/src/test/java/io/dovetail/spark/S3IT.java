@@ -47,14 +47,15 @@ class S3IT {
   }
 
   @Test
-  void aSmallMapTakesOnePutAndEachBlockOneGet() {
-    try (TestSpark spark = start(".read.share=false")) {
+  void aSmallMapAndTheLeaseTakeOnePutAndEachBlockOneGet() {
+    try (TestSpark spark = start(".read.share=false", ".lease.timeout=1d")) {
       long puts = server.count("put");
       long gets = server.count("get");
       long lists = server.count("list");
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 4).collect());
+      TestSpark.await("the lease is written", () -> server.count("put") > puts + 3);
       assertEquals(
-          List.of(puts + 3, gets + 12, lists, 0L),
+          List.of(puts + 3 + 1, gets + 12, lists, 0L),
           List.of(
               server.count("put"),
               server.count("get"),

@@ -31,6 +31,8 @@ final class S3Server implements AutoCloseable {
         Stream.of(
             "spark.sql.adaptive.enabled=false",
             ".root=s3a://shuffle/jobs",
+            // A lease would take faults that are meant for tasks.
+            ".lease.timeout=off",
             ".s3.endpoint=" + endpoint,
             ".s3.access-key=dovetail-test",
             ".s3.secret-key=dovetail-test-secret");

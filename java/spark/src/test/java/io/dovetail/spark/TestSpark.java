@@ -163,8 +163,9 @@ final class TestSpark implements AutoCloseable {
     return tasks().stream().map(end -> end.taskMetrics()).mapToLong(metric).sum();
   }
 
+  /** Leaves out the lease, which is written in the background. */
   List<Path> objects() {
-    return filesUnder(root);
+    return filesUnder(root).stream().filter(f -> !f.startsWith(root.resolve("leases"))).toList();
   }
 
   List<Path> objects(int shuffleId) {

@@ -23,7 +23,9 @@ final class Config {
       Map.of(
           // Pages arrive compressed and, under retry-policy=TASK, encrypted.
           "default.compression", "none",
-          "default.writer.memory", "48MiB");
+          "default.writer.memory", "48MiB",
+          // Each exchange is an application, and most end too soon to need a lease.
+          "default.lease.delay", "1m");
 
   /** Our names for settings of the built-in exchange, which people carry over. */
   private static final Map<String, String> BUILT_IN =

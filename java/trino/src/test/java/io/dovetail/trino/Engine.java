@@ -48,6 +48,8 @@ final class Engine implements AutoCloseable {
   /** The settings have no prefix. */
   Engine(Map<String, String> settings) {
     Map<String, String> properties = new HashMap<>();
+    // On a slow machine, a lease would join the files and requests that tests count.
+    properties.put("exchange.dovetail.default.lease.timeout", "off");
     settings.forEach((name, value) -> properties.put("exchange.dovetail." + name, value));
     coordinator = factory().create(properties);
     worker = factory().create(properties);

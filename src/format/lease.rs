@@ -1,0 +1,68 @@
+//! The small object that a live application keeps writing. The store's time on it is the heartbeat.
+
+use std::time::Duration;
+
+use super::envelope::Envelope;
+use super::shuffle::Application;
+use super::wire::Put;
+use crate::error::Result;
+
+const ENVELOPE: Envelope = Envelope { magic: *b"DVLS", name: "lease" };
+
+pub(crate) const FOLDER: &str = "leases";
+/// So many renewals in a row may fail before an application counts as dead.
+pub(crate) const RENEWALS_PER_TIMEOUT: u32 = 12;
+/// The longest that a driver may wait before it first writes its lease.
+pub(crate) const MAX_DELAY: Duration = Duration::from_secs(60);
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Lease {
+    pub application: Application,
+    /// How long the application may be silent. The holder states it, so no sweep can shorten it.
+    pub timeout: Duration,
+}
+
+impl Lease {
+    /// A lease has a prefix to itself, so that what a crashed write left there has an owner.
+    pub(crate) fn key(&self) -> String {
+        format!("{FOLDER}/{}/latest", self.application.name())
+    }
+
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        ENVELOPE.seal(|out| {
+            self.application.write(out);
+            out.varint(self.timeout.as_millis() as u64);
+            out.end_fields();
+        })
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        ENVELOPE.open_argument(bytes, |input| {
+            let application = Application::read(input)?;
+            let timeout = Duration::from_millis(input.varint()?);
+            input.no_fields()?;
+            Ok(Self { application, timeout })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_golden_lease_opens_and_is_what_is_written() {
+        let golden = include_bytes!("../../tests/golden/v1/lease/lease");
+        let application = Application::new("golden", 0x0123_4567_89ab_cdef, 16);
+        let lease = Lease { application, timeout: Duration::from_secs(3600) };
+        assert_eq!(lease.key(), "leases/golden-0123456789abcdef/latest");
+        assert_eq!(lease.to_bytes(), golden);
+        assert_eq!(Lease::from_bytes(golden).unwrap(), lease);
+        for place in 0..golden.len() {
+            let mut damaged = *golden;
+            damaged[place] ^= 1;
+            assert!(Lease::from_bytes(&damaged).is_err());
+            assert!(Lease::from_bytes(&golden[..place]).is_err());
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Keeps the application's lease in each root, for as long as it has a shuffle.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::client::Context;
+use crate::error::Result;
+use crate::format::lease::{Lease, RENEWALS_PER_TIMEOUT};
+use crate::format::shuffle::Application;
+use crate::logging::warning;
+use crate::store::Root;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(10);
+
+/// Dropping it stops the renewals, and leaves the lease to run out.
+#[derive(Default)]
+pub(super) struct Keeper {
+    /// One for each root, so that each can be swept alone. Empty if no lease is kept.
+    copies: Vec<Arc<LeaseCopy>>,
+    renewing: Mutex<Option<DropGuard>>,
+}
+
+struct LeaseCopy {
+    lease: Lease,
+    delay: Duration,
+    root: Arc<Root>,
+    runtime: Handle,
+    /// A root that should hold data already is not made: its absence tells of a missing mount.
+    may_make_root: bool,
+    /// Locked while the store is asked, so that no renewal lands after the removal.
+    may_exist: tokio::sync::Mutex<bool>,
+}
+
+impl Keeper {
+    /// `is_inherited` says that an earlier driver ran the application. Sends nothing.
+    pub(super) fn new(context: &Context, application: &Application, is_inherited: bool) -> Self {
+        let Some(timeout) = context.settings.lease_timeout else { return Self::default() };
+        let copy = |root: &Arc<Root>| LeaseCopy {
+            lease: Lease { application: application.clone(), timeout },
+            // Inherited data may be old enough for a sweep already.
+            delay: if is_inherited { Duration::ZERO } else { context.settings.lease_delay },
+            root: root.clone(),
+            runtime: context.runtime.handle.clone(),
+            may_make_root: !is_inherited && !root.is_draining(),
+            may_exist: is_inherited.into(),
+        };
+        let copies = context.stores.all().iter().map(copy).map(Arc::new).collect();
+        Self { copies, renewing: Mutex::default() }
+    }
+
+    /// Starts to write the lease in the background, unless that has begun.
+    pub(super) fn hold(&self) {
+        self.renewing.lock().get_or_insert_with(|| {
+            let stop = CancellationToken::new();
+            for copy in &self.copies {
+                copy.runtime.spawn(copy.clone().renew_until(stop.clone()));
+            }
+            stop.drop_guard()
+        });
+    }
+
+    pub(super) fn stop_renewing(&self) {
+        *self.renewing.lock() = None;
+    }
+
+    /// Deletes the lease from one root, unless it is held.
+    pub(super) async fn remove_from(&self, root: &Root) -> Result<()> {
+        let Some(copy) = self.copies.iter().find(|copy| copy.root.id() == root.id()) else {
+            return Ok(());
+        };
+        let is_held = || self.renewing.lock().is_some();
+        if is_held() {
+            return Ok(());
+        }
+        let mut may_exist = copy.may_exist.lock().await;
+        if *may_exist && !is_held() {
+            root.delete(vec![copy.lease.key()]).await?;
+            *may_exist = false;
+        }
+        Ok(())
+    }
+}
+
+impl LeaseCopy {
+    async fn renew_until(self: Arc<Self>, stop: CancellationToken) {
+        let interval = self.lease.timeout / RENEWALS_PER_TIMEOUT;
+        let mut last_renewal = Moment::now();
+        let mut pause = self.delay.min(interval);
+        while stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_some() {
+            pause = match self.renew(&stop).await {
+                Ok(()) => {
+                    self.warn_if_lapsed(last_renewal.elapsed());
+                    last_renewal = Moment::now();
+                    interval
+                }
+                Err(error) => {
+                    warning!(
+                        "cannot renew the lease, without which `dovetail sweep` will take this \
+                         application for dead: {error}"
+                    );
+                    RETRY_PAUSE.min(interval)
+                }
+            };
+        }
+    }
+
+    async fn renew(&self, stop: &CancellationToken) -> Result<()> {
+        let mut may_exist = self.may_exist.lock().await;
+        if stop.is_cancelled() || !self.may_make_root && self.root.is_missing_folder().await? {
+            return Ok(());
+        }
+        *may_exist = true;
+        self.root.overwrite_briefly(&self.lease.key(), self.lease.to_bytes().into()).await
+    }
+
+    /// Nothing more is needed: an output that was swept reads as lost, and its map runs again.
+    fn warn_if_lapsed(&self, silence: Duration) {
+        if silence > self.lease.timeout {
+            warning!(
+                "the lease {} was not renewed for {silence:.0?}, which is over `lease.timeout`: \
+                 if a sweep ran meanwhile, outputs are lost",
+                self.root.url(&self.lease.key())
+            );
+        }
+    }
+}
+
+/// The steady clock stops while a machine is suspended, and the wall clock can be set back.
+struct Moment(Instant, SystemTime);
+
+impl Moment {
+    fn now() -> Self {
+        Self(Instant::now(), SystemTime::now())
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.0.elapsed().max(self.1.elapsed().unwrap_or_default())
+    }
+}
