@@ -1,36 +1,150 @@
-//! `dovetail check`: tries the operations that Dovetail needs.
+//! `dovetail check`: tries the operations that Dovetail needs, and reports on each.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
+use serde_json::{Value, json};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use tokio_util::sync::CancellationToken;
 
 use super::text::{self, Table};
+use super::trial::{Step, Trial};
 use super::{Console, SettingOptions, Status};
-use crate::error::Result;
+use crate::client::Client;
+use crate::error::{Error, ErrorKind, Result};
+use crate::settings::parse_size;
 
-/// Try to write, read, list and delete in each root
+const EXAMPLES: &str = "\
+It writes below a new prefix, probe-<random>, and removes that again, also after Ctrl-C.
+
+Examples:
+  dovetail check /mnt/shuffle
+  dovetail check s3://bucket/shuffle --set s3.endpoint=http://minio:9000 --size 1g";
+
+/// Try every operation that Dovetail needs, and measure latency and throughput
 #[derive(Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Check {
     /// A folder, or a URL such as s3://bucket/shuffle [default: the setting `root`]
     #[arg(value_name = "ROOT")]
     roots: Vec<String>,
+    /// The size of the object that measures throughput: 17MiB to 64GiB
+    #[arg(long, default_value = "64MiB", value_parser = size)]
+    size: usize,
+}
+
+/// A smaller object could go up in one request.
+fn size(text: &str) -> Result<usize, String> {
+    parse_size(text, 17 << 20..=64 << 30)
 }
 
 impl Check {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let client = settings.client(&self.roots)?;
-        let roots = client.0.stores.all();
-        let progress = console.progress("checking", "roots");
-        progress.expect(roots.len() as u64);
-        let mut table = Table::new(&["ROOT", ">TIME"]);
-        for root in roots {
-            let started = std::time::Instant::now();
-            client.runtime().block_on(root.check())?;
-            table.row([root.url(""), text::time(started.elapsed())]);
-            progress.add(1, 0);
+        let interrupt = catch_interrupts(&client)?;
+        let (mut status, mut roots) = (Status::Fine, Vec::new());
+        for root in client.0.stores.all().iter().take_while(|_| !interrupt.is_cancelled()) {
+            let url = root.url("");
+            let progress = console.progress("checking", "steps");
+            let mut steps = Trial::new(&client, root, &interrupt, &progress).run(self.size);
+            drop(progress);
+            let was_interrupted = |error: &Error| error.kind() == ErrorKind::Cancelled;
+            steps.retain(|step| !step.outcome.as_ref().is_err_and(was_interrupted));
+            let needed = steps.iter().filter(|step| !step.is_optional);
+            let failure = needed.filter_map(|step| step.outcome.as_ref().err()).next();
+            if let (Status::Fine, Some(error)) = (status, failure) {
+                let is_lost = error.kind() == ErrorKind::OutputLost;
+                status = if is_lost { Status::Wrong } else { Status::of(error) };
+            }
+            print(&url, &steps, console);
+            let passed = failure.is_none() && !interrupt.is_cancelled();
+            let steps: Vec<_> = steps.iter().map(|step| to_json(&url, step)).collect();
+            roots.push(json!({"root": url, "passed": passed, "steps": steps}));
         }
-        console.table(&table);
-        console.line(format_args!("{} passed.", text::counted(roots.len() as u64, "root")));
-        console.json(|| json!({"passed": true}));
-        Ok(Status::Fine)
+        if interrupt.is_cancelled() {
+            status = Status::Interrupted;
+        }
+        console.line(match status {
+            Status::Fine => "Passed.",
+            Status::Interrupted => "Interrupted.",
+            _ => "Failed. Steps that need a failed one were not tried.",
+        });
+        console.json(|| json!({"passed": status == Status::Fine, "roots": roots}));
+        Ok(status)
+    }
+}
+
+/// The first signal fires the token, and a second ends the process.
+fn catch_interrupts(client: &Client) -> Result<CancellationToken> {
+    let (is_signalled, token) = (Arc::new(AtomicBool::new(false)), CancellationToken::new());
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, Status::Interrupted as _, is_signalled.clone())
+            .and_then(|_| flag::register(signal, is_signalled.clone()))
+            .map_err(|error| Error::internal(format!("cannot catch signals: {error}")))?;
+    }
+    let interrupt = token.clone();
+    client.runtime().spawn(async move {
+        while !is_signalled.load(Ordering::Relaxed) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        interrupt.cancel();
+    });
+    Ok(token)
+}
+
+fn median(times: &[Duration]) -> Duration {
+    times[times.len() / 2]
+}
+
+fn bytes_per_second(step: &Step, times: &[Duration]) -> Option<u64> {
+    step.bytes.map(|bytes| (bytes as f64 / median(times).as_secs_f64()) as u64)
+}
+
+fn print(url: &str, steps: &[Step], console: &Console) {
+    let mut table = Table::new(&["OPERATION", "RESULT", ">TIME", ">SLOWEST", ">THROUGHPUT"]);
+    let mut failures = Vec::new();
+    for step in steps {
+        let name = step.name.to_owned();
+        match &step.outcome {
+            Ok(times) => {
+                let slowest = times.last().filter(|_| times.len() > 1).copied().map(text::time);
+                let speed = bytes_per_second(step, times).map(|speed| text::bytes(speed) + "/s");
+                let figures = [Some(text::time(median(times))), slowest, speed];
+                table.row(
+                    [name, "ok".into()].into_iter().chain(figures.map(Option::unwrap_or_default)),
+                );
+            }
+            Err(error) => {
+                table.row([name, if step.is_optional { "warning" } else { "FAILED" }.into()]);
+                failures.push(format!("{}: {error}", step.name));
+                let permission = step.permission.missing(url, error);
+                failures.extend(permission.map(|name| format!("  Missing permission: {name}")));
+                if step.is_optional {
+                    failures.push("  Jobs will run, but a sweep will miss open uploads.".into());
+                }
+            }
+        }
+    }
+    console.line(url);
+    table.lines().chain(failures).for_each(|line| console.line(format!("  {line}")));
+}
+
+fn to_json(url: &str, step: &Step) -> Value {
+    match &step.outcome {
+        Ok(times) => json!({
+            "operation": step.name, "result": "ok",
+            "seconds": median(times).as_secs_f64(),
+            "slowest_seconds": times.last().map(Duration::as_secs_f64),
+            "bytes_per_second": bytes_per_second(step, times),
+        }),
+        Err(error) => json!({
+            "operation": step.name,
+            "result": if step.is_optional { "warning" } else { "failed" },
+            "error": error.to_string(),
+            "missing_permission": step.permission.missing(url, error),
+        }),
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::progress::{CLEAR_LINE, Progress};
 use super::text::{Table, plain};
+use crate::logging;
 
 pub(super) struct Console {
     is_json: bool,
@@ -71,4 +72,28 @@ impl Console {
         }
         errors
     }
+}
+
+/// Such as that a root is down, while its requests are tried again.
+pub(super) fn show_library_warnings() {
+    if log::set_logger(&LibraryWarnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
+struct LibraryWarnings;
+
+impl log::Log for LibraryWarnings {
+    /// Other crates may log secrets.
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target() == logging::TARGET
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        if self.enabled(record.metadata()) {
+            Console::new(false, false).warn(record.args());
+        }
+    }
+
+    fn flush(&self) {}
 }

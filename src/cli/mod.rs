@@ -2,12 +2,27 @@
 
 mod check;
 mod console;
+mod damage;
+mod inspect;
+mod key;
+mod life;
+mod ls;
+mod object;
+mod permission;
 mod progress;
+mod removal;
 mod replay;
+mod selection;
 mod settings;
+mod skew;
 mod status;
+mod survey;
+mod sweep;
 mod text;
+mod trial;
+mod verify;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind as UsageKind};
@@ -54,6 +69,10 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Check(check::Check),
+    Ls(ls::Ls),
+    Inspect(inspect::Inspect),
+    Verify(verify::Verify),
+    Sweep(sweep::Sweep),
     Replay(replay::Replay),
 }
 
@@ -61,6 +80,10 @@ impl Command {
     fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         match self {
             Self::Check(command) => command.run(settings, console),
+            Self::Ls(command) => command.run(settings, console),
+            Self::Inspect(command) => command.run(settings, console),
+            Self::Verify(command) => command.run(settings, console),
+            Self::Sweep(command) => command.run(settings, console),
             Self::Replay(command) => command.run(settings, console),
         }
     }
@@ -69,11 +92,13 @@ impl Command {
 /// Runs the command with this process's arguments. It is not part of the library's API.
 #[doc(hidden)]
 pub fn run_command() -> ExitCode {
-    let Arguments { command, settings, json, quiet } = match Arguments::try_parse() {
+    let words = with_settings_last(std::env::args_os());
+    let Arguments { command, settings, json, quiet } = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments,
         Err(error) => without_stray_value(error).exit(),
     };
     let console = Console::new(json, quiet);
+    console::show_library_warnings();
     let status = command.run(&settings, &console).unwrap_or_else(|error| {
         let status = Status::of(&error);
         console.warn(&error);
@@ -83,15 +108,38 @@ pub fn run_command() -> ExitCode {
     ExitCode::from(if console.finish() { status } else { Status::Fault } as u8)
 }
 
+/// Given `--set` on both sides of a subcommand, clap would keep only those after it.
+fn with_settings_last(mut words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let (mut others, mut settings) = (Vec::new(), Vec::new());
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        if text == "--" {
+            return others.into_iter().chain(settings).chain([word]).chain(words).collect();
+        } else if matches!(&*text, "--set" | "--conf" | "-s") {
+            settings.extend([word].into_iter().chain(words.next()));
+        } else if ["--set=", "--conf=", "-s"].iter().any(|start| text.starts_with(start)) {
+            settings.push(word);
+        } else {
+            others.push(word);
+        }
+    }
+    [others, settings].concat()
+}
+
 /// A stray word may be a secret, as in `--set s3.secret-key = SECRET`.
 fn without_stray_value(mut error: clap::Error) -> clap::Error {
     let is_option = |word: &str| word.starts_with('-') && !word.contains(char::is_whitespace);
-    if error.kind() == UsageKind::UnknownArgument
-        && let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand, ContextKind::InvalidValue]
     {
-        let shown = if is_option(word) { text::plain(word) } else { "...".to_owned() };
-        error.insert(ContextKind::InvalidArg, ContextValue::String(shown));
-        error.remove(ContextKind::Suggested);
+        let Some(ContextValue::String(word)) = error.get(kind) else { continue };
+        let is_stray = match error.kind() {
+            UsageKind::UnknownArgument => !is_option(word),
+            UsageKind::InvalidSubcommand => true,
+            _ => false,
+        };
+        let shown = if is_stray { "...".to_owned() } else { text::plain(word) };
+        error.insert(kind, ContextValue::String(shown));
     }
+    error.remove(ContextKind::Suggested);
     error
 }

@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES};
+use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES, Settings};
 
 const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
 
@@ -23,7 +23,22 @@ pub(super) struct SettingOptions {
 impl SettingOptions {
     /// `roots` are those given as arguments. They win over the settings file's.
     pub(super) fn client(&self, roots: &[String]) -> Result<Client> {
-        Client::new(self.pairs(roots)?)
+        let mut pairs = self.pairs(roots)?;
+        // Someone is waiting, and five minutes of retries would look like a hang.
+        pairs.push(("default.retry.timeout".to_owned(), "30s".to_owned()));
+        let resolved = Settings::resolve(pairs.clone())?;
+        if resolved.iter().all(|(name, _)| *name != "root") {
+            return Err(Error::invalid(
+                "no root is given: name a folder or a URL such as s3://bucket/shuffle, or a \
+                 --settings-file that sets `root`",
+            ));
+        }
+        if roots.is_empty() || resolved.iter().all(|(name, _)| *name != "draining-root") {
+            return Client::new(pairs);
+        }
+        // Roots that are named are the only ones meant.
+        let is_kept = |name: &str| !matches!(name, "draining-root" | "settings-file");
+        Client::new(resolved.into_iter().filter(|(name, _)| is_kept(name)))
     }
 
     /// Names and values, as a client takes them.
@@ -35,7 +50,8 @@ impl SettingOptions {
             })?;
             let name = name.trim();
             let own = ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
-            if !ENGINE_SWITCHES.contains(&name) {
+            // The last is the Trino plugin's own, and means nothing here.
+            if !ENGINE_SWITCHES.contains(&name) && own != Some("check-on-start") {
                 pairs.push((own.unwrap_or(name).to_owned(), value.to_owned()));
             }
         }

@@ -49,6 +49,11 @@ pub(super) fn time(time: Duration) -> String {
     }
 }
 
+/// For times that a store gives, which are in whole seconds.
+pub(super) fn age(age: Duration) -> String {
+    if age.as_secs() < 60 { format!("{} s", age.as_secs()) } else { time(age) }
+}
+
 /// Columns as wide as their cells.
 pub(super) struct Table {
     is_right_aligned: Vec<bool>,

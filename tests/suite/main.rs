@@ -1,6 +1,7 @@
 //! Tests through the public API, in one binary so that they link once.
 
 mod arrow;
+mod cli;
 mod damage;
 mod encryption;
 mod golden;

@@ -1,5 +1,6 @@
 //! What every store must do. To add one, give it a file in `places` and a line below.
 
+mod command;
 pub mod places;
 
 use std::time::{Duration, Instant};
@@ -30,6 +31,7 @@ macro_rules! conform {
             clean_up_spares_the_neighbours,
             a_snapshot_is_replaced_whole,
             signed_payloads_are_accepted,
+            a_lease_is_kept_until_the_end,
         );
     };
     (@cases $store:ident, $place:expr, #[$ignored:meta], $($case:ident,)*) => {
@@ -194,4 +196,12 @@ async fn signed_payloads_are_accepted(place: Place) {
     let job = place.job(&[("s3.sign-payload", "true")]);
     job.write(0, 50_000).await.unwrap();
     job.assert_intact(0..1, 50_000).await;
+}
+
+async fn a_lease_is_kept_until_the_end(place: Place) {
+    let job = place.job(&[("lease.timeout", "1h")]);
+    command::wait_for_leases(&place, 1).await;
+    job.write(0, 100).await.unwrap();
+    job.tracker.delete_all().await.unwrap();
+    assert_eq!(place.keys().await, [""; 0]);
 }

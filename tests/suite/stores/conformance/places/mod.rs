@@ -48,11 +48,11 @@ impl Place {
         Self { settings, inspector: Box::new(inspector), gets_for_a_tail: 1, plugged: None }
     }
 
-    pub fn job(&self, changes: &[(&str, &str)]) -> Job {
+    pub(in crate::stores) fn job(&self, changes: &[(&str, &str)]) -> Job {
         self.named_job("job", changes)
     }
 
-    pub fn named_job(&self, application: &str, changes: &[(&str, &str)]) -> Job {
+    pub(in crate::stores) fn named_job(&self, application: &str, changes: &[(&str, &str)]) -> Job {
         let settings = changed(self.settings.clone(), &[("retry.timeout", "30s")]);
         let stores = self.plugged.clone().map(|store| ("plugged", store));
         Job::of(application, Client::with_stores(changed(settings, changes), stores).unwrap())

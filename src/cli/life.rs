@@ -1,0 +1,71 @@
+//! Whether an application is alive.
+
+use std::time::{Duration, SystemTime};
+
+use super::survey::{Application, LeaseTerms};
+use crate::format::lease::RENEWALS_PER_TIMEOUT;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum State {
+    Live,
+    /// It has missed renewals, and its lease has not run out.
+    Late,
+    Dead,
+    /// Dead, but a later driver may carry on from its snapshot.
+    Saved,
+    /// It has no lease, and has not been silent for long enough to do without one.
+    Unleased,
+    /// Its lease cannot be read, or nothing of it has a time.
+    Unknown,
+}
+
+/// What an application is judged by.
+pub(super) struct Rules {
+    /// The present, for each root.
+    pub now: Vec<SystemTime>,
+    pub unleased_timeout: Duration,
+}
+
+impl Rules {
+    pub(super) const UNLEASED_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+    pub(super) fn by_this_clock(roots: usize) -> Self {
+        Self { now: vec![SystemTime::now(); roots], unleased_timeout: Self::UNLEASED_TIMEOUT }
+    }
+
+    pub(super) fn age(&self, root: usize, time: SystemTime) -> Duration {
+        self.now[root].duration_since(time).unwrap_or_default()
+    }
+
+    /// How long ago the application last wrote anything, to any root.
+    pub(super) fn silence(&self, application: &Application) -> Option<Duration> {
+        application.last_writes.iter().map(|(root, time)| self.age(*root, *time)).min()
+    }
+
+    pub(super) fn state(&self, application: &Application) -> State {
+        let Some(silence) = self.silence(application) else { return State::Unknown };
+        match application.lease {
+            LeaseTerms::Unreadable(_) => State::Unknown,
+            LeaseTerms::None if silence <= self.unleased_timeout => State::Unleased,
+            LeaseTerms::Timeout(timeout) if silence <= timeout => {
+                let is_late = silence > 2 * (timeout / RENEWALS_PER_TIMEOUT);
+                if is_late { State::Late } else { State::Live }
+            }
+            _ if application.snapshots.is_empty() => State::Dead,
+            _ => State::Saved,
+        }
+    }
+}
+
+impl State {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Late => "late",
+            Self::Dead => "dead",
+            Self::Saved => "saved",
+            Self::Unleased => "unleased",
+            Self::Unknown => "unknown",
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads how a stored object describes itself, with no location to go by.
+
+use std::sync::Arc;
+
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
+use crate::format::index::Extent;
+use crate::format::pack::{Pack, TRAILER_MAGIC};
+use crate::format::section::Section;
+use crate::format::wire::Malformed;
+use crate::limits::MIB;
+use crate::store::{Read, Root};
+
+/// Several times what describes the largest merge.
+const MAX_PACK_TAIL_BYTES: usize = 256 * MIB;
+
+pub(super) struct Object {
+    pub client: Client,
+    pub root: Arc<Root>,
+    pub key: String,
+}
+
+fn damaged(Malformed(reason): Malformed) -> Error {
+    Error::corrupt(reason)
+}
+
+/// A file system shows a file while it grows.
+fn no_footer(reason: impl std::fmt::Display) -> Error {
+    Error::corrupt(format!("{reason}: it is damaged, or its writer has not finished"))
+}
+
+impl Object {
+    pub(super) async fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let read = Read { root: self.root.clone(), key: self.key.as_str().into(), offset, length };
+        self.client.0.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)
+    }
+
+    /// A map's footer, and the extents in its index.
+    pub(super) async fn index(&self) -> Result<(Footer, Vec<Extent>)> {
+        let (length, tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
+        let footer = Footer::from_tail(&tail, length).map_err(no_footer)?;
+        if footer.object.id.key() != self.key {
+            return Err(Error::corrupt("its footer is another object's"));
+        }
+        let directory = &footer.index;
+        let index = match directory.offset.checked_sub(length - tail.len() as u64) {
+            Some(start) => tail[start as usize..][..directory.bytes()].to_vec(),
+            None => self.read(directory.offset, directory.bytes()).await?,
+        };
+        directory.verify(&index).map_err(damaged)?;
+        let extents = directory.extents(&index, &(0..footer.partitions)).map_err(damaged)?;
+        Ok((footer, extents))
+    }
+
+    pub(super) async fn pack(&self) -> Result<Pack> {
+        let (length, mut tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
+        let stated = tail.strip_suffix(&TRAILER_MAGIC).and_then(<[u8]>::last_chunk);
+        let stated = stated.ok_or_else(|| no_footer("it does not end as a pack does"))?;
+        let tail_bytes = u32::from_le_bytes(*stated) as usize + 8;
+        if tail_bytes as u64 > length || tail_bytes > MAX_PACK_TAIL_BYTES {
+            return Err(Error::corrupt("its footer's length is wrong"));
+        }
+        let sections_end = length - tail_bytes as u64;
+        if tail_bytes > tail.len() {
+            tail = self.read(sections_end, tail_bytes).await?.into();
+        }
+        let pack = Pack::from_bytes(&tail[tail.len() - tail_bytes..tail.len() - 8])
+            .map_err(|error| Error::corrupt(error.to_string()))?;
+        if pack.id.key() != self.key {
+            return Err(Error::corrupt("its footer is another pack's"));
+        }
+        if pack.sections.last().map_or(0, Section::end) != sections_end {
+            return Err(Error::corrupt("its length is not the one in its footer"));
+        }
+        Ok(pack)
+    }
+}

@@ -1,0 +1,333 @@
+//! One pass over the roots. It keeps totals and not keys, so its size does not grow with objects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use futures::stream::{self, Stream, StreamExt, TryStreamExt};
+
+use super::Console;
+use super::key::{self, Key, Kind, SNAPSHOTS};
+use super::selection::Filter;
+use crate::client::Client;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::lease::{self, Lease};
+use crate::format::snapshot::Snapshot;
+use crate::limits::{KIB, MAX_MESSAGE_BYTES};
+use crate::store::{Entry, OpenUpload, Root};
+
+const SIDE_BY_SIDE: usize = 16;
+
+/// Roots go by their place in `roots`.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub roots: Vec<Arc<Root>>,
+    pub applications: BTreeMap<String, Application>,
+    /// Probes, and drafts of snapshots: no application's, and of use for seconds.
+    pub scraps: Vec<Stored>,
+    pub scrap_uploads: Vec<(usize, OpenUpload)>,
+    pub damaged_snapshots: Vec<(Stored, Error)>,
+    /// What is in Dovetail's folders and is not Dovetail's.
+    pub foreign: u64,
+    /// A store failed to list its uploads.
+    pub may_miss_uploads: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub root: usize,
+    pub entry: Entry,
+}
+
+#[derive(Default)]
+pub(super) struct Application {
+    pub shuffles: BTreeMap<u32, Shuffle>,
+    pub lease: LeaseTerms,
+    pub lease_files: Vec<Stored>,
+    pub snapshots: Vec<Stored>,
+    pub uploads: Vec<(usize, OpenUpload)>,
+    pub last_writes: BTreeMap<usize, SystemTime>,
+}
+
+#[derive(Default)]
+pub(super) enum LeaseTerms {
+    #[default]
+    None,
+    Timeout(Duration),
+    Unreadable(Box<(Stored, Error)>),
+}
+
+#[derive(Default)]
+pub(super) struct Shuffle {
+    pub all: Tally,
+    pub packs: Tally,
+    /// Each root and spread that has some of it.
+    places: BTreeSet<(usize, u8)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub objects: u64,
+    pub bytes: u64,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, objects: u64, bytes: u64) {
+        self.objects += objects;
+        self.bytes += bytes;
+    }
+}
+
+impl Application {
+    pub(super) fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        self.shuffles
+            .values()
+            .for_each(|shuffle| total.add(shuffle.all.objects, shuffle.all.bytes));
+        total
+    }
+}
+
+impl Stored {
+    pub(super) fn kind(&self) -> Option<Kind> {
+        match Key::of(&self.entry.key) {
+            Key::Output { kind, .. } => Some(kind),
+            _ => None,
+        }
+    }
+}
+
+impl Survey {
+    /// It fails if any root cannot be listed, since that root may hold a sign of life.
+    pub(super) async fn take(client: &Client, filter: &Filter, console: &Console) -> Result<Self> {
+        let mut survey = Self { roots: client.0.stores.all().to_vec(), ..Self::default() };
+        let progress = console.progress("listing", "objects");
+        let mut prefixes = Vec::new();
+        for root in 0..survey.roots.len() {
+            let found = survey.find_prefixes(root, filter).await?;
+            prefixes.extend(found.into_iter().map(|prefix| (root, prefix)));
+        }
+        // Leases come last, so that they are no older than the rest of what is known.
+        let (leases, others) = prefixes.into_iter().partition(|(_, top)| top == lease::FOLDER);
+        for prefixes in [others, leases] {
+            let mut pages = scan(survey.roots.clone(), prefixes);
+            while let Some(page) = pages.try_next().await? {
+                progress.add(page.len() as u64, page.iter().map(|found| found.entry.bytes).sum());
+                for found in page {
+                    survey.note(found, filter).await?;
+                }
+            }
+        }
+        survey.read_leases().await?;
+        Ok(survey)
+    }
+
+    /// Only Dovetail's folders are entered, however much else the root holds.
+    async fn find_prefixes(&mut self, root: usize, filter: &Filter) -> Result<Vec<String>> {
+        let store = self.roots[root].clone();
+        if store.is_missing_folder().await? {
+            return Err(Error::lost(format!("the root {} does not exist", store.url(""))));
+        }
+        let (folders, beside) = match store.children("").await {
+            // Someone else's key, such as `a//b`, can spoil the listing of the top.
+            Err(error) if error.kind() == ErrorKind::InvalidArgument => {
+                let spreads = (0..=u8::MAX).map(|spread| format!("{spread:02x}"));
+                (spreads.chain([lease::FOLDER, SNAPSHOTS].map(Into::into)).collect(), Vec::new())
+            }
+            children => children?,
+        };
+        let probes = beside.into_iter().filter(|entry| Key::of(&entry.key) == Key::Probe);
+        self.scraps.extend(probes.filter(|it| it.is_object).map(|entry| Stored { root, entry }));
+
+        let (spreads, mut prefixes): (Vec<_>, Vec<_>) =
+            folders.into_iter().partition(|folder| key::spread(folder).is_some());
+        prefixes.retain(|top| [lease::FOLDER, SNAPSHOTS].contains(&&**top) || key::is_probe(top));
+        if filter.application.is_none() {
+            return Ok([prefixes, spreads].concat());
+        }
+        let listings = spreads.iter().map(|spread| store.children(spread));
+        let mut listings = stream::iter(listings).buffer_unordered(SIDE_BY_SIDE);
+        while let Some((folders, _)) = listings.try_next().await? {
+            let is_wanted = |folder: &String| {
+                Key::of(folder) == Key::Folder && filter.takes_application(&folder["00/".len()..])
+            };
+            prefixes.extend(folders.into_iter().filter(is_wanted));
+        }
+        Ok(prefixes)
+    }
+
+    async fn note(&mut self, found: Stored, filter: &Filter) -> Result<()> {
+        let Stored { root, entry: Entry { ref key, bytes, modified, is_object } } = found;
+        let key = key.clone();
+        match if is_object { Key::of(&key) } else { Key::Foreign } {
+            Key::Output { spread, application, shuffle, kind } => {
+                if filter.takes_output(&key, application, shuffle) {
+                    let application = self.written_by(application, root, modified);
+                    let shuffle = application.shuffles.entry(shuffle).or_default();
+                    shuffle.places.insert((root, spread));
+                    shuffle.all.add(1, bytes);
+                    if kind == Kind::Pack {
+                        shuffle.packs.add(1, bytes);
+                    }
+                }
+            }
+            Key::Lease { application, .. } if filter.takes_application(application) => {
+                self.written_by(application, root, modified).lease_files.push(found);
+            }
+            Key::Snapshot { is_draft: false } => self.read_snapshot(found, filter).await?,
+            Key::Snapshot { is_draft: true } | Key::Probe => self.scraps.push(found),
+            Key::Lease { .. } => {}
+            Key::Folder if bytes == 0 => {}
+            Key::Folder | Key::Foreign => self.foreign += 1,
+        }
+        Ok(())
+    }
+
+    fn written_by(&mut self, name: &str, root: usize, time: SystemTime) -> &mut Application {
+        let application = self.applications.entry(name.to_owned()).or_default();
+        let last = application.last_writes.entry(root).or_insert(time);
+        *last = time.max(*last);
+        application
+    }
+
+    async fn read_snapshot(&mut self, found: Stored, filter: &Filter) -> Result<()> {
+        let (root, Entry { key, modified, .. }) = (found.root, &found.entry);
+        let decoded = match self.roots[root].get(key, MAX_MESSAGE_BYTES).await {
+            Ok(None) => return Ok(()),
+            Ok(Some(bytes)) if !Snapshot::has_magic(&bytes) => {
+                self.foreign += 1;
+                return Ok(());
+            }
+            Ok(Some(bytes)) => Snapshot::decode(&bytes),
+            Err(error) if error.kind() == ErrorKind::LimitExceeded => Err(error),
+            Err(error) => return Err(error),
+        };
+        match decoded {
+            Ok(Snapshot { application, .. }) if filter.takes_application(application.name()) => {
+                self.written_by(application.name(), root, *modified).snapshots.push(found);
+            }
+            Ok(_) => {}
+            Err(error) => self.damaged_snapshots.push((found, error)),
+        }
+        Ok(())
+    }
+
+    async fn read_leases(&mut self) -> Result<()> {
+        let roots = &self.roots;
+        let reads = self.applications.values_mut().map(|application| async move {
+            for file in &application.lease_files {
+                let timeout = match read_lease(&roots[file.root], &file.entry.key).await {
+                    Ok(None) => continue,
+                    Ok(Some(timeout)) => timeout,
+                    Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+                    Err(error) => {
+                        application.lease = LeaseTerms::Unreadable(Box::new((file.clone(), error)));
+                        break;
+                    }
+                };
+                application.lease = LeaseTerms::Timeout(match application.lease {
+                    LeaseTerms::Timeout(other) => timeout.max(other),
+                    _ => timeout,
+                });
+            }
+            Ok(())
+        });
+        stream::iter(reads).buffer_unordered(SIDE_BY_SIDE).try_collect().await
+    }
+
+    /// Adds the open uploads. A store that does not list them earns a warning.
+    pub(super) async fn add_uploads(&mut self, filter: &Filter, console: &Console) {
+        for root in 0..self.roots.len() {
+            let uploads = self.roots[root].open_uploads("").await.unwrap_or_else(|error| {
+                console.warn(format_args!("unfinished uploads are left out: {error}"));
+                self.may_miss_uploads |= error.kind() == ErrorKind::Unavailable;
+                Vec::new()
+            });
+            for upload in uploads {
+                match Key::of(&upload.key) {
+                    Key::Output { application, shuffle, .. }
+                        if filter.takes_output(&upload.key, application, shuffle) =>
+                    {
+                        let owner = match upload.started {
+                            Some(time) => self.written_by(application, root, time),
+                            None => self.applications.entry(application.to_owned()).or_default(),
+                        };
+                        owner.uploads.push((root, upload));
+                    }
+                    Key::Probe => self.scrap_uploads.push((root, upload)),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// Fails if something was asked for by name, and is not there.
+    pub(super) fn require_match(&self, filter: &Filter) -> Result<()> {
+        let is_found = match filter.shuffle {
+            Some(_) => self.shuffles().next().is_some(),
+            None => filter.takes_all() || !self.applications.is_empty(),
+        };
+        if is_found { Ok(()) } else { Err(filter.nothing_found()) }
+    }
+
+    pub(super) fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {
+        self.applications.iter().flat_map(|(name, application)| {
+            application.shuffles.iter().map(|(id, shuffle)| (name.as_str(), *id, shuffle))
+        })
+    }
+
+    /// Lists an application's maps, packs and drafts again, or one shuffle's.
+    pub(super) fn outputs<'a>(
+        &self,
+        name: &str,
+        shuffle: Option<u32>,
+        filter: &'a Filter,
+    ) -> impl Stream<Item = Result<Stored>> + Unpin + use<'a> {
+        let only = shuffle.or(filter.shuffle);
+        let below = only.map(|id| format!("/{id}")).unwrap_or_default();
+        let shuffles = self.applications[name].shuffles.iter();
+        let shuffles = shuffles.filter(|(id, _)| only.is_none_or(|only| only == **id));
+        let places: BTreeSet<_> = shuffles.flat_map(|(_, shuffle)| &shuffle.places).collect();
+        let prefix = |(root, spread): &(usize, u8)| (*root, format!("{spread:02x}/{name}{below}"));
+        let is_wanted = |found: &Stored| match Key::of(&found.entry.key) {
+            Key::Output { application, shuffle, .. } => {
+                found.entry.is_object && filter.takes_output(&found.entry.key, application, shuffle)
+            }
+            _ => false,
+        };
+        scan(self.roots.clone(), places.into_iter().map(prefix).collect())
+            .map_ok(move |page| stream::iter(page.into_iter().filter(is_wanted).map(Ok)))
+            .try_flatten()
+    }
+
+    pub(super) fn url(&self, stored: &Stored) -> String {
+        self.roots[stored.root].url(&stored.entry.key)
+    }
+}
+
+/// Pages of several listings, which run side by side.
+pub(super) fn scan(
+    roots: Vec<Arc<Root>>,
+    prefixes: Vec<(usize, String)>,
+) -> impl Stream<Item = Result<Vec<Stored>>> + Unpin + use<> {
+    let listings = stream::iter(prefixes).map(move |(root, prefix)| {
+        let placed = move |entry| Stored { root, entry };
+        roots[root]
+            .scan(prefix, |folder| Key::of(folder) == Key::Folder)
+            .map_ok(move |page| page.into_iter().map(placed).collect())
+    });
+    listings.flatten_unordered(SIDE_BY_SIDE)
+}
+
+/// The timeout that a lease states. `None` for a draft, and for a lease that has just gone.
+async fn read_lease(root: &Root, key: &str) -> Result<Option<Duration>> {
+    if matches!(Key::of(key), Key::Lease { is_draft: true, .. }) {
+        return Ok(None);
+    }
+    let Some(bytes) = root.get(key, 64 * KIB).await? else { return Ok(None) };
+    let lease = Lease::from_bytes(&bytes)?;
+    if lease.key() != key {
+        return Err(Error::corrupt("it is another application's lease"));
+    }
+    Ok(Some(lease.timeout))
+}
