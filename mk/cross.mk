@@ -48,8 +48,9 @@ test-glibc: native | $(OLD_GLIBC)
 # The kernels depend on nothing else, so their tests build alone in seconds.
 test-neon: $(CROSS)/installed qemu
 	mkdir -p target
-	$(CROSS)/bin/rustc --edition 2024 --test -O -D warnings --target aarch64-unknown-linux-gnu \
-		-C linker=$(call cross_tool,aarch64)gcc -o target/neon-tests src/codec/kernels/mod.rs
+	$(CROSS)/bin/rustc --edition 2024 --test -O -D warnings -A dead_code \
+		--target aarch64-unknown-linux-gnu -C linker=$(call cross_tool,aarch64)gcc \
+		-o target/neon-tests src/codec/kernels/mod.rs
 	qemu-aarch64 -L $(CROSS)/aarch64-conda-linux-gnu/sysroot \
 		-E LD_LIBRARY_PATH=$$(dirname $$($(call cross_tool,aarch64)gcc -print-file-name=libgcc_s.so.1)) \
 		target/neon-tests
