@@ -15,6 +15,23 @@ pub(super) fn bits_for(max: u32) -> u8 {
     (u32::BITS - max.leading_zeros()) as u8
 }
 
+/// The least of some bytes, and the bits that the rest need above it.
+pub(super) fn range(bytes: &[u8]) -> (u8, u8) {
+    let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
+    (min, bits_for(u32::from(max - min)))
+}
+
+/// The places of the bits that are set, from the lowest.
+pub(super) fn set_bits(mask: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut mask = mask.into();
+    std::iter::from_fn(move || {
+        // The remainder changes nothing, but spares the caller's bounds check.
+        let place = (mask != 0).then(|| (mask.trailing_zeros() % u64::BITS) as usize)?;
+        mask &= mask - 1;
+        Some(place)
+    })
+}
+
 pub(super) fn packed_len(count: usize, bits: u8) -> usize {
     (count * usize::from(bits)).div_ceil(8)
 }
@@ -155,6 +172,17 @@ impl Numbers {
             }
         }
         Ok(())
+    }
+}
+
+/// Replaces `bounds` with the start of each record, and then the end of the last.
+pub(super) fn set_bounds(lengths: &[u32], bounds: &mut Vec<u32>) {
+    bounds.resize(lengths.len() + 1, 0);
+    bounds[0] = 0;
+    let mut end = 0;
+    for (bound, length) in bounds[1..].iter_mut().zip(lengths) {
+        end += length;
+        *bound = end;
     }
 }
 

@@ -32,6 +32,9 @@ pub(crate) struct Cipher {
 }
 
 impl Cipher {
+    /// What `seal` adds to a body.
+    pub(crate) const TAG_BYTES: usize = 16;
+
     /// The salt must be random for each writer: nonces repeat between writers.
     pub(crate) fn new(master: &MasterKey, salt: &[u8; 16]) -> Self {
         let secret = Salt::new(HKDF_SHA256, salt).extract(&master.0);
@@ -56,7 +59,7 @@ impl Cipher {
         ordinal: u64,
         aad: &[u8],
         body: &mut [u8],
-    ) -> [u8; 16] {
+    ) -> [u8; Self::TAG_BYTES] {
         let tag = self
             .key
             .seal_in_place_separate_tag(nonce(partition, ordinal), Aad::from(aad), body)

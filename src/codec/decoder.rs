@@ -1,6 +1,6 @@
 //! Turns a block's body back into its records.
 
-use super::bits::{Numbers, sum};
+use super::bits::{Numbers, set_bounds, sum};
 use super::buffer::Buffer;
 use super::fields::Sections;
 use super::input::Input;
@@ -8,7 +8,8 @@ use super::kernels::GROUP;
 use super::planes::Planes;
 use super::section::Decompressor;
 use super::tails::{FieldReader, Shape};
-use super::{Decoded, MAX_RAW_LEN, MAX_RECORDS, PLANES, ROWS};
+use super::{Decoded, PLANES, ROWS};
+use crate::format::block::{MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// Holds one decoded block, and the scratch memory to decode the next.
 pub(crate) struct Decoder {
@@ -39,7 +40,7 @@ impl Decoder {
     ) -> Result<(), &'static str> {
         let input = Input::new(body);
         let outcome = match encoding {
-            _ if !(1..=MAX_RECORDS).contains(&records) || raw_len > MAX_RAW_LEN => {
+            _ if !(1..=MAX_BLOCK_RECORDS).contains(&records) || raw_len > MAX_BLOCK_BYTES => {
                 Err("the block's counts are outside the limits")
             }
             ROWS => self.decode_rows(input, records, raw_len),
@@ -93,13 +94,8 @@ impl Decoder {
 
         // The kernels take whole groups: the rows that pad the last one land after the data.
         let padded = count.next_multiple_of(GROUP);
-        let mut end = 0;
-        self.bounds.clear();
-        self.bounds.extend(self.lengths.iter().map(|length| {
-            end += length;
-            end - length
-        }));
-        self.bounds.resize(padded + 1, end);
+        set_bounds(&self.lengths, &mut self.bounds);
+        self.bounds.resize(padded + 1, raw_len as u32);
         self.data.clear();
         let rows = self.data.spare(raw_len + width);
         self.planes.read(&mut input, width, &self.bounds[..padded], count, rows)?;

@@ -1,13 +1,14 @@
 //! Turns records into a block's body, choosing its layout and what to compress.
 
-use super::bits::Numbers;
+use super::bits::{Numbers, set_bounds};
 use super::buffer::{Buffer, copy_long};
 use super::fields::{FieldWriter, Rows, Sections};
 use super::kernels::{CACHE_LINE, GROUP, prefetch};
 use super::letters::LetterWriter;
 use super::planes::Planes;
 use super::section::{Compressor, Packing, append_stored, write_stored};
-use super::{Compression, MAX_RAW_LEN, MAX_RECORDS, PLANES, ROWS, Span};
+use super::{Compression, PLANES, ROWS, Span};
+use crate::format::block::{MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// With fewer records, the cost for each plane outweighs what planes save.
 const MIN_PLANE_RECORDS: usize = 4;
@@ -66,7 +67,9 @@ impl Encoder {
     }
 
     fn write(&mut self, arena: &[u8], spans: &[Span], raw_len: usize) -> (u8, &mut [u8]) {
-        assert!((1..=MAX_RECORDS).contains(&self.lengths.len()) && raw_len <= MAX_RAW_LEN);
+        assert!(
+            (1..=MAX_BLOCK_RECORDS).contains(&self.lengths.len()) && raw_len <= MAX_BLOCK_BYTES
+        );
         self.body.clear();
 
         let Some(compressor) = &mut self.compressor else {
@@ -157,13 +160,7 @@ impl PlaneEncoder {
     /// Fills the sections from records that lie back to back, with slack.
     fn split(&mut self, bytes: &[u8], lengths: &[u32], width: usize) {
         let count = lengths.len();
-        let mut end = 0;
-        self.bounds.clear();
-        self.bounds.push(0);
-        self.bounds.extend(lengths.iter().map(|length| {
-            end += length;
-            end
-        }));
+        set_bounds(lengths, &mut self.bounds);
         let out = &mut self.sections;
         for section in [&mut out.columns, &mut out.values, &mut out.rests] {
             section.clear();

@@ -113,11 +113,11 @@ impl FieldWriter {
     #[inline(never)]
     fn follow_references(&mut self, rows: Rows, at: usize) -> bool {
         self.values.resize(self.cursors.len(), Value::default());
-        let bounds = rows.starts().iter().zip(rows.ends());
+        let (bounds, fields) = (rows.starts().iter().zip(rows.ends()), &rows.bytes[at..]);
         for ((value, &cursor), (&start, &end)) in
             self.values.iter_mut().zip(&self.cursors).zip(bounds)
         {
-            let word = word_at(rows.bytes, start as usize + at);
+            let word = word_at(fields, start as usize);
             let (offset, len) = (word >> 32, word & 0xffff_ffff);
             let padded = (len + 7) & !7;
             let misplaced = offset != u64::from(cursor - start) && word != 0;
@@ -125,7 +125,7 @@ impl FieldWriter {
                 return false;
             }
             // With no padding this looks at no bits, so the word before an empty value will do.
-            let last = word_at(rows.bytes, cursor as usize + padded as usize - 8);
+            let last = word_at(rows.bytes, (cursor + padded as u32 - 8) as usize);
             if last & PADDING[len as usize % 8] != 0 {
                 return false;
             }

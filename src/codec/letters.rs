@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use super::Decoded;
+use super::bits::{range, set_bits};
 use super::buffer::Buffer;
 use super::input::Input;
 use super::kernels::{Alphabet, Kernels, LETTERS, RUN};
@@ -32,13 +33,8 @@ impl LetterWriter {
         Self { kernels: Kernels::best(), alphabet, uses_left, limit, rare, coded }
     }
 
-    /// The coded bytes, if they are likely to be fewer than the packed ones. `packed_bits` says
-    /// how many bits packing would take for each byte of a sample.
-    pub(super) fn code(
-        &mut self,
-        text: &Buffer,
-        packed_bits: impl FnOnce(&[u8]) -> u8,
-    ) -> Option<&[u8]> {
+    /// The coded bytes, if they are likely to be fewer than the packed ones.
+    pub(super) fn code(&mut self, text: &Buffer) -> Option<&[u8]> {
         let len = text.len();
         if len < 2 * RUN {
             return None;
@@ -47,7 +43,7 @@ impl LetterWriter {
             // From the end, since dictionaries' entries and short columns tend to come first.
             let sample = &text.contents()[len.saturating_sub(SAMPLE_BYTES)..];
             let (alphabet, rare) = commonest(sample);
-            self.limit = 32 * usize::from(packed_bits(sample));
+            self.limit = 32 * usize::from(range(sample).1);
             let pays = 256 * (LETTERS + len / 2 + rare * len / sample.len()) < self.limit * len;
             (self.alphabet, self.uses_left) = (pays.then_some(alphabet), USES);
         }
@@ -75,7 +71,7 @@ impl LetterWriter {
         trim(&mut self.rare, len);
         let (room, mut count) = (self.coded.spare(len), 0);
         for (run, &rare) in runs.iter().zip(&self.rare) {
-            for place in places(rare) {
+            for place in set_bits(rare) {
                 room[count] = run[place];
                 count += 1;
             }
@@ -115,7 +111,7 @@ pub(super) fn read_letters(input: &mut Input, len: usize, text: &mut [u8]) -> De
         from_codes(codes.as_chunks().0, &alphabet, text, &mut rare);
         trim(&mut rare[..runs], (len - done).min(STEP * RUN));
         for (run, &rare) in text.iter_mut().zip(&rare) {
-            for place in places(rare) {
+            for place in set_bits(rare) {
                 run[place] = input.byte()?;
             }
         }
@@ -129,12 +125,4 @@ fn trim(masks: &mut [u64], len: usize) {
     if let Some(last) = masks.last_mut() {
         *last &= u64::MAX >> spare;
     }
-}
-
-fn places(mut mask: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (mask != 0).then(|| mask.trailing_zeros() as usize % RUN)?;
-        mask &= mask - 1;
-        Some(place)
-    })
 }

@@ -23,9 +23,6 @@ pub(crate) use decoder::Decoder;
 pub(crate) use encoder::Encoder;
 pub(crate) use kernels::{CACHE_LINE, prefetch};
 
-const MAX_RECORDS: usize = 1 << 16;
-const MAX_RAW_LEN: usize = 1 << 20;
-
 /// The values of a block's encoding byte.
 const ROWS: u8 = 0;
 const PLANES: u8 = 1;

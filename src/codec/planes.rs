@@ -1,7 +1,7 @@
 //! The fixed part of each record, stored as bit-packed byte planes.
 
 use super::Decoded;
-use super::bits::{bits_for, pack, unpack};
+use super::bits::{bits_for, pack, set_bits, unpack};
 use super::buffer::{Buffer, word_at};
 use super::input::Input;
 use super::kernels::{GROUP, Kernels, TILE, Tile};
@@ -107,15 +107,6 @@ fn nonzero_bytes(word: u64) -> u8 {
     const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
     let flags = (((word & LOW_BITS) + LOW_BITS) | word) & !LOW_BITS;
     ((flags >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-}
-
-fn set_bits(mask: impl Into<u32>) -> impl Iterator<Item = usize> {
-    let mut mask = mask.into();
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(bit)
-    })
 }
 
 /// Writes and reads the planes of a block, one tile at a time so that they stay in cache.

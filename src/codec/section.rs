@@ -2,11 +2,12 @@
 
 use lz4_flex::block::{self as lz4, CompressTable};
 
-use super::bits::{bits_for, pack, packed_len, unpack};
+use super::bits::{bits_for, pack, packed_len, range, unpack};
 use super::buffer::Buffer;
 use super::input::Input;
 use super::letters::{LetterWriter, read_letters};
-use super::{Compression, Decoded, MAX_RAW_LEN};
+use super::{Compression, Decoded};
+use crate::format::block::MAX_BLOCK_BYTES;
 
 const STORED: usize = 0;
 const LZ4: usize = 1;
@@ -15,7 +16,7 @@ const PACKED: usize = 3;
 /// The base and the bits that turn a packed section into one of letters.
 const LETTERS: [u8; 2] = [0, u8::MAX];
 
-const MAX_SECTION_LEN: usize = 2 * MAX_RAW_LEN;
+const MAX_SECTION_LEN: usize = 2 * MAX_BLOCK_BYTES;
 /// Anything shorter cannot pay for a compressor's framing.
 const MIN_COMPRESSED_LEN: usize = 32;
 /// The bytes that hold a compressed length.
@@ -44,7 +45,7 @@ impl<'a> Packing<'a> {
         if bytes.len() < MIN_COMPRESSED_LEN {
             return Self::Stored;
         }
-        if let Some(coded) = letters.code(bytes, |sample| range(sample).1) {
+        if let Some(coded) = letters.code(bytes) {
             return Self::Letters(coded);
         }
         match range(bytes.contents()) {
@@ -76,12 +77,6 @@ impl<'a> Packing<'a> {
             }
         }
     }
-}
-
-/// The least of some bytes, and the bits that the rest need above it.
-fn range(bytes: &[u8]) -> (u8, u8) {
-    let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
-    (min, bits_for(u32::from(max - min)))
 }
 
 pub(super) enum Compressor {
@@ -160,4 +155,27 @@ impl Decompressor {
 fn compressed<'a>(input: &mut Input<'a>) -> Decoded<&'a [u8]> {
     let len = input.take(LENGTH_BYTES)?.iter().rev().fold(0, |len, &b| len << 8 | usize::from(b));
     input.take(len)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stale_bytes_after_a_section_do_not_show_in_it() {
+        // The first is bit-packed, and the second is coded as letters.
+        for (letters, is_coded) in [(b"abcdefgh", false), (b" eat,~AZ", true)] {
+            let written = [letters[0], letters[7]].map(|stale| {
+                let (mut text, mut out) = (Buffer::default(), Buffer::default());
+                text.spare(1001).fill(stale);
+                (0..1001).for_each(|at| text.put_byte(letters[at % 8]));
+                let mut writer = LetterWriter::new();
+                let packing = Packing::of(&text, &mut writer);
+                assert_eq!(matches!(packing, Packing::Letters(_)), is_coded);
+                packing.write(&text, &mut out);
+                out.contents().to_vec()
+            });
+            assert!(written[0].len() < 600 && written[0] == written[1]);
+        }
+    }
 }

@@ -10,8 +10,6 @@ use crate::codec::{Cipher, Encoder, Span};
 use crate::error::{Error, Result};
 use crate::format::block::{self, Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
-const CIPHER_TAG_BYTES: usize = 16;
-
 /// How far the encoding of an arena has come.
 pub(super) struct Progress {
     groups: Peekable<vec::IntoIter<Group>>,
@@ -106,7 +104,7 @@ impl BlockMaker {
             ordinal,
             records: records as u32,
             record_bytes,
-            body_bytes: (body.len() + if encrypted { CIPHER_TAG_BYTES } else { 0 }) as u32,
+            body_bytes: (body.len() + if encrypted { Cipher::TAG_BYTES } else { 0 }) as u32,
         };
         self.header.clear();
         header.write(&mut self.header);

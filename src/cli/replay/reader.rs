@@ -19,8 +19,6 @@ use crate::trace::events::Event;
 use crate::trace::outline::Outcome;
 use crate::writer::{Batch, WriterOptions};
 
-const TAG_BYTES: u32 = 16;
-
 /// What the task read of one map's object, by partition and ordinal.
 type Blocks = BTreeMap<(u32, u32), (Header, Vec<u8>)>;
 
@@ -92,7 +90,8 @@ fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
     let cipher = master.map(|master| Cipher::new(master, &salt));
     let (mut bytes, mut extents, writer_tag) = (Vec::new(), Vec::new(), ObjectId::writer_tag(&key));
     for (header, body) in blocks.values() {
-        let body_bytes = header.body_bytes + cipher.as_ref().map_or(0, |_| TAG_BYTES);
+        let body_bytes =
+            header.body_bytes + cipher.as_ref().map_or(0, |_| Cipher::TAG_BYTES as u32);
         let header = Header { writer_tag, encrypted: cipher.is_some(), body_bytes, ..*header };
         let (mut head, mut body) = (Vec::new(), body.clone());
         header.write(&mut head);
