@@ -56,6 +56,13 @@ pub(crate) fn write_extents(extents: &[Extent], out: &mut Vec<u8>) {
     }
 }
 
+/// As `write_extents`, behind their length in bytes.
+pub(crate) fn write_extent_string(extents: &[Extent], out: &mut Vec<u8>) {
+    let mut bytes = Vec::new();
+    write_extents(extents, &mut bytes);
+    out.string(&bytes);
+}
+
 /// Adds the extents of `partitions` to `out`.
 pub(crate) fn read_extents(
     bytes: &[u8],
@@ -63,9 +70,10 @@ pub(crate) fn read_extents(
     out: &mut Vec<Extent>,
 ) -> Parsed<()> {
     let mut input = Input(bytes);
-    let (mut partition, mut end) = (0u32, 0u64);
+    let (mut partition, mut end, mut previous) = (0u32, 0u64, (0, 0));
     while !input.is_empty() {
-        partition = partition.checked_add(input.varint()?).ok_or("a partition is out of range")?;
+        partition = partition.saturating_add(input.varint()?);
+        ensure(partition < u32::MAX, "a partition is out of range")?;
         if partition >= partitions.end {
             break;
         }
@@ -83,7 +91,8 @@ pub(crate) fn read_extents(
             && extent.length as usize <= MAX_EXTENT_BYTES
             && (1..=extent.length).contains(&extent.blocks);
         ensure(in_range, "an extent is out of range")?;
-        end = extent.end();
+        ensure(previous <= (partition, extent.first_ordinal), "its extents are out of order")?;
+        (end, previous) = (extent.end(), (partition, extent.first_ordinal));
         if partition >= partitions.start {
             out.push(extent);
         }
@@ -251,18 +260,26 @@ mod tests {
     }
 
     #[test]
+    fn extents_that_a_reader_would_pass_over_are_refused() {
+        let backwards = [0, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 1, 1, 0];
+        assert_eq!(all_extents(&backwards), Err("its extents are out of order".into()));
+        let past_all = [0xff, 0xff, 0xff, 0xff, 0x0f, 0, 1, 0, 1, 1, 0];
+        assert_eq!(all_extents(&past_all), Err("a partition is out of range".into()));
+    }
+
+    #[test]
     fn the_covering_pages_hold_exactly_a_ranges_extents() {
         let mut random = fastrand::Rng::with_seed(1);
         for count in [0, 1, 47, 48, 49, 5000] {
             let mut partition = 0;
             let extents: Vec<_> = (0..count)
-                .map(|_| {
+                .map(|number| {
                     partition += random.u32(0..3);
                     Extent {
                         partition,
                         offset: random.u64(..1 << 40),
                         length: random.u32(20..1 << 20),
-                        first_ordinal: random.u32(..),
+                        first_ordinal: number << 19 | random.u32(..1 << 19),
                         blocks: random.u32(1..20),
                         records: random.u64(..),
                         record_bytes: random.u64(..),
@@ -275,10 +292,7 @@ mod tests {
             for _ in 0..50 {
                 let start = random.u32(..partition + 2);
                 let range = start..start + random.u32(..200);
-                let mut found = Vec::new();
-                for page in directory.covering(&range) {
-                    read_extents(directory.slice(&bytes, page), &range, &mut found).unwrap();
-                }
+                let found = directory.extents(&bytes, &range).unwrap();
                 assert!(found.iter().eq(extents.iter().filter(|e| range.contains(&e.partition))));
             }
         }

@@ -50,6 +50,16 @@ pub(crate) struct Encryption {
     pub key_check: u32,
 }
 
+impl Encryption {
+    pub(crate) fn to_bytes(self) -> Vec<u8> {
+        [&self.salt[..], &self.key_check.to_le_bytes()].concat()
+    }
+
+    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
+        Ok(Self { salt: input.array()?, key_check: input.fixed32()? })
+    }
+}
+
 /// One record that describes all the others, such as an Arrow schema. Its blocks are in the
 /// partition after the shuffle's last.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,8 +82,8 @@ impl Object {
         out.varint(self.id.output.map);
         out.varint(self.id.output.attempt);
         out.fixed64(self.id.nonce);
-        if let Some(Encryption { salt, key_check }) = &self.encryption {
-            out.field(ENCRYPTION_FIELD, &[&salt[..], &key_check.to_le_bytes()].concat());
+        if let Some(encryption) = self.encryption {
+            out.field(ENCRYPTION_FIELD, &encryption.to_bytes());
         }
         if let Some(Attachment { hash, extents }) = &self.attachment {
             let mut value = hash.to_le_bytes().to_vec();
@@ -90,8 +100,7 @@ impl Object {
         input.fields(|tag, mut value| {
             match tag {
                 ENCRYPTION_FIELD => {
-                    let (salt, key_check) = (value.array()?, value.fixed32()?);
-                    encryption = Some(Encryption { salt, key_check });
+                    encryption = Some(Encryption::read(&mut value)?);
                 }
                 ATTACHMENT_FIELD => {
                     let (hash, extents) = (value.fixed64()?, index::all_extents(value.0)?);

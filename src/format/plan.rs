@@ -117,10 +117,8 @@ impl Selection {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::Extents(extents) => {
-                let mut bytes = Vec::new();
-                index::write_extents(extents, &mut bytes);
                 out.push(EXTENTS);
-                out.string(&bytes);
+                index::write_extent_string(extents, out);
             }
             Self::Pages { partitions, directory } => {
                 out.push(PAGES);
@@ -162,7 +160,8 @@ impl Plan {
         reads.map(|part| part.object.id.output).collect()
     }
 
-    /// The same plan, less everything from these maps.
+    /// The same plan, less these maps' records. If no map is left, one is still read for the Arrow
+    /// schema.
     pub fn without(&self, maps: &[u32]) -> Self {
         let mut maps = maps.to_vec();
         maps.sort_unstable();

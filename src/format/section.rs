@@ -46,10 +46,8 @@ pub(crate) fn stored_bytes(extents: &[Extent]) -> u64 {
 
 /// Writes what goes before a cell's blocks.
 pub(crate) fn write_cell_head(member: u32, extents: &[Extent], copied: bool, out: &mut Vec<u8>) {
-    let mut bytes = Vec::new();
-    index::write_extents(extents, &mut bytes);
     out.varint(u64::from(member) << 1 | u64::from(copied));
-    out.string(&bytes);
+    index::write_extent_string(extents, out);
 }
 
 impl Section {

@@ -36,13 +36,10 @@ pub fn index(input: &[u8]) -> bool {
     let (directory, bytes) = Directory::build(&extents, 1 << 40);
     directory.verify(&bytes).unwrap();
     for range in &RANGES {
-        let (mut direct, mut paged) = (Vec::new(), Vec::new());
+        let mut direct = Vec::new();
         index::read_extents(input, range, &mut direct).unwrap();
-        for page in directory.covering(range) {
-            index::read_extents(directory.slice(&bytes, page), range, &mut paged).unwrap();
-        }
         assert!(direct.iter().eq(extents.iter().filter(|one| range.contains(&one.partition))));
-        assert_eq!(direct, paged);
+        assert_eq!(direct, directory.extents(&bytes, range).unwrap());
     }
     true
 }

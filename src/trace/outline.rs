@@ -172,8 +172,8 @@ impl Start {
             self.roots.iter().for_each(|root| out.string(root.as_bytes()));
             write_pairs(self.settings.iter().map(|(name, value)| (name, value)), out);
             out.push(u8::from(self.is_shuffle_encrypted));
-            if let Some(Encryption { salt, key_check }) = &self.encryption {
-                out.field(ENCRYPTION_FIELD, &[&salt[..], &key_check.to_le_bytes()].concat());
+            if let Some(encryption) = self.encryption {
+                out.field(ENCRYPTION_FIELD, &encryption.to_bytes());
             }
             out.end_fields();
         })
@@ -200,8 +200,7 @@ impl Start {
             };
             input.fields(|tag, mut value| {
                 if tag == ENCRYPTION_FIELD {
-                    let (salt, key_check) = (value.array()?, value.fixed32()?);
-                    start.encryption = Some(Encryption { salt, key_check });
+                    start.encryption = Some(Encryption::read(&mut value)?);
                 }
                 Ok(tag == ENCRYPTION_FIELD)
             })?;
