@@ -117,18 +117,10 @@ impl SharedReads {
             // A task that lags must not set the others back.
             return None;
         }
-        // From the last read's end, since tasks that start together arrive in any order.
-        let offset = read.offset.min(entry.end);
-        let is_near = end - offset <= MAX_STRIDE.min(width / LEAST_USES);
-        let reach = entry.streak.read_ahead().max(if is_near { NEAR_SPAN_BYTES } else { 0 });
-        let length = (blocks_end - offset).min(reach).min(width);
-        let serves_more =
-            end > entry.end && offset + length >= blocks_end.min(2 * end - read.offset);
+        let widened = entry.widen(read, blocks_end, width);
         (entry.end, entry.span) = (end, None);
-        let length = length as usize;
-        if !serves_more || end == blocks_end || !table.make_room(Buffer::size_for(length)) {
-            return None;
-        }
+        let (offset, length) =
+            widened.filter(|&(_, length)| table.make_room(Buffer::size_for(length)))?;
         let span = Arc::new(Span {
             read: Read { offset, length, ..read.clone() },
             spare: Mutex::new(Some(Buffer::new(&self.account, length).ok()?)),
@@ -158,6 +150,20 @@ async fn sweep(table: Weak<Mutex<Table>>) {
         table.entries.retain(|_, entry| entry.used.elapsed() < IDLE_TIME);
         table.entries.shrink_to_fit();
         table.recount();
+    }
+}
+
+impl Entry {
+    /// The offset and length of a span for `read`, if one would serve another such read too.
+    fn widen(&self, read: &Read, blocks_end: u64, width: u64) -> Option<(u64, usize)> {
+        // From the last read's end, since tasks that start together arrive in any order.
+        let (offset, end) = (read.offset.min(self.end), read.end());
+        let is_near = end - offset <= MAX_STRIDE.min(width / LEAST_USES);
+        let reach = self.streak.read_ahead().max(if is_near { NEAR_SPAN_BYTES } else { 0 });
+        let span_end = blocks_end.min(offset + reach.min(width));
+        let next_end = blocks_end.min(end + read.length as u64);
+        let serves_next = self.end < end && end < next_end && next_end <= span_end;
+        serves_next.then(|| (offset, (span_end - offset) as usize))
     }
 }
 
