@@ -57,7 +57,10 @@ final class ClientSettings {
       result.setDefault("encryption.key", hex(encryptionKey.get()));
     }
     Map<String, String> given = Client.resolve(result.settings);
-    requireRoot(conf, given.get("root"));
+    requireRoot(conf, "root", given.get("root"));
+    if (given.containsKey("trace.root")) {
+      requireRoot(conf, "trace.root", given.get("trace.root"));
+    }
     result.setDefault("memory", overheadMib(conf) / 2 + "MiB");
     result.setDefault(
         "spill.dir", Arrays.stream(localDirs).map(File::getPath).collect(Collectors.joining(",")));
@@ -106,9 +109,12 @@ final class ClientSettings {
     }
   }
 
-  private static void requireRoot(SparkConf conf, String root) {
+  private static void requireRoot(SparkConf conf, String name, String root) {
     String advice =
-        "Set " + PREFIX + "root to a store's URL, or the absolute path of a folder that all share";
+        "Set "
+            + PREFIX
+            + name
+            + " to a store's URL, or the absolute path of a folder that all share";
     if (root == null) {
       throw new IllegalArgumentException(advice + ".");
     }

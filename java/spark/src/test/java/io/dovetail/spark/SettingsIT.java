@@ -58,6 +58,17 @@ class SettingsIT {
     }
   }
 
+  @Test
+  void aRelativeTraceRootIsRefusedOnACluster() {
+    SparkConf conf = new SparkConf(false).setMaster("yarn");
+    conf.set(ClientSettings.PREFIX + "root", "/a").set(ClientSettings.PREFIX + "trace.root", "b");
+    Exception refusal =
+        assertThrows(
+            IllegalArgumentException.class,
+            () -> ClientSettings.from(conf, new File[0], Option.empty(), Configuration::new));
+    assertTrue(refusal.getMessage().contains("trace.root"), refusal.getMessage());
+  }
+
   private static Map<String, String> settings(String master, String root) {
     SparkConf conf =
         new SparkConf(false).setMaster(master).set(ClientSettings.PREFIX + "root", root);
