@@ -1,5 +1,6 @@
 """The C archives, as a user builds against them, and on the real glibc 2.17 of each processor."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -60,12 +61,15 @@ class NativeTest(ReleaseTest):
                 example = self.build(architecture, "examples/c/shuffle.c")
                 self.output("tests/c/example", *example, cwd=TOP)
 
-    def test_the_command_runs(self) -> None:
+    def test_the_command_runs_and_verifies_the_golden_packs(self) -> None:
         for architecture in ARCHITECTURES:
             with self.subTest(architecture):
                 prefix = self.unpack_c(architecture)
                 start = self.on_old_glibc(architecture, prefix)
                 self.output(*start, prefix / "bin/dovetail", "check", self.folder)
+                packs = TOP / "tests/golden/v1/packs/root"
+                report = self.output(*start, prefix / "bin/dovetail", "verify", packs, "--json")
+                self.assertGreater(json.loads(report)["blocks"], 0)
 
     def test_each_processor_reads_what_the_other_wrote(self) -> None:
         x86, arm = (self.build(each, "tests/interop/peer.c") for each in ARCHITECTURES)
