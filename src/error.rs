@@ -1,5 +1,6 @@
 //! The one error type, whose kinds are named for what the caller does next.
 
+use std::any::Any;
 use std::fmt;
 
 /// The result of a Dovetail call.
@@ -90,6 +91,12 @@ impl Error {
 
     pub(crate) fn internal(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Internal, message)
+    }
+
+    pub(crate) fn of_panic(payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Self::internal(format!("Dovetail panicked: {text}"))
     }
 
     /// Puts what was being done in front of the message.

@@ -77,22 +77,27 @@ impl Allowance {
     }
 }
 
-/// Names and stores' replies must not start a line of their own, or steer a terminal.
-fn one_line(text: &str) -> String {
-    let mut line = String::new();
+/// Escapes what could start a line of its own, steer a terminal or reverse the text.
+pub(crate) fn plain(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if line.len() >= MAX_LINE_BYTES {
-            return line + "...";
-        }
-        let breaks_or_reorders =
-            matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || breaks_or_reorders {
-            line.extend(character.escape_default());
+        let is_layout = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || is_layout {
+            shown.extend(character.escape_default());
         } else {
-            line.push(character);
+            shown.push(character);
         }
     }
-    line
+    shown
+}
+
+/// A message may hold names and stores' replies, of any length.
+fn one_line(text: &str) -> String {
+    let line = plain(text);
+    match line.split_at(line.ceil_char_boundary(MAX_LINE_BYTES)) {
+        (_, "") => line,
+        (start, _) => format!("{start}..."),
+    }
 }
 
 #[cfg(test)]

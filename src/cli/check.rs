@@ -1,19 +1,13 @@
 //! `dovetail check`: tries the operations that Dovetail needs, and reports on each.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clap::Args;
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
-use tokio_util::sync::CancellationToken;
 
 use super::text::{self, Table};
 use super::trial::{Step, Trial};
-use super::{Console, SettingOptions, Status};
-use crate::client::Client;
+use super::{Console, SettingOptions, Status, interrupt};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::parse_size;
 
@@ -44,7 +38,7 @@ fn size(text: &str) -> Result<usize, String> {
 impl Check {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let client = settings.client(&self.roots)?;
-        let interrupt = catch_interrupts(&client)?;
+        let interrupt = interrupt::catch(&client)?;
         let (mut status, mut roots) = (Status::Fine, Vec::new());
         for root in client.0.stores.all().iter().take_while(|_| !interrupt.is_cancelled()) {
             let url = root.url("");
@@ -75,24 +69,6 @@ impl Check {
         console.json(|| json!({"passed": status == Status::Fine, "roots": roots}));
         Ok(status)
     }
-}
-
-/// The first signal fires the token, and a second ends the process.
-fn catch_interrupts(client: &Client) -> Result<CancellationToken> {
-    let (is_signalled, token) = (Arc::new(AtomicBool::new(false)), CancellationToken::new());
-    for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_shutdown(signal, Status::Interrupted as _, is_signalled.clone())
-            .and_then(|_| flag::register(signal, is_signalled.clone()))
-            .map_err(|error| Error::internal(format!("cannot catch signals: {error}")))?;
-    }
-    let interrupt = token.clone();
-    client.runtime().spawn(async move {
-        while !is_signalled.load(Ordering::Relaxed) {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-        interrupt.cancel();
-    });
-    Ok(token)
 }
 
 fn median(times: &[Duration]) -> Duration {

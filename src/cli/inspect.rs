@@ -91,14 +91,15 @@ impl Inspect {
             let shows_objects = self.objects || filter.key.is_some();
             let inspection =
                 Inspection { client, survey, filter, console, progress, shows_objects };
-            let mut shuffles = Vec::new();
+            let (mut shuffles, mut unreadable) = (Vec::new(), 0);
             for (name, id, _) in survey.shuffles() {
                 let contents = inspection.read(name, id).await?;
+                unreadable += contents.unreadable;
                 shuffles.push(inspection.report(name, id, contents));
             }
             console.line(format_args!("{}.", text::counted(shuffles.len() as u64, "shuffle")));
             console.json(|| json!({"shuffles": shuffles}));
-            Ok(Status::Fine)
+            Ok(if unreadable > 0 { Status::Wrong } else { Status::Fine })
         })
     }
 }

@@ -3,10 +3,9 @@
 use std::str::FromStr;
 
 use crate::error::MapAttempt;
-use crate::format::lease;
 use crate::format::shuffle::Application;
-
-pub(super) const SNAPSHOTS: &str = "snapshots";
+use crate::format::{lease, snapshot};
+use crate::store::probe;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Key<'a> {
@@ -56,8 +55,8 @@ impl<'a> Key<'a> {
                     _ => return None,
                 }
             }
-            [SNAPSHOTS, _] => Self::Folder,
-            [SNAPSHOTS, _, name] => Self::Snapshot { is_draft: is_draft(name)? },
+            [snapshot::FOLDER, _] => Self::Folder,
+            [snapshot::FOLDER, _, name] => Self::Snapshot { is_draft: is_draft(name)? },
             [top] if is_probe(top) || is_nonce_after(".draft-", top) => Self::Probe,
             [top, name] if is_probe(top) => {
                 (number::<u32>(name).is_some() || is_draft(name)?).then_some(Self::Probe)?
@@ -84,11 +83,7 @@ pub(super) fn spread(name: &str) -> Option<u8> {
 }
 
 pub(super) fn is_probe(name: &str) -> bool {
-    is_nonce_after("probe-", name)
-}
-
-pub(super) fn new_probe() -> String {
-    format!("probe-{:016x}", fastrand::u64(..))
+    is_nonce_after(probe::START, name)
 }
 
 /// The engine's id in an application's name, if the text is such a name.

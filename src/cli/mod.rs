@@ -4,6 +4,7 @@ mod check;
 mod console;
 mod damage;
 mod inspect;
+mod interrupt;
 mod key;
 mod life;
 mod ls;
@@ -27,12 +28,12 @@ use std::process::ExitCode;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind as UsageKind};
 use clap::{Parser, Subcommand};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::Result;
 use console::Console;
 use settings::SettingOptions;
-use status::Status;
+use status::{Status, catching_panics};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,19 +94,29 @@ impl Command {
 #[doc(hidden)]
 pub fn run_command() -> ExitCode {
     let words = with_settings_last(std::env::args_os());
-    let Arguments { command, settings, json, quiet } = match Arguments::try_parse_from(words) {
+    let Arguments { command, settings, json, quiet } = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
-        Err(error) => without_stray_value(error).exit(),
+        Err(error) => {
+            let error = without_stray_value(error);
+            let wants_json = words.iter().any(|word| word == "--json");
+            Console::new(wants_json && error.use_stderr(), true)
+                .json(|| failure(Status::Usage, error.to_string().trim_end()));
+            error.exit()
+        }
     };
     let console = Console::new(json, quiet);
     console::show_library_warnings();
-    let status = command.run(&settings, &console).unwrap_or_else(|error| {
+    let status = catching_panics(|| command.run(&settings, &console)).unwrap_or_else(|error| {
         let status = Status::of(&error);
         console.warn(&error);
-        console.json(|| json!({"error": {"code": status as u8, "message": error.to_string()}}));
+        console.json(|| failure(status, &error.to_string()));
         status
     });
     ExitCode::from(if console.finish() { status } else { Status::Fault } as u8)
+}
+
+fn failure(status: Status, message: &str) -> Value {
+    json!({"error": {"code": status as u8, "message": message}})
 }
 
 /// Given `--set` on both sides of a subcommand, clap would keep only those after it.

@@ -56,7 +56,10 @@ impl Filter {
     /// Names match whole, so `app-1` never stands for `app-10`.
     pub(super) fn takes_application(&self, name: &str) -> bool {
         let Some(wanted) = &self.application else { return true };
-        name == wanted || key::stem(name) == Some(&Application::stem(wanted))
+        // Shortening a long run's own name would leave the id, and so take the other runs too.
+        let stem = Application::stem(wanted);
+        let is_one_run = stem.len() < wanted.len() && key::stem(wanted).is_some();
+        name == wanted || (!is_one_run && key::stem(name) == Some(&stem))
     }
 
     pub(super) fn takes_output(&self, key: &str, application: &str, shuffle: u32) -> bool {

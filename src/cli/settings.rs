@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES, Settings};
+use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES, Settings, is_plugins_own};
 
 const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
 
@@ -23,9 +23,7 @@ pub(super) struct SettingOptions {
 impl SettingOptions {
     /// `roots` are those given as arguments. They win over the settings file's.
     pub(super) fn client(&self, roots: &[String]) -> Result<Client> {
-        let mut pairs = self.pairs(roots)?;
-        // Someone is waiting, and five minutes of retries would look like a hang.
-        pairs.push(("default.retry.timeout".to_owned(), "30s".to_owned()));
+        let pairs = self.pairs(roots)?;
         let resolved = Settings::resolve(pairs.clone())?;
         if resolved.iter().all(|(name, _)| *name != "root") {
             return Err(Error::invalid(
@@ -50,8 +48,7 @@ impl SettingOptions {
             })?;
             let name = name.trim();
             let own = ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
-            // The last is the Trino plugin's own, and means nothing here.
-            if !ENGINE_SWITCHES.contains(&name) && own != Some("check-on-start") {
+            if !ENGINE_SWITCHES.contains(&name) && !own.is_some_and(is_plugins_own) {
                 pairs.push((own.unwrap_or(name).to_owned(), value.to_owned()));
             }
         }
@@ -65,6 +62,8 @@ impl SettingOptions {
         let from_environment = std::env::var(FILE_VARIABLE).ok().filter(|path| !path.is_empty());
         pairs.extend(from_environment.map(|path| ("default.settings-file".to_owned(), path)));
         pairs.extend(self.settings_file.clone().map(|path| ("settings-file".to_owned(), path)));
+        // Someone is waiting, and five minutes of retries would look like a hang.
+        pairs.push(("default.retry.timeout".to_owned(), "30s".to_owned()));
         Ok(pairs)
     }
 }

@@ -1,6 +1,8 @@
 //! The exit codes. Scripts depend on the numbers.
 
-use crate::error::{Error, ErrorKind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
@@ -26,5 +28,22 @@ impl Status {
             ErrorKind::Cancelled => Self::Interrupted,
             ErrorKind::Internal => Self::Fault,
         }
+    }
+}
+
+/// Turns a panic into an error, so that it too is reported and has its exit code.
+pub(super) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::of_panic(&*payload)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_a_fault_that_keeps_its_message() {
+        let error = catching_panics::<()>(|| panic!("row {}", 7)).unwrap_err();
+        assert_eq!(Status::of(&error), Status::Fault);
+        assert!(error.to_string().contains("panicked: row 7"), "{error}");
     }
 }

@@ -7,12 +7,12 @@ use std::time::{Duration, SystemTime};
 use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 
 use super::Console;
-use super::key::{self, Key, Kind, SNAPSHOTS};
+use super::key::{self, Key, Kind};
 use super::selection::Filter;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::lease::{self, Lease};
-use crate::format::snapshot::Snapshot;
+use crate::format::snapshot::{self, Snapshot};
 use crate::limits::{KIB, MAX_MESSAGE_BYTES};
 use crate::store::{Entry, OpenUpload, Root};
 
@@ -29,8 +29,8 @@ pub(super) struct Survey {
     pub damaged_snapshots: Vec<(Stored, Error)>,
     /// What is in Dovetail's folders and is not Dovetail's.
     pub foreign: u64,
-    /// A store failed to list its uploads.
-    pub may_miss_uploads: bool,
+    /// Why stores did not list their uploads.
+    pub upload_errors: Vec<Error>,
 }
 
 #[derive(Clone)]
@@ -125,14 +125,15 @@ impl Survey {
     /// Only Dovetail's folders are entered, however much else the root holds.
     async fn find_prefixes(&mut self, root: usize, filter: &Filter) -> Result<Vec<String>> {
         let store = self.roots[root].clone();
-        if store.is_missing_folder().await? {
-            return Err(Error::lost(format!("the root {} does not exist", store.url(""))));
-        }
+        require_present(&store).await?;
         let (folders, beside) = match store.children("").await {
             // Someone else's key, such as `a//b`, can spoil the listing of the top.
             Err(error) if error.kind() == ErrorKind::InvalidArgument => {
                 let spreads = (0..=u8::MAX).map(|spread| format!("{spread:02x}"));
-                (spreads.chain([lease::FOLDER, SNAPSHOTS].map(Into::into)).collect(), Vec::new())
+                (
+                    spreads.chain([lease::FOLDER, snapshot::FOLDER].map(Into::into)).collect(),
+                    Vec::new(),
+                )
             }
             children => children?,
         };
@@ -141,7 +142,9 @@ impl Survey {
 
         let (spreads, mut prefixes): (Vec<_>, Vec<_>) =
             folders.into_iter().partition(|folder| key::spread(folder).is_some());
-        prefixes.retain(|top| [lease::FOLDER, SNAPSHOTS].contains(&&**top) || key::is_probe(top));
+        prefixes.retain(|top| {
+            [lease::FOLDER, snapshot::FOLDER].contains(&&**top) || key::is_probe(top)
+        });
         if filter.application.is_none() {
             return Ok([prefixes, spreads].concat());
         }
@@ -240,7 +243,7 @@ impl Survey {
         for root in 0..self.roots.len() {
             let uploads = self.roots[root].open_uploads("").await.unwrap_or_else(|error| {
                 console.warn(format_args!("unfinished uploads are left out: {error}"));
-                self.may_miss_uploads |= error.kind() == ErrorKind::Unavailable;
+                self.upload_errors.push(error);
                 Vec::new()
             });
             for upload in uploads {
@@ -303,6 +306,13 @@ impl Survey {
     pub(super) fn url(&self, stored: &Stored) -> String {
         self.roots[stored.root].url(&stored.entry.key)
     }
+}
+
+pub(super) async fn require_present(root: &Root) -> Result<()> {
+    if root.is_missing_folder().await? {
+        return Err(Error::lost(format!("the root {} does not exist", root.url(""))));
+    }
+    Ok(())
 }
 
 /// Pages of several listings, which run side by side.

@@ -11,14 +11,14 @@ use serde_json::json;
 use super::life::{Rules, State};
 use super::removal::{Outcome, Removal};
 use super::selection::Filter;
-use super::survey::{LeaseTerms, Survey};
+use super::survey::{LeaseTerms, Survey, require_present};
 use super::text::{self, Table};
-use super::{Console, SettingOptions, Status, key, ls};
+use super::{Console, SettingOptions, Status, ls};
 use crate::client::Client;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::lease;
 use crate::settings::parse_duration;
-use crate::store::{Entry, Root};
+use crate::store::{Entry, Root, probe};
 
 const APPLICATIONS_SIDE_BY_SIDE: usize = 8;
 /// Ample for a live driver to write its first lease.
@@ -142,7 +142,8 @@ impl Sweep {
             described["action"] = action.into();
             listed.push(described);
         }
-        let mut is_wrong = total.failed > 0 || survey.may_miss_uploads;
+        let is_outage = |error: &Error| error.kind() == ErrorKind::Unavailable;
+        let mut is_wrong = total.failed > 0 || survey.upload_errors.iter().any(is_outage);
         for (snapshot, error) in survey.damaged_snapshots.iter().filter(|_| !self.include_saved) {
             let url = survey.url(snapshot);
             console.warn(format_args!("all are kept, since {url} could be anyone's: {error}"));
@@ -170,10 +171,13 @@ impl Sweep {
         });
         ls::mention_foreign(survey, console);
         console.json(|| {
+            let snapshots = survey.damaged_snapshots.iter().map(|(stored, _)| survey.url(stored));
             json!({
                 "dry_run": !self.delete, "applications": listed,
                 "objects": deleted.objects, "bytes": deleted.bytes, "uploads": aborted,
                 "failed": failed, "foreign_files": survey.foreign,
+                "uploads_listed": survey.upload_errors.is_empty(),
+                "damaged_snapshots": Vec::from_iter(snapshots),
             })
         });
         if is_wrong { Status::Wrong } else { Status::Fine }
@@ -182,10 +186,8 @@ impl Sweep {
 
 /// The time that the store puts on a new object.
 async fn read_clock(root: &Arc<Root>, console: &Console) -> Result<SystemTime> {
-    if root.is_missing_folder().await? {
-        return Err(Error::lost(format!("the root {} does not exist", root.url(""))));
-    }
-    let folder = key::new_probe();
+    require_present(root).await?;
+    let folder = probe::new_name();
     let key = format!("{folder}/0");
     root.overwrite_briefly(&key, Bytes::from_static(b"time")).await.map_err(|error| {
         error.context("cannot read the store's clock (--trust-clock does without)")

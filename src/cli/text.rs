@@ -2,19 +2,7 @@
 
 use std::time::Duration;
 
-/// Escapes what could move the cursor, forge a line or reverse one.
-pub(super) fn plain(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let is_layout = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || is_layout {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
+pub(super) use crate::logging::plain;
 
 /// As in `1,234,567`.
 pub(super) fn count(count: u64) -> String {

@@ -7,14 +7,13 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use super::key;
 use super::object::Object;
 use super::permission::Permission;
 use super::progress::Progress;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{KIB, MIB};
-use crate::store::{Root, Upload};
+use crate::store::{Root, Upload, probe};
 
 const SMALL_OBJECTS: usize = 8;
 const SMALL_BYTES: usize = 4 * KIB;
@@ -60,7 +59,7 @@ impl<'a> Trial<'a> {
     ) -> Self {
         let mut pattern = vec![0; PATTERN_BYTES];
         fastrand::fill(&mut pattern);
-        let (folder, pattern) = (key::new_probe(), pattern.into());
+        let (folder, pattern) = (probe::new_name(), pattern.into());
         Self { client, root, interrupt, progress, folder, pattern, steps: Vec::new() }
     }
 

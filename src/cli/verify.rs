@@ -9,7 +9,7 @@ use super::key::Kind;
 use super::object::Object;
 use super::selection::Selection;
 use super::survey::{LeaseTerms, Survey, Tally};
-use super::{Console, SettingOptions, Status, text};
+use super::{Console, SettingOptions, Status, ls, text};
 use crate::error::{Error, ErrorKind, Result};
 
 const SIDE_BY_SIDE: usize = 16;
@@ -48,9 +48,10 @@ impl Verify {
             let survey = Survey::take(&client, &filter, console).await?;
             survey.require_match(&filter)?;
             let mut report = Report::default();
-            if filter.takes_all() {
-                report.add_leases_and_snapshots(&survey, console);
+            if filter.shuffle.is_none() {
+                report.add_leases_and_snapshots(&survey, filter.takes_all(), console);
             }
+            ls::mention_foreign(&survey, console);
             let progress = console.progress("verifying", "objects");
             progress.expect(survey.shuffles().map(|(.., shuffle)| shuffle.all.objects).sum());
             let objects = stream::iter(survey.applications.keys())
@@ -105,12 +106,13 @@ impl Report {
         Ok(())
     }
 
-    fn add_leases_and_snapshots(&mut self, survey: &Survey, console: &Console) {
+    /// A damaged snapshot names no application, so it counts only when all are meant.
+    fn add_leases_and_snapshots(&mut self, survey: &Survey, is_all: bool, console: &Console) {
         let leases = survey.applications.values().filter_map(|found| match &found.lease {
             LeaseTerms::Unreadable(lease) => Some(&**lease),
             _ => None,
         });
-        for (stored, error) in leases.chain(&survey.damaged_snapshots) {
+        for (stored, error) in leases.chain(survey.damaged_snapshots.iter().filter(|_| is_all)) {
             if error.kind() == ErrorKind::AccessDenied {
                 console.warn(error);
                 self.denied += 1;

@@ -10,6 +10,8 @@ use super::wire::{Input, Parsed, Put};
 use crate::error::Result;
 use crate::limits::{self, MAX_MESSAGE_BYTES};
 
+/// The folder of a root that holds the saved ones.
+pub(crate) const FOLDER: &str = "snapshots";
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
 const PACKS_FIELD: u32 = 2;
 
@@ -59,8 +61,9 @@ impl Snapshot {
         Ok(bytes)
     }
 
+    /// As far as the bytes go, so that one that was cut short is still known.
     pub(crate) fn has_magic(bytes: &[u8]) -> bool {
-        bytes.starts_with(&ENVELOPE.magic)
+        bytes.starts_with(&ENVELOPE.magic) || ENVELOPE.magic.starts_with(bytes)
     }
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {

@@ -40,6 +40,7 @@ pub(crate) use gcs::GcsSettings;
 use given::Given;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
+pub(crate) use names::is_plugins_own;
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;

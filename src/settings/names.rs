@@ -10,6 +10,11 @@ pub(super) fn find(name: &str) -> Option<&'static str> {
     NAMES.iter().copied().find(|known| squeeze(known).eq(squeeze(name)))
 }
 
+/// Whether it is a setting that the Spark or Trino plugin keeps from the library.
+pub(crate) fn is_plugins_own(name: &str) -> bool {
+    ["check-on-start", "use-hadoop-settings"].iter().any(|own| squeeze(own).eq(squeeze(name)))
+}
+
 /// What is left of a name without its case and separators.
 fn squeeze(name: &str) -> impl Iterator<Item = char> {
     let is_separator = |c: char| matches!(c, '.' | '-' | '_') || c.is_whitespace();
@@ -32,8 +37,7 @@ pub(super) fn unknown(name: &str) -> Error {
 /// it is all but one of ours.
 pub(super) fn unknown_in_file(name: &str) -> Error {
     let is_engines = ["spark.", "exchange.", "fs."].iter().any(|start| name.starts_with(start));
-    let plugins_own = ["check-on-start", "use-hadoop-settings"];
-    if is_engines || plugins_own.iter().any(|own| squeeze(own).eq(squeeze(name))) {
+    if is_engines || is_plugins_own(name) {
         return Error::invalid(
             "it is a setting of Spark, Trino or Hadoop, which do not read this file",
         );

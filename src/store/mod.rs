@@ -8,6 +8,7 @@ mod folder;
 mod health;
 mod key;
 mod listing;
+pub(crate) mod probe;
 mod remote;
 mod root;
 mod spread;

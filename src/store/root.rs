@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::folder::Folder;
 use super::health::Health;
 use super::remote::{CustomStores, Remote, connect};
-use super::{Upload, key};
+use super::{Upload, key, probe};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
 use crate::settings::{RootUrl, Settings};
@@ -186,7 +186,7 @@ impl Root {
 
     /// Writes, reads and deletes a probe. Gives up on an unreachable store within seconds.
     pub(crate) async fn check(&self) -> Result<()> {
-        let key = format!("probe-{:016x}", fastrand::u64(..));
+        let key = probe::new_name();
         match &self.backend {
             Backend::Folder(folder) => blocking(folder, move |folder| folder.check(&key)).await,
             Backend::Remote(remote) => remote.check(&key).await,

@@ -9,7 +9,7 @@ use super::clean_up::delete_under;
 use super::{Role, Tracker};
 use crate::client::{Client, Context};
 use crate::error::{Error, Result};
-use crate::format::snapshot::Snapshot;
+use crate::format::snapshot::{self, Snapshot};
 use crate::limits::{self, MAX_MESSAGE_BYTES};
 use crate::store::Root;
 
@@ -145,5 +145,5 @@ fn snapshot_prefix(name: &str) -> Result<String> {
     }
     let what = "bytes in a snapshot's name (3 for each outside a-z, 0-9 and -)";
     limits::check(what, escaped.len().max(name.len()), MAX_ESCAPED_NAME_BYTES)?;
-    Ok(format!("snapshots/{escaped}"))
+    Ok(format!("{}/{escaped}", snapshot::FOLDER))
 }

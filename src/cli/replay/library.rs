@@ -5,8 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
+use tokio_util::sync::CancellationToken;
 
-use crate::cli::{Console, SettingOptions, Status};
+use crate::cli::survey::require_present;
+use crate::cli::{Console, SettingOptions, Status, interrupt};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::{Choice, Numbers, Patterns, Settings};
@@ -70,6 +72,7 @@ pub(super) struct Library<'a> {
     pub traces: Vec<Trace>,
     /// Why some that may have been wanted could not be read.
     pub damaged: Vec<String>,
+    pub interrupt: CancellationToken,
     client: Client,
 }
 
@@ -95,8 +98,9 @@ impl<'a> Library<'a> {
         if client.0.stores.all().len() > 1 {
             return Err(Error::invalid("give one trace root"));
         }
-        let mut library = Self { console, given, traces: Vec::new(), damaged: Vec::new(), client };
-        for found in library.client.runtime().block_on(library.find(wanted))? {
+        let (interrupt, traces, damaged) = (interrupt::catch(&client)?, Vec::new(), Vec::new());
+        let mut library = Self { console, given, traces, damaged, interrupt, client };
+        for found in library.wait_for(library.find(wanted))? {
             match found {
                 Ok(trace) if trace.start.is_in(&choice) => library.traces.push(trace),
                 Ok(_) => {}
@@ -111,7 +115,12 @@ impl<'a> Library<'a> {
         Ok(library)
     }
 
+    fn wait_for<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.client.runtime().block_on(interrupt::unless(&self.interrupt, work))
+    }
+
     async fn find(&self, wanted: &Wanted) -> Result<Vec<Result<Trace>>> {
+        require_present(self.root()).await?;
         let starts = |name: &str, start: &Option<String>| {
             // Keys spell an application's id in lower case, with `_` for other marks.
             let plain = |c: char| if c == '-' || c.is_ascii_alphanumeric() { c } else { '_' };
@@ -161,7 +170,7 @@ impl<'a> Library<'a> {
             .map(|number| trace.part(self.root(), number))
             .buffered(PARTS_SIDE_BY_SIDE)
             .inspect_ok(|part| progress.add(1, part.len() as u64));
-        let parts = self.client.runtime().block_on(parts.try_collect())?;
+        let parts = self.wait_for(parts.try_collect())?;
         Ok(Loaded { library: self, trace, parts })
     }
 }
@@ -174,7 +183,10 @@ pub(super) struct Loaded<'a> {
 
 impl Loaded<'_> {
     /// Hands each event to `each`, with its time in microseconds.
-    pub(super) fn events(&self, each: impl FnMut(u64, Event<'_>) -> Result<()>) -> Result<()> {
-        self.trace.read_events(self.library.unlock(self.trace)?, &self.parts, each)
+    pub(super) fn events(&self, mut each: impl FnMut(u64, Event<'_>) -> Result<()>) -> Result<()> {
+        self.trace.read_events(self.library.unlock(self.trace)?, &self.parts, |time, event| {
+            interrupt::check(&self.library.interrupt)?;
+            each(time, event)
+        })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::library::{Library, Loaded, Wanted};
 use super::scratch::{Replayed, Scratch};
 use super::{list, reader, writer};
-use crate::cli::{Console, Status, text};
+use crate::cli::{Console, Status, catching_panics, interrupt, text};
 use crate::error::Result;
 use crate::random;
 use crate::settings::is_tuning;
@@ -50,7 +50,9 @@ impl Run {
             console.line(format_args!("Trace {}: {}", list::short_id(trace), trace.start));
             list::remarks(trace).into_iter().for_each(|remark| console.line(remark));
             let mut report = list::describe(trace);
-            let ended = match self.replay(library, trace) {
+            let replayed = self.replay(library, trace);
+            interrupt::check(&library.interrupt)?;
+            let ended = match replayed {
                 Ok(runs) => {
                     print(console, trace, &runs);
                     report["replays"] = runs.iter().map(|run| to_json(trace, run)).collect();
@@ -119,11 +121,13 @@ impl Run {
         if start.is_shuffle_encrypted {
             settings.push(("encryption.key".to_owned(), hex::encode(random::bytes::<32>()?)));
         }
-        let mut scratch = Scratch::open(settings, self.scratch.as_deref())?;
-        let replayed = match &start.role {
+        let mut scratch =
+            Scratch::open(settings, self.scratch.as_deref(), library.interrupt.clone())?;
+        // A task is often traced because it panicked.
+        let replayed = catching_panics(|| match &start.role {
             Role::Writer(role) => writer::replay(&mut scratch, loaded, role, changes),
             Role::Reader(_) => reader::replay(&mut scratch, loaded, changes),
-        };
+        });
         let cleaned = scratch.clean();
         replayed.and_then(|replayed| cleaned.map(|()| replayed))
     }

@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use futures::executor::block_on;
 use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
 
+use crate::cli::interrupt;
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::format::plan::{Part, Plan};
@@ -33,12 +35,17 @@ pub(super) struct Scratch {
     pub shuffle: ShuffleKey,
     /// What to delete.
     pub keys: Vec<String>,
+    interrupt: CancellationToken,
     _folder: Option<TempDir>,
 }
 
 impl Scratch {
     /// With no `root`, it is a temporary folder.
-    pub(super) fn open(mut settings: Vec<(String, String)>, root: Option<&str>) -> Result<Self> {
+    pub(super) fn open(
+        mut settings: Vec<(String, String)>,
+        root: Option<&str>,
+        interrupt: CancellationToken,
+    ) -> Result<Self> {
         let (root, folder) = match root {
             Some(root) => (root.to_owned(), None),
             None => {
@@ -55,7 +62,7 @@ impl Scratch {
         }
         let application = Application::new("replay", random::nonce()?, 1);
         let shuffle = ShuffleKey { application, id: 0 };
-        Ok(Self { client, shuffle, keys: Vec::new(), _folder: folder })
+        Ok(Self { client, shuffle, keys: Vec::new(), interrupt, _folder: folder })
     }
 
     pub(super) fn root(&self) -> &Arc<Root> {
@@ -83,7 +90,7 @@ impl Scratch {
         let plans = [Plan::of(&self.shuffle, parts)];
         let mut reader = timed(&mut nanos, || self.client.reader(&plans))?;
         loop {
-            let next = reader.next();
+            let next = interrupt::unless(&self.interrupt, reader.next());
             let Some(records) = timed(&mut nanos, || block_on(next))? else { break };
             figures.records += records.lengths().len() as u64;
             figures.record_bytes += records.data().len() as u64;

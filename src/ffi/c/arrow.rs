@@ -16,7 +16,7 @@ use super::status::{
 };
 use super::writer::{dovetail_writer_options, read_options};
 use crate::arrow::Partitions;
-use crate::ffi::handles::{self, ArrowReaderHandle, ClientHandle, WriterHandle, panic_error};
+use crate::ffi::handles::{self, ArrowReaderHandle, ClientHandle, WriterHandle};
 use crate::{Error, Plan, Result, Shuffle};
 
 /// From the Arrow C Data Interface. Your Arrow library, or its `abi.h`, has the fields.
@@ -215,7 +215,7 @@ fn import<T>(failure: &str, convert: impl FnOnce() -> Result<T, ArrowError>) -> 
     let cause = match catch_unwind(AssertUnwindSafe(convert)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
-        Err(payload) => panic_error(&*payload).to_string(),
+        Err(payload) => Error::of_panic(&*payload).to_string(),
     };
     Err(Error::invalid(format!("{failure}: {cause}")))
 }

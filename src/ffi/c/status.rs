@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::time::Duration;
 
-use crate::ffi::handles::{Deadline, panic_error};
+use crate::ffi::handles::Deadline;
 use crate::{Error, ErrorKind, Result};
 
 /// This header's ABI version. See `dovetail_abi_version()`.
@@ -98,7 +98,7 @@ pub extern "C" fn dovetail_last_error() -> *const dovetail_error {
 /// Runs an export's body, and turns an error or a panic into a status.
 pub(super) fn guard(body: impl FnOnce() -> Result<dovetail_status>) -> dovetail_status {
     catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|payload| Err(panic_error(&*payload)))
+        .unwrap_or_else(|payload| Err(Error::of_panic(&*payload)))
         .unwrap_or_else(remember)
 }
 

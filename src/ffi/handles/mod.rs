@@ -21,7 +21,7 @@ pub(super) use reply::Reply;
 pub(super) use signal::Deadline;
 pub(super) use staging::total_length;
 pub(super) use table::{
-    Handle, Object, cancel, free, insert, is_open, memory_used, panic_error, watch, with, with_any,
+    Handle, Object, cancel, free, insert, is_open, memory_used, watch, with, with_any,
 };
 pub(super) use tracker::TrackerHandle;
 pub(super) use writer::WriterHandle;

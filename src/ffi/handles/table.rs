@@ -58,7 +58,7 @@ impl Entry {
             return Err(error.clone());
         }
         catch_unwind(AssertUnwindSafe(|| call(&*self.object))).unwrap_or_else(|payload| {
-            let error = self.poison.get_or_init(|| panic_error(&*payload)).clone();
+            let error = self.poison.get_or_init(|| Error::of_panic(&*payload)).clone();
             // Other threads may be waiting on it. A second panic has nothing to add.
             drop(catch_unwind(AssertUnwindSafe(|| self.object.cancel())));
             Err(error)
@@ -125,12 +125,6 @@ pub(crate) fn watch(handle: Handle) -> Result<()> {
         signal.watch(handle);
         Ok(())
     })
-}
-
-pub(crate) fn panic_error(payload: &(dyn Any + Send)) -> Error {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    Error::internal(format!("Dovetail panicked: {text}"))
 }
 
 fn find(handle: Handle) -> Result<Arc<Entry>> {

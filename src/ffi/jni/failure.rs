@@ -7,7 +7,6 @@ use jni::objects::JThrowable;
 use jni::{Env, JValue, jni_sig, jni_str};
 
 use crate::Error;
-use crate::ffi::handles::panic_error;
 
 pub(super) type Outcome<T> = Result<T, Failure>;
 
@@ -51,7 +50,7 @@ impl<T: Default> ErrorPolicy<T, Failure> for Throw {
         (): &mut (),
         payload: Box<dyn Any + Send>,
     ) -> jni::errors::Result<T> {
-        throw(env, &panic_error(&*payload));
+        throw(env, &Error::of_panic(&*payload));
         Ok(T::default())
     }
 }

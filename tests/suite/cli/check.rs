@@ -1,13 +1,11 @@
 //! `check` names what is missing, and leaves nothing behind.
 
-use std::process::{Command, Stdio};
-
 use http::header::CONTENT_TYPE;
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::{HttpConnector, ReqwestConnector};
 use serde_json::Value;
 
-use super::{Settings, column, dovetail, json, said, text};
+use super::{Settings, column, dovetail, interrupted_while_held, json, text};
 use crate::stores::conformance::places::s3::minio;
 use crate::stores::conformance::places::{Inspector, client_options};
 use crate::support::job::is_empty;
@@ -75,12 +73,8 @@ fn a_failure_to_list_uploads_is_a_warning_and_the_rest_is_tried() {
 fn an_interrupt_in_mid_upload_leaves_nothing() {
     let server = Server::start();
     server.fault("hold on=part skip=1");
-    let mut check = dovetail(&server.settings(), CHECK);
-    let check = check.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    server.wait_until(|server| server.count("held") > 0);
-    let signal = format!("kill -INT {}", check.id());
-    assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
-    assert!(said(check.wait_with_output().unwrap(), 130).contains("Interrupted"));
+    let check = dovetail(&server.settings(), CHECK);
+    assert!(interrupted_while_held(&server, check).contains("Interrupted"));
     assert_eq!((server.keys(), server.open_uploads()), (vec![], vec![]));
 }
 

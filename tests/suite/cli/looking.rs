@@ -38,6 +38,18 @@ fn ls_goes_from_applications_to_objects_and_matches_whole_names() {
 }
 
 #[test]
+fn the_name_of_one_run_never_stands_for_the_others_however_long_their_id() {
+    let (root, id) = (tempfile::tempdir().unwrap(), "a".repeat(70));
+    let settings = on_folder(root.path());
+    let _runs = [0, 1].map(|_| App::start(&id, &settings, &[("lease.timeout", "off")]));
+    let taken = |app: &str| json(&settings, &["sweep", "--app", app], 0)["applications"].clone();
+    let both = taken(&id);
+    assert_eq!(column(&both, "objects"), "3 3");
+    let one = both[0]["name"].as_str().unwrap();
+    assert_eq!(column(&taken(one), "name"), one);
+}
+
+#[test]
 fn inspect_counts_each_map_once_and_shows_the_skew() {
     let job = Job::new(&[("encryption.key", KEY)]);
     let shuffle = job.shuffle(2, 10);
@@ -111,6 +123,7 @@ fn verify_names_each_damaged_object_and_block_without_the_key() {
     assert_eq!([found(&all[3], "url"), found(&all[4], "start")], ["", "0"]);
     assert_eq!(report["damaged_objects"], 4);
     assert!(text(&settings, &["verify"], 1).contains(", partition 0, block 0, bytes 0.."));
+    assert_eq!(json(&settings, &["inspect"], 1)["shuffles"][0]["unreadable_objects"], 2);
 }
 
 #[test]

@@ -8,13 +8,14 @@ mod usage;
 
 use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use dovetail::{Client, Result, Tracker, WriterOptions};
 use serde_json::Value;
 
 use crate::support::job::{Input, expected, files, random_input, read, write};
+use crate::support::s3::Server;
 
 pub type Settings = Vec<(String, String)>;
 
@@ -48,6 +49,16 @@ pub fn json(settings: &Settings, arguments: &[&str], code: i32) -> Value {
     let output = dovetail(settings, arguments).arg("--json").output().unwrap();
     said(output.clone(), code);
     serde_json::from_slice(&output.stdout).unwrap()
+}
+
+/// What the command says if it gets Ctrl-C while the server holds one of its requests.
+#[track_caller]
+pub fn interrupted_while_held(server: &Server, mut command: Command) -> String {
+    let running = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    server.wait_until(|server| server.count("held") > 0);
+    let signal = format!("kill -INT {}", running.id());
+    assert!(Command::new("sh").args(["-c", &signal]).status().unwrap().success());
+    said(running.wait_with_output().unwrap(), 130)
 }
 
 /// One field of each item in a list, with spaces between them.

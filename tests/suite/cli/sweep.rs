@@ -62,6 +62,7 @@ fn a_driver_killed_in_mid_upload_is_swept_beside_a_live_one() {
     let report = json(&settings, DELETE, 0);
     assert_eq!(column(&report["applications"], "state"), "dead live");
     assert_eq!([&report["objects"], &report["uploads"], &report["failed"]], [3, 3, 0]);
+    assert_eq!(report["uploads_listed"], true);
     assert!(server.keys().iter().all(|key| key.contains("/app-10-")));
     assert_eq!((server.keys().len(), server.open_uploads()), (4, vec![]));
     live.read_back().unwrap();
@@ -226,6 +227,8 @@ fn data_with_no_lease_a_bad_lease_or_a_snapshot_is_kept() {
         "unknown unleased saved"
     );
     assert_eq!(sweep(&[], 1), "keep keep keep");
+    assert_eq!(json(&settings, &["verify", "--app", "bad"], 1)["damaged_objects"], 1);
+    json(&settings, &["verify", "--app", "saved"], 0);
     assert!(text(&settings, &["sweep", "--unleased-after", "0s"], 2).contains("not between"));
     age(root, "", 25 * HOUR);
     assert_eq!(sweep(&["--unleased-after", "never"], 1), "keep keep keep");
@@ -240,6 +243,10 @@ fn a_snapshot_that_cannot_be_read_could_be_anyones() {
     drop(leave_dead(&server, "job"));
     server.put("root/snapshots/nightly/latest", "DVSN of a later release");
     assert!(text(&server.settings(), DELETE, 1).contains("all are kept"));
+    server.put("root/snapshots/nightly/latest", "");
+    let report = json(&server.settings(), DELETE, 1);
+    assert_eq!(report["damaged_snapshots"][0], "s3://shuffle/root/snapshots/nightly/latest");
+    assert_eq!(json(&server.settings(), &["verify"], 1)["damaged_objects"], 1);
     assert_eq!(server.keys().len(), 5);
     server.put("root/snapshots/nightly/latest", "not Dovetail's");
     assert_eq!(json(&server.settings(), DELETE, 0)["foreign_files"], 1);

@@ -13,6 +13,7 @@ fn settings_come_pasted_from_a_file_or_from_the_environment() {
         ("spark.shuffle.dovetail.root", "s3a://shuffle/root/"),
         ("exchange.dovetail.s3.endpoint", server.endpoint()),
         ("exchange.dovetail.check-on-start", "false"),
+        ("spark.shuffle.dovetail.useHadoopSettings", "false"),
         ("S3_ACCESS_KEY", ACCESS_KEY),
         ("s3.secretKey ", SECRET_KEY),
     ];
@@ -43,8 +44,11 @@ fn a_slip_is_explained_and_shows_no_secret() {
         ("ls /a --set lease.timeout=0", "`off` keeps no lease"),
         ("sweep /a --delete --dry-run", "cannot be used with"),
     ] {
-        let said = text(&vec![], &arguments.split(' ').collect::<Vec<_>>(), 2);
-        assert!(said.contains(words) && !said.contains("hunter2"), "{arguments}: {said}");
+        let typed: Vec<_> = arguments.split(' ').collect();
+        let in_json = json(&vec![], &typed, 2)["error"]["message"].to_string();
+        for said in [text(&vec![], &typed, 2), in_json] {
+            assert!(said.contains(words) && !said.contains("hunter2"), "{arguments}: {said}");
+        }
     }
 }
 
@@ -55,6 +59,7 @@ fn a_root_that_is_absent_is_an_error_and_is_not_made() {
     for arguments in [&["ls"][..], &["inspect"], &["verify"], &["sweep", "--delete"]] {
         assert_eq!(json(&on_folder(&root), arguments, 5)["error"]["code"], 5);
     }
+    text(&vec![], &["replay", "list", root.to_str().unwrap()], 5);
     assert!(!root.exists());
 }
 

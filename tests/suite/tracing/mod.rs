@@ -14,7 +14,9 @@ use dovetail::{Client, ErrorKind, Tracker, WriterOptions};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::cli::{dovetail, interrupted_while_held};
 use crate::support::job::*;
+use crate::support::s3::Server;
 
 struct Ran {
     code: i32,
@@ -122,6 +124,20 @@ fn writers_and_readers_replay_after_their_shuffle_is_deleted() {
     replay(root, &["show", "--task", "3"]).says(0, "1 plan, 2 maps, 0 packs").says(0, "memory=2m");
     replay(root, &["run", "--task", "4"]).says(5, "no such trace");
     replay(root, &["list", "--task", "3.0"]).says(2, "--task is wrong");
+}
+
+#[test]
+fn an_interrupted_replay_leaves_nothing_in_its_scratch_root() {
+    let ((job, folder), server) = (traced(&[]), Server::start());
+    job.run_map(&job.shuffle(1, 5), 0, &rows(2000, 5));
+    wait_for(&job.client, "traces.written", 1);
+    server.fault("hold on=get");
+    let traces = folder.path().to_str().unwrap();
+    let mut settings = server.settings();
+    let scratch = settings.remove(settings.iter().position(|it| it.0 == "root").unwrap()).1;
+    let command = dovetail(&settings, &["replay", "run", traces, "--scratch", &scratch]);
+    assert!(interrupted_while_held(&server, command).contains("interrupted"));
+    assert_eq!(server.keys(), [""; 0]);
 }
 
 #[test]
