@@ -13,6 +13,7 @@ import org.apache.spark.unsafe.Platform;
 final class BatchSink {
   private static final int BATCH_BYTES = 128 << 10;
   private static final int BATCH_RECORDS = 4096;
+  private static final int SHORT_ROW_BYTES = 48;
   private static final int KILL_CHECK_MILLIS = 50;
 
   private final Batch batch = new Batch(BATCH_BYTES, BATCH_RECORDS);
@@ -37,11 +38,17 @@ final class BatchSink {
       send();
     }
     int at = batch.reserve(partition, length);
-    // For short rows, the checks in copyMemory cost more than the copy.
-    if (base instanceof byte[]) {
+    long target = (long) Platform.BYTE_ARRAY_OFFSET + at;
+    if (length <= SHORT_ROW_BYTES && (length | at) % Long.BYTES == 0) {
+      // The row was just written in words, and a wider load would wait for those stores.
+      byte[] data = batch.data();
+      for (int done = 0; done < length; done += Long.BYTES) {
+        Platform.putLong(data, target + done, Platform.getLong(base, offset + done));
+      }
+    } else if (base instanceof byte[]) {
+      // The checks in copyMemory would cost more than the copy.
       System.arraycopy(base, (int) (offset - Platform.BYTE_ARRAY_OFFSET), batch.data(), at, length);
     } else {
-      long target = (long) Platform.BYTE_ARRAY_OFFSET + at;
       Platform.copyMemory(base, offset, batch.data(), target, length);
     }
     pairsToReport += pairs;
