@@ -52,8 +52,9 @@ public final class Worker {
     Contender contender = Contender.valueOf(arguments[0]);
     Path scratch = Files.createTempDirectory("shuffle").toAbsolutePath();
     Root root = root(contender, scratch);
-    // This JVM is stopped while the others run, and must not be taken for dead.
+    // This JVM is stopped while the others run, and must not be taken for dead or slow.
     SparkConf conf = new SparkConf().set("spark.network.timeout", "1d");
+    conf.set("spark.cleaner.referenceTracking.blocking.timeout", "1d");
     root.settings().forEach(conf::set);
     for (String setting : List.of(arguments).subList(2, arguments.length)) {
       String[] parts = setting.split("=", 2);
