@@ -1,5 +1,6 @@
 package io.dovetail.spark;
 
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -18,6 +19,7 @@ import scala.reflect.ClassTag$;
  */
 final class DriverHadoop {
   private static final String NAME = "dovetail-hadoop";
+  private static final String GCS_AUTH_TYPE = "fs.gs.auth.type";
   private static final Pattern WANTED =
       Pattern.compile(
           "(fs[.](s3a|azure|gs)|google[.]cloud[.]auth|hadoop[.]security[.]credential)[.].*"
@@ -54,6 +56,11 @@ final class DriverHadoop {
       if (WANTED.matcher(property.getKey()).matches()) {
         properties.put(property.getKey(), hadoop.get(property.getKey()));
       }
+    }
+    // Hadoop 3.5 has a default for this, which would hide the user's own key file.
+    if (Arrays.equals(
+        hadoop.getPropertySources(GCS_AUTH_TYPE), new String[] {"core-default.xml"})) {
+      properties.remove(GCS_AUTH_TYPE);
     }
     // Spark copies AWS variables in one by one, which can pair a token with another's keys.
     if (isSame(properties.get("fs.s3a.access.key"), environment.get("AWS_ACCESS_KEY_ID"))

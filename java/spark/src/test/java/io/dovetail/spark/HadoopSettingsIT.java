@@ -122,6 +122,8 @@ class HadoopSettingsIT {
           google.cloud.auth.service.account.json.keyfile=/k.json | credentials-file=/k.json
           fs.gs.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
             fs.gs.storage.root.url=http://127.0.0.1:9/ | credentials-file=/k.json endpoint=http://127.0.0.1:9/
+          google.cloud.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
+            | credentials-file=/k.json
           fs.gs.auth.type=COMPUTE_ENGINE fs.gs.auth.service.account.json.keyfile=/k.json |
           """)
   void google(String given, String expected) {
