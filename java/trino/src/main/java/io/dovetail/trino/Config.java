@@ -12,11 +12,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Turns {@code exchange-manager.properties} into a client. The library parses the values. */
 final class Config {
   private static final String PREFIX = "exchange.dovetail.";
   private static final String CHECK_ON_START = "check-on-start";
+  private static final Pattern VARIABLE = Pattern.compile("\\$\\{(?:ENV|env):([^}]*)}");
 
   /** The library ranks these below the user's settings, and below a settings file. */
   private static final Map<String, String> DEFAULTS =
@@ -48,7 +51,8 @@ final class Config {
 
   static Client openClient(Map<String, String> properties) {
     Map<String, String> settings = new HashMap<>();
-    new TreeMap<>(properties).forEach((name, value) -> settings.put(withoutPrefix(name), value));
+    new TreeMap<>(properties)
+        .forEach((name, value) -> settings.put(withoutPrefix(name), withVariables(name, value)));
     boolean check = takeCheckOnStart(settings);
     settings.putAll(DEFAULTS);
     Client client;
@@ -77,6 +81,22 @@ final class Config {
             ? "Dovetail calls it " + PREFIX + BUILT_IN.get(name)
             : "Dovetail's settings start with " + PREFIX;
     throw invalid("Unknown setting " + name + ": " + advice, null);
+  }
+
+  /** Trino 434 leaves {@code ${ENV:NAME}} for the plugin to fill in. */
+  private static String withVariables(String name, String value) {
+    return VARIABLE
+        .matcher(value)
+        .replaceAll(match -> Matcher.quoteReplacement(variable(name, match.group(1))));
+  }
+
+  /** The variable is not named, since a secret may have been typed in its place. */
+  private static String variable(String setting, String name) {
+    String value = System.getenv(name);
+    if (value == null) {
+      throw invalid(setting + " has a ${ENV:...} that names a variable that is not set", null);
+    }
+    return value;
   }
 
   private static String withFullNames(String message) {

@@ -34,6 +34,7 @@ class StartTest {
     "exchange.dovetail.memroy, 1GB, exchange.dovetail.memroy",
     "exchange.dovetail.root, '', exchange.dovetail.root",
     "exchange.dovetail.encryption.key, hunter2, exchange.dovetail.encryption.key",
+    "exchange.dovetail.s3.secret-key, ${ENV:hunter2}, exchange.dovetail.s3.secret-key has a ${ENV:",
     "exchange.dovetail.check-on-start, maybe, exchange.dovetail.check-on-start",
     "exchange.s3.aws-secret-key, hunter2, exchange.dovetail.s3.secret-key",
     "exchange.sink-buffers-per-partition, 2, exchange.sink-buffers-per-partition",
@@ -63,6 +64,16 @@ class StartTest {
         new Engine(Map.of("root", root.toString(), "Writer-Memory", "8MB", "Compression", "LZ4"))) {
       engine.stage(1).run(0, 0, List.of(Slices.allocate(100_000)));
       assertTrue(files(root).get(0).length() < 10_000);
+    }
+  }
+
+  @Test
+  void environmentVariablesAreFilledInAndOtherTextIsKept() {
+    String home = System.getenv("HOME");
+    try (Engine engine = new Engine(Map.of("root", root + "/${ENV:HOME}/$1/${env:HOME}"))) {
+      engine.stage(1).run(0, 0, List.of(Slices.allocate(100)));
+      Path written = files(root).get(0).toPath();
+      assertTrue(written.startsWith(Path.of(root.toString(), home, "$1", home)), written::toString);
     }
   }
 

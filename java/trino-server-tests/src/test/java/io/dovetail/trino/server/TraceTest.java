@@ -34,6 +34,8 @@ class TraceTest {
     Map<String, String> exchange = Minio.dovetail(Minio.PORT);
     exchange.put("exchange.dovetail.trace.root", ROOT);
     exchange.put("exchange.dovetail.trace.stage", "1");
+    // As the manual gives keys to a server.
+    exchange.put("exchange.dovetail.s3.access-key", "${ENV:DOVETAIL_TEST_S3_ACCESS_KEY}");
     String query;
     try (Cluster cluster = Cluster.launch(0, Cluster.QUICK_JVM, Map.of(), exchange).ready()) {
       String sql = "SELECT o_custkey, sum(o_totalprice) FROM tiny.orders GROUP BY 1";
@@ -50,6 +52,7 @@ class TraceTest {
           });
     }
 
+    exchange.putAll(Minio.dovetail(Minio.PORT));
     String printed = Replay.print(exchange, "run", "--query", query);
     System.out.println(printed);
     long traces = printed.lines().filter(line -> line.startsWith("Trace ")).count();
