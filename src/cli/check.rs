@@ -1,12 +1,13 @@
 //! `dovetail check`: tries the operations that Dovetail needs, and reports on each.
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
 use serde_json::{Value, json};
 
 use super::text::{self, Table};
-use super::trial::{Step, Trial};
+use super::trial::{Step, Trial, try_spilling};
 use super::{Console, SettingOptions, Status, interrupt};
 use crate::error::{Error, ErrorKind, Result};
 use crate::settings::parse_size;
@@ -58,6 +59,14 @@ impl Check {
             let steps: Vec<_> = steps.iter().map(|step| to_json(&url, step)).collect();
             roots.push(json!({"root": url, "passed": passed, "steps": steps}));
         }
+        let mut spill_dirs = Vec::new();
+        for folder in &client.0.settings.spill_dirs {
+            let failure = try_spilling(folder).err();
+            if let (Status::Fine, Some(error)) = (status, &failure) {
+                status = Status::of(error);
+            }
+            spill_dirs.push(report_spilling(folder, failure, console));
+        }
         if interrupt.is_cancelled() {
             status = Status::Interrupted;
         }
@@ -66,9 +75,20 @@ impl Check {
             Status::Interrupted => "Interrupted.",
             _ => "Failed. Steps that need a failed one were not tried.",
         });
-        console.json(|| json!({"passed": status == Status::Fine, "roots": roots}));
+        console.json(
+            || json!({"passed": status == Status::Fine, "roots": roots, "spill_dirs": spill_dirs}),
+        );
         Ok(status)
     }
+}
+
+fn report_spilling(folder: &Path, failure: Option<Error>, console: &Console) -> Value {
+    let (folder, error) = (folder.display().to_string(), failure.map(|error| error.to_string()));
+    console.line(match &error {
+        None => format!("spill.dir {folder}: ok"),
+        Some(error) => format!("spill.dir FAILED: {error}"),
+    });
+    json!({"folder": folder, "passed": error.is_none(), "error": error})
 }
 
 fn median(times: &[Duration]) -> Duration {

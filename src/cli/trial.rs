@@ -1,5 +1,7 @@
-//! Tries each operation on one root, under a prefix of its own, and removes what it wrote.
+//! Tries each operation on one root, under a prefix of its own, or on one `spill.dir`, and removes
+//! what it wrote.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,6 +15,7 @@ use super::progress::Progress;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::{KIB, MIB};
+use crate::memory::LocalFile;
 use crate::store::{Root, Upload, probe};
 
 const SMALL_OBJECTS: usize = 8;
@@ -24,6 +27,7 @@ const MISSING: usize = ABORTED + 1;
 const PATTERN_BYTES: usize = 1_048_573;
 const RANGE_BYTES: usize = 4 * MIB;
 const SIDE_BY_SIDE: usize = 8;
+const SPILL_BYTES: usize = 256 * KIB;
 
 pub(super) struct Step {
     pub name: &'static str,
@@ -50,6 +54,29 @@ fn ensure(condition: bool, complaint: &str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::corrupt(complaint)) }
 }
 
+/// `folder` and those above it, as far as they do not exist.
+fn missing_folders(folder: &Path) -> Vec<&Path> {
+    folder.ancestors().take_while(|folder| !folder.exists()).collect()
+}
+
+fn remove_if_empty(folders: Vec<&Path>) {
+    folders.into_iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+}
+
+/// Writes to this folder alone as a task would, and reads that back.
+pub(super) fn try_spilling(folder: &Path) -> Result<()> {
+    let made = missing_folders(folder);
+    let (mut written, mut read) = (vec![0; SPILL_BYTES], vec![0; SPILL_BYTES]);
+    fastrand::fill(&mut written);
+    let outcome = LocalFile::create(&[folder.into()]).and_then(|file| {
+        file.append(&written)?;
+        file.read(0, &mut read)?;
+        ensure(read == written, &format!("{} gave back different bytes", folder.display()))
+    });
+    remove_if_empty(made);
+    outcome
+}
+
 impl<'a> Trial<'a> {
     pub(super) fn new(
         client: &'a Client,
@@ -64,8 +91,7 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn run(mut self, large_bytes: usize) -> Vec<Step> {
-        let ancestors = self.root.folder().into_iter().flat_map(|folder| folder.ancestors());
-        let made: Vec<_> = ancestors.take_while(|folder| !folder.exists()).collect();
+        let made = self.root.folder().map(missing_folders).unwrap_or_default();
         // Nothing is written unless it can be deleted again.
         let may_delete = self.step("delete", Permission::Delete, 1, |trial, _| {
             trial.wait(trial.root.delete(vec![trial.key(MISSING)]))
@@ -73,8 +99,7 @@ impl<'a> Trial<'a> {
         if may_delete {
             self.write_and_read(large_bytes);
         }
-        // Removing a folder fails unless it is empty.
-        made.into_iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+        remove_if_empty(made);
         self.steps
     }
 

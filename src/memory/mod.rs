@@ -6,6 +6,7 @@
 mod buffer;
 mod chunks;
 mod lease;
+mod local_file;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -15,6 +16,7 @@ use parking_lot::Mutex;
 pub(crate) use buffer::Buffer;
 pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter};
 pub(crate) use lease::{Lease, Role};
+pub(crate) use local_file::LocalFile;
 
 /// A byte count, with the highest value that it has had.
 #[derive(Default)]

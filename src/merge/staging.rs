@@ -1,21 +1,19 @@
 //! Holds blocks between their arrival, map by map, and their upload, partition by partition.
 
 use std::collections::VecDeque;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use crate::client::Context;
 use crate::error::Result;
-use crate::memory::{Account, CHUNK_BYTES, ChunkWriter, Lease, Role};
-use crate::writer::SpillFile;
+use crate::memory::{Account, CHUNK_BYTES, ChunkWriter, Lease, LocalFile, Role};
 
 /// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
 pub(super) struct Staging {
     context: Arc<Context>,
     lease: Lease,
-    spill: Option<SpillFile>,
+    spill: Option<LocalFile>,
     spilled: u64,
     /// What follows the spilled bytes. Only the last can be short, after `seal`.
     held: VecDeque<Bytes>,
@@ -72,8 +70,8 @@ impl Staging {
             let length = match &self.spill {
                 Some(spill) if position < self.spilled => {
                     let length = (self.spilled - position).min(target.len() as u64) as usize;
-                    let read = spill.file.read_exact_at(&mut target[..length], position);
-                    read.map(|()| length).map_err(|error| spill.failed(&error))?
+                    spill.read(position, &mut target[..length])?;
+                    length
                 }
                 _ => {
                     let start = (position - self.spilled) as usize;
@@ -92,10 +90,9 @@ impl Staging {
     fn spill(&mut self, chunk: &[u8]) -> Result<()> {
         let spill = match &mut self.spill {
             Some(spill) => spill,
-            none => none.insert(SpillFile::create(&self.context.settings.spill_dirs)?),
+            none => none.insert(LocalFile::create(&self.context.settings.spill_dirs)?),
         };
-        spill.file.write_all_at(chunk, self.spilled).map_err(|error| spill.failed(&error))?;
-        self.spilled += chunk.len() as u64;
+        self.spilled = spill.append(chunk)?;
         self.context.counters.bytes_spilled.add(chunk.len() as u64);
         Ok(())
     }

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use parking_lot::Mutex;
@@ -12,13 +11,13 @@ use super::frames::{Frames, MAX_FRAME_BYTES};
 use super::outline::End;
 use crate::error::Result;
 use crate::limits::MIB;
-use crate::writer::SpillFile;
+use crate::memory::LocalFile;
 
 /// A part is closed at the first frame that takes it to this length.
 const PART_BYTES: u64 = 4 * MIB as u64;
 
 pub(super) struct Spool {
-    disk: SpillFile,
+    disk: LocalFile,
     state: Mutex<State>,
     /// A part is closed, or the trace has ended.
     pub changed: Notify,
@@ -40,7 +39,7 @@ impl Spool {
     pub(super) fn new(folders: &[PathBuf], frames: Frames) -> Result<Self> {
         let (open, closed, failure, end) = Default::default();
         let state = Mutex::new(State { frames, open, part: 0..0, closed, failure, end });
-        Ok(Self { disk: SpillFile::create(folders)?, state, changed: Notify::new() })
+        Ok(Self { disk: LocalFile::create(folders)?, state, changed: Notify::new() })
     }
 
     /// The error says why the trace stops here.
@@ -80,7 +79,7 @@ impl Spool {
     /// For when the upload has failed. Frees the disk at once, since the task's spills share it.
     pub(super) fn refuse_more(&self) {
         self.state.lock().failure = Some("it could not be stored".to_owned());
-        let _ = self.disk.file.set_len(0);
+        self.disk.discard_all();
     }
 
     /// The parts that are ready, and the end if they are the last.
@@ -92,14 +91,9 @@ impl Spool {
     /// Also frees the part's disk, where the file system can.
     pub(super) fn remove(&self, part: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (part.end - part.start) as usize];
-        let read = self.disk.file.read_exact_at(&mut bytes, part.start);
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::fs::{FallocateFlags, fallocate};
-            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
-            let _ = fallocate(&self.disk.file, hole, part.start, part.end - part.start);
-        }
-        read.map(|()| bytes).map_err(|error| self.disk.failed(&error))
+        let read = self.disk.read(part.start, &mut bytes);
+        self.disk.discard(part);
+        read.map(|()| bytes)
     }
 
     fn write_frame(&self, state: &mut State) {
@@ -108,11 +102,11 @@ impl Spool {
         }
         let frame = state.frames.seal(&state.open);
         state.open.clear();
-        match self.disk.file.write_all_at(&frame, state.part.end) {
-            Ok(()) => state.part.end += frame.len() as u64,
+        match self.disk.append(&frame) {
+            Ok(end) => state.part.end = end,
             Err(error) => {
                 state.frames.count -= 1;
-                state.failure = Some(self.disk.failed(&error).to_string());
+                state.failure = Some(error.to_string());
             }
         }
     }

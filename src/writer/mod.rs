@@ -25,7 +25,6 @@ use tokio_util::sync::CancellationToken;
 
 pub use batch::Batch;
 pub use options::{Commit, WriterOptions};
-pub(crate) use spill::SpillFile;
 
 use crate::client::Context;
 use crate::codec::{Cipher, Encoder};

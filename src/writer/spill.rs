@@ -1,8 +1,5 @@
-//! Series on local disk. The files have no name, so even a crash leaves none behind.
+//! Series on local disk.
 
-use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,7 +10,7 @@ use super::series::{self, SeriesReader, SeriesWriter};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
 use crate::limits::KIB;
-use crate::memory::{Account, Buffer};
+use crate::memory::{Account, Buffer, LocalFile};
 
 /// This many spills are joined into one of the next level, which bounds a merge's buffers.
 const SPILLS_PER_LEVEL: usize = 32;
@@ -28,43 +25,14 @@ struct Spill {
 
 /// One file, with spills that have each been rewritten equally often, oldest first.
 struct Level {
-    disk: SpillFile,
+    disk: LocalFile,
     spills: Vec<Spill>,
 }
 
 impl Level {
     fn create(folders: &[PathBuf]) -> Result<Self> {
-        Ok(Self { disk: SpillFile::create(folders)?, spills: Vec::new() })
+        Ok(Self { disk: LocalFile::create(folders)?, spills: Vec::new() })
     }
-}
-
-/// A file with no name in one of the `spill.dir` folders.
-pub(crate) struct SpillFile {
-    pub file: File,
-    folder: PathBuf,
-}
-
-impl SpillFile {
-    /// Any folder will do: one bad disk among several fails nothing.
-    pub(crate) fn create(folders: &[PathBuf]) -> Result<Self> {
-        let mut failure = Error::invalid("`spill.dir` names no folder");
-        let first = fastrand::usize(..folders.len().max(1));
-        for folder in folders.iter().cycle().skip(first).take(folders.len()) {
-            match fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)) {
-                Ok(file) => return Ok(Self { file, folder: folder.clone() }),
-                Err(error) => failure = spill_error(folder, &error),
-            }
-        }
-        Err(failure)
-    }
-
-    pub(crate) fn failed(&self, error: &io::Error) -> Error {
-        spill_error(&self.folder, error)
-    }
-}
-
-fn spill_error(folder: &std::path::Path, error: &io::Error) -> Error {
-    Error::unavailable(format!("cannot spill to {} (`spill.dir`): {error}", folder.display()))
 }
 
 pub(super) struct Spills {
@@ -166,9 +134,7 @@ impl Spills {
 
 impl Spill {
     fn append(&mut self, level: &Level, bytes: &[u8]) -> Result<()> {
-        let written = level.disk.file.write_all_at(bytes, self.end);
-        written.map_err(|error| level.disk.failed(&error))?;
-        self.end += bytes.len() as u64;
+        self.end = level.disk.append(bytes)?;
         self.checksum = crc32c::crc32c_append(self.checksum, bytes);
         Ok(())
     }
@@ -204,14 +170,14 @@ struct SpillReader<'a> {
 }
 
 impl SpillReader<'_> {
-    fn refill(&mut self) -> io::Result<()> {
+    fn refill(&mut self) -> Result<()> {
         let length = (self.rest.end - self.rest.start).min(READ_BYTES as u64);
         let bytes = &mut self.buffer[..length as usize];
-        self.level.disk.file.read_exact_at(bytes, self.rest.start)?;
+        self.level.disk.read(self.rest.start, bytes)?;
         self.checksum = crc32c::crc32c_append(self.checksum, bytes);
         self.rest.start += length;
         if self.rest.start == self.rest.end && self.checksum != self.rest.checksum {
-            return Err(io::Error::other("the disk gave back different bytes"));
+            return Err(Error::unavailable("a disk of `spill.dir` gave back different bytes"));
         }
         self.ready = 0..bytes.len();
         Ok(())
@@ -221,7 +187,7 @@ impl SpillReader<'_> {
 impl SeriesReader for SpillReader<'_> {
     fn take(&mut self, most: usize) -> Result<&[u8]> {
         if self.ready.is_empty() {
-            self.refill().map_err(|error| self.level.disk.failed(&error))?;
+            self.refill()?;
         }
         let start = self.ready.start;
         self.ready.start = self.ready.end.min(start + most);
@@ -286,7 +252,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut spills = spills(&folder);
         spills.add(series(&spills, 0)).unwrap();
-        spills.levels[0].disk.file.write_all_at(&[9], 0).unwrap();
+        let level = &mut spills.levels[0];
+        let mut bytes = vec![0; level.spills[0].end as usize];
+        level.disk.read(0, &mut bytes).unwrap();
+        bytes[0] = 9;
+        level.disk = LocalFile::create(&spills.folders).unwrap();
+        level.disk.append(&bytes).unwrap();
         let error = spills.drain(Vec::new(), &mut Blocks::default()).unwrap_err();
         assert!(error.to_string().contains("different bytes"), "{error}");
     }

@@ -13,6 +13,7 @@ mod monitoring;
 mod recovery;
 mod round_trip;
 mod several_roots;
+mod spill_dirs;
 mod stores;
 mod support;
 mod tracing;

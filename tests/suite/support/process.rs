@@ -31,7 +31,7 @@ pub fn again_with_only(role: &str, variables: &[(&str, &str)]) {
     assert_passes(again(role).env_clear().env(ROLE, role).envs(variables.iter().copied()));
 }
 
-fn assert_passes(command: &mut Command) {
+pub fn assert_passes(command: &mut Command) {
     let output = command.output().unwrap();
     let text = [output.stdout, output.stderr].concat();
     let text = String::from_utf8_lossy(&text);

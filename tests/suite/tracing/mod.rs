@@ -73,7 +73,7 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
 }
 
 #[track_caller]
-fn wait_for(client: &Client, counter: &str, count: u64) {
+pub fn wait_for(client: &Client, counter: &str, count: u64) {
     wait_until(|| client.counters()[counter] >= count);
     assert_eq!(client.counters()[counter], count);
 }
