@@ -55,6 +55,7 @@
 //! # }).unwrap();
 //! ```
 
+mod admin;
 pub mod arrow;
 mod cli;
 mod client;

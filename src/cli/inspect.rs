@@ -6,14 +6,15 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::key::Kind;
 use super::object::Object;
 use super::progress::Progress;
-use super::selection::{Filter, Selection};
+use super::selection::Selection;
 use super::skew::Skew;
-use super::survey::{Stored, Survey};
 use super::text::{self, Table};
 use super::{Console, SettingOptions, Status};
+use crate::admin::filter::Filter;
+use crate::admin::key::Kind;
+use crate::admin::survey::{Stored, Survey};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::index::PartitionSize;
@@ -84,7 +85,8 @@ impl Inspect {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let (client, filter) = &self.selection.open(settings)?;
         client.runtime().block_on(async {
-            let survey = &Survey::take(client, filter, console).await?;
+            let survey =
+                &Survey::take(client, filter, &console.progress("listing", "objects")).await?;
             survey.require_match(filter)?;
             let progress = console.progress("inspecting", "objects");
             progress.expect(survey.shuffles().map(|(.., shuffle)| shuffle.all.objects).sum());

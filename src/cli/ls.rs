@@ -1,16 +1,16 @@
 //! `dovetail ls`: what the roots hold, from their listings alone.
 
 use clap::Args;
-use futures::TryStreamExt;
 use serde_json::{Value, json};
 
-use super::key::Kind;
-use super::life::Rules;
-use super::selection::{Filter, Selection};
-use super::survey::{Application, LeaseTerms, Stored, Survey};
+use super::selection::Selection;
 use super::text::{self, Table};
 use super::{Console, SettingOptions, Status};
-use crate::error::Result;
+use crate::admin::key::Kind;
+use crate::admin::life::Rules;
+use crate::admin::listing::{self, ApplicationSummary, ObjectSummary};
+use crate::admin::survey::Survey;
+use crate::error::{Error, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,15 +31,19 @@ impl Ls {
         let (client, filter) = self.selection.open(settings)?;
         client.runtime().block_on(async {
             let rules = Rules::by_this_clock(client.0.stores.all().len());
-            let mut survey = Survey::take(&client, &filter, console).await?;
+            let mut survey =
+                Survey::take(&client, &filter, &console.progress("listing", "objects")).await?;
             if filter.shuffle.is_none() {
-                survey.add_uploads(&filter, console).await;
+                survey.add_uploads(&filter).await;
+                mention_unlisted_uploads(&survey.upload_errors, console);
             }
             survey.require_match(&filter)?;
             match (&filter.application, filter.shuffle) {
-                (_, Some(_)) => objects(&survey, &filter, &rules, console).await?,
+                (_, Some(_)) => objects(listing::objects(&survey, &filter, &rules).await?, console),
                 (Some(_), None) => shuffles(&survey, console),
-                (None, None) => applications(&survey, &rules, console),
+                (None, None) => {
+                    applications(&listing::applications(&survey, &rules), survey.foreign, console)
+                }
             }
             Ok(Status::Fine)
         })
@@ -49,55 +53,55 @@ impl Ls {
 pub(super) const HEADINGS: [&str; 7] =
     ["APPLICATION", "STATE", ">SILENT", ">SHUFFLES", ">OBJECTS", ">SIZE", ">UPLOADS"];
 
-pub(super) fn row(name: &str, application: &Application, rules: &Rules) -> Vec<String> {
-    let total = application.total();
+pub(super) fn row(application: &ApplicationSummary) -> Vec<String> {
     vec![
-        name.to_owned(),
-        rules.state(application).name().to_owned(),
-        rules.silence(application).map_or("?".to_owned(), text::age),
-        text::count(application.shuffles.len() as u64),
-        text::count(total.objects),
-        text::bytes(total.bytes),
-        text::count(application.uploads.len() as u64),
+        application.name.clone(),
+        application.state.name().to_owned(),
+        application.silence.map_or("?".to_owned(), text::age),
+        text::count(application.shuffles),
+        text::count(application.stored.objects),
+        text::bytes(application.stored.bytes),
+        text::count(application.open_uploads),
     ]
 }
 
-pub(super) fn to_json(name: &str, application: &Application, rules: &Rules) -> Value {
-    let timeout = match application.lease {
-        LeaseTerms::Timeout(timeout) => Some(timeout.as_secs_f64()),
-        _ => None,
-    };
+pub(super) fn to_json(application: &ApplicationSummary) -> Value {
     json!({
-        "name": name,
-        "state": rules.state(application).name(),
-        "silent_seconds": rules.silence(application).map(|silence| silence.as_secs()),
-        "lease_timeout_seconds": timeout,
-        "shuffles": application.shuffles.len(),
-        "objects": application.total().objects,
-        "bytes": application.total().bytes,
-        "open_uploads": application.uploads.len(),
+        "name": application.name,
+        "state": application.state.name(),
+        "silent_seconds": application.silence.map(|silence| silence.as_secs()),
+        "lease_timeout_seconds": application.lease_timeout.map(|timeout| timeout.as_secs_f64()),
+        "shuffles": application.shuffles,
+        "objects": application.stored.objects,
+        "bytes": application.stored.bytes,
+        "open_uploads": application.open_uploads,
     })
 }
 
-pub(super) fn mention_foreign(survey: &Survey, console: &Console) {
-    if survey.foreign > 0 {
-        let files = text::counted(survey.foreign, "file");
+pub(super) fn mention_foreign(files: u64, console: &Console) {
+    if files > 0 {
+        let files = text::counted(files, "file");
         console.line(format_args!("Not Dovetail's, and left alone: {files} in its folders."));
     }
 }
 
-fn applications(survey: &Survey, rules: &Rules, console: &Console) {
-    let all = || survey.applications.iter();
+pub(super) fn mention_unlisted_uploads(errors: &[Error], console: &Console) {
+    for error in errors {
+        console.warn(format_args!("unfinished uploads are left out: {error}"));
+    }
+}
+
+fn applications(all: &[ApplicationSummary], foreign_files: u64, console: &Console) {
     let mut table = Table::new(&HEADINGS);
-    all().for_each(|(name, application)| table.row(row(name, application, rules)));
+    all.iter().for_each(|application| table.row(row(application)));
     console.table(&table);
-    let bytes = all().map(|(_, application)| application.total().bytes).sum();
-    let count = text::counted(all().len() as u64, "application");
+    let bytes = all.iter().map(|application| application.stored.bytes).sum();
+    let count = text::counted(all.len() as u64, "application");
     console.line(format_args!("{count}, {}.", text::bytes(bytes)));
-    mention_foreign(survey, console);
+    mention_foreign(foreign_files, console);
     console.json(|| {
-        let all: Vec<_> = all().map(|(name, found)| to_json(name, found, rules)).collect();
-        json!({"applications": all, "foreign_files": survey.foreign})
+        let all: Vec<_> = all.iter().map(to_json).collect();
+        json!({"applications": all, "foreign_files": foreign_files})
     });
 }
 
@@ -119,30 +123,23 @@ fn shuffles(survey: &Survey, console: &Console) {
     console.json(|| json!({"shuffles": listed}));
 }
 
-async fn objects(survey: &Survey, filter: &Filter, rules: &Rules, console: &Console) -> Result<()> {
+fn objects(objects: Vec<ObjectSummary>, console: &Console) {
     let mut table = Table::new(&["KIND", ">MAP", ">ATTEMPT", ">SIZE", ">AGE", "URL"]);
     let mut listed = Vec::new();
-    let described = |object: &Stored| match object.kind() {
-        Some(Kind::Map(output)) => ("map", Some(output)),
-        Some(Kind::Pack) => ("pack", None),
-        _ => ("draft", None),
-    };
-    for (name, id, _) in survey.shuffles() {
-        let mut objects: Vec<_> = survey.outputs(name, Some(id), filter).try_collect().await?;
-        objects.sort_by_cached_key(|object| (described(object), object.entry.key.clone()));
-        for object in objects {
-            let ((kind, output), url) = (described(&object), survey.url(&object));
-            let (bytes, age) = (object.entry.bytes, rules.age(object.root, object.entry.modified));
-            let (map, attempt) = output.map(|it| (u64::from(it.map), it.attempt)).unzip();
-            listed.push(json!({
-                "url": url, "kind": kind, "map": map, "attempt": attempt,
-                "bytes": bytes, "age_seconds": age.as_secs(),
-            }));
-            let [map, attempt] = [map, attempt].map(|it| it.map_or("-".into(), |n| n.to_string()));
-            table.row([kind.into(), map, attempt, text::bytes(bytes), text::age(age), url]);
-        }
+    for ObjectSummary { url, kind, bytes, age } in objects {
+        let (kind, output) = match kind {
+            Kind::Draft => ("draft", None),
+            Kind::Map(output) => ("map", Some(output)),
+            Kind::Pack => ("pack", None),
+        };
+        let (map, attempt) = output.map(|it| (u64::from(it.map), it.attempt)).unzip();
+        listed.push(json!({
+            "url": url, "kind": kind, "map": map, "attempt": attempt,
+            "bytes": bytes, "age_seconds": age.as_secs(),
+        }));
+        let [map, attempt] = [map, attempt].map(|it| it.map_or("-".into(), |n| n.to_string()));
+        table.row([kind.into(), map, attempt, text::bytes(bytes), text::age(age), url]);
     }
     console.table(&table);
     console.json(|| json!({"objects": listed}));
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! Progress on standard error: one line that a terminal redraws, or a new line now and then.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::ops::Deref;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::text;
+use crate::admin::progress::Progress as Done;
 
 pub(super) const CLEAR_LINE: &str = "\r\x1b[K";
 const ON_A_TERMINAL: Duration = Duration::from_millis(500);
@@ -18,14 +19,6 @@ pub(super) struct Progress {
     painter: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
-#[derive(Default)]
-struct Done {
-    items: AtomicU64,
-    bytes: AtomicU64,
-    /// 0 while it is not known.
-    total_items: AtomicU64,
-}
-
 impl Progress {
     pub(super) fn start(doing: String, unit: &'static str, is_shown: bool) -> Self {
         let done = Arc::new(Done::default());
@@ -35,14 +28,13 @@ impl Progress {
         });
         Self { done, painter }
     }
+}
 
-    pub(super) fn expect(&self, items: u64) {
-        self.done.total_items.fetch_add(items, Relaxed);
-    }
+impl Deref for Progress {
+    type Target = Done;
 
-    pub(super) fn add(&self, items: u64, bytes: u64) {
-        self.done.items.fetch_add(items, Relaxed);
-        self.done.bytes.fetch_add(bytes, Relaxed);
+    fn deref(&self) -> &Done {
+        &self.done
     }
 }
 
@@ -62,12 +54,12 @@ fn paint(doing: &str, unit: &str, done: &Done, stopped: &mpsc::Receiver<()>) {
         false => (IN_A_LOG, "", "\n"),
     };
     while stopped.recv_timeout(pause) == Err(mpsc::RecvTimeoutError::Timeout) {
-        let mut line = format!("{doing}: {}", text::count(done.items.load(Relaxed)));
-        if let total @ 1.. = done.total_items.load(Relaxed) {
+        let mut line = format!("{doing}: {}", text::count(done.items()));
+        if let total @ 1.. = done.expected_items() {
             line += &format!(" of {}", text::count(total));
         }
         line += &format!(" {unit}");
-        if let bytes @ 1.. = done.bytes.load(Relaxed) {
+        if let bytes @ 1.. = done.bytes() {
             line += &format!(", {}", text::bytes(bytes));
         }
         let _ = write!(io::stderr(), "{before}{line}, {}{after}", text::time(started.elapsed()));

@@ -5,11 +5,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use super::damage::{Damage, Findings, examine};
-use super::key::Kind;
 use super::object::Object;
 use super::selection::Selection;
-use super::survey::{LeaseTerms, Survey, Tally};
 use super::{Console, SettingOptions, Status, ls, text};
+use crate::admin::key::Kind;
+use crate::admin::survey::{LeaseTerms, Survey, Tally};
 use crate::error::{Error, ErrorKind, Result};
 
 const SIDE_BY_SIDE: usize = 16;
@@ -45,13 +45,14 @@ impl Verify {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let (client, filter) = self.selection.open(settings)?;
         let report = client.runtime().block_on(async {
-            let survey = Survey::take(&client, &filter, console).await?;
+            let survey =
+                Survey::take(&client, &filter, &console.progress("listing", "objects")).await?;
             survey.require_match(&filter)?;
             let mut report = Report::default();
             if filter.shuffle.is_none() {
                 report.add_leases_and_snapshots(&survey, filter.takes_all(), console);
             }
-            ls::mention_foreign(&survey, console);
+            ls::mention_foreign(survey.foreign, console);
             let progress = console.progress("verifying", "objects");
             progress.expect(survey.shuffles().map(|(.., shuffle)| shuffle.all.objects).sum());
             let objects = stream::iter(survey.applications.keys())

@@ -7,7 +7,7 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::survey::require_present;
+use crate::admin::survey::require_present;
 use crate::cli::{Console, SettingOptions, Status, interrupt};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};

@@ -6,9 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 
-use super::Console;
+use super::filter::Filter;
 use super::key::{self, Key, Kind};
-use super::selection::Filter;
+use super::progress::Progress;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::lease::{self, Lease};
@@ -20,7 +20,7 @@ const SIDE_BY_SIDE: usize = 16;
 
 /// Roots go by their place in `roots`.
 #[derive(Default)]
-pub(super) struct Survey {
+pub(crate) struct Survey {
     pub roots: Vec<Arc<Root>>,
     pub applications: BTreeMap<String, Application>,
     /// Probes, and drafts of snapshots: no application's, and of use for seconds.
@@ -34,13 +34,13 @@ pub(super) struct Survey {
 }
 
 #[derive(Clone)]
-pub(super) struct Stored {
+pub(crate) struct Stored {
     pub root: usize,
     pub entry: Entry,
 }
 
 #[derive(Default)]
-pub(super) struct Application {
+pub(crate) struct Application {
     pub shuffles: BTreeMap<u32, Shuffle>,
     pub lease: LeaseTerms,
     pub lease_files: Vec<Stored>,
@@ -50,7 +50,7 @@ pub(super) struct Application {
 }
 
 #[derive(Default)]
-pub(super) enum LeaseTerms {
+pub(crate) enum LeaseTerms {
     #[default]
     None,
     Timeout(Duration),
@@ -58,7 +58,7 @@ pub(super) enum LeaseTerms {
 }
 
 #[derive(Default)]
-pub(super) struct Shuffle {
+pub(crate) struct Shuffle {
     pub all: Tally,
     pub packs: Tally,
     /// Each root and spread that has some of it.
@@ -66,20 +66,20 @@ pub(super) struct Shuffle {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     pub objects: u64,
     pub bytes: u64,
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, objects: u64, bytes: u64) {
+    pub(crate) fn add(&mut self, objects: u64, bytes: u64) {
         self.objects += objects;
         self.bytes += bytes;
     }
 }
 
 impl Application {
-    pub(super) fn total(&self) -> Tally {
+    pub(crate) fn total(&self) -> Tally {
         let mut total = Tally::default();
         self.shuffles
             .values()
@@ -89,7 +89,7 @@ impl Application {
 }
 
 impl Stored {
-    pub(super) fn kind(&self) -> Option<Kind> {
+    pub(crate) fn kind(&self) -> Option<Kind> {
         match Key::of(&self.entry.key) {
             Key::Output { kind, .. } => Some(kind),
             _ => None,
@@ -99,9 +99,12 @@ impl Stored {
 
 impl Survey {
     /// It fails if any root cannot be listed, since that root may hold a sign of life.
-    pub(super) async fn take(client: &Client, filter: &Filter, console: &Console) -> Result<Self> {
+    pub(crate) async fn take(
+        client: &Client,
+        filter: &Filter,
+        progress: &Progress,
+    ) -> Result<Self> {
         let mut survey = Self { roots: client.0.stores.all().to_vec(), ..Self::default() };
-        let progress = console.progress("listing", "objects");
         let mut prefixes = Vec::new();
         for root in 0..survey.roots.len() {
             let found = survey.find_prefixes(root, filter).await?;
@@ -238,11 +241,10 @@ impl Survey {
         stream::iter(reads).buffer_unordered(SIDE_BY_SIDE).try_collect().await
     }
 
-    /// Adds the open uploads. A store that does not list them earns a warning.
-    pub(super) async fn add_uploads(&mut self, filter: &Filter, console: &Console) {
+    /// Adds the open uploads. A store that does not list them is noted in `upload_errors`.
+    pub(crate) async fn add_uploads(&mut self, filter: &Filter) {
         for root in 0..self.roots.len() {
             let uploads = self.roots[root].open_uploads("").await.unwrap_or_else(|error| {
-                console.warn(format_args!("unfinished uploads are left out: {error}"));
                 self.upload_errors.push(error);
                 Vec::new()
             });
@@ -265,7 +267,7 @@ impl Survey {
     }
 
     /// Fails if something was asked for by name, and is not there.
-    pub(super) fn require_match(&self, filter: &Filter) -> Result<()> {
+    pub(crate) fn require_match(&self, filter: &Filter) -> Result<()> {
         let is_found = match filter.shuffle {
             Some(_) => self.shuffles().next().is_some(),
             None => filter.takes_all() || !self.applications.is_empty(),
@@ -273,14 +275,14 @@ impl Survey {
         if is_found { Ok(()) } else { Err(filter.nothing_found()) }
     }
 
-    pub(super) fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {
+    pub(crate) fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {
         self.applications.iter().flat_map(|(name, application)| {
             application.shuffles.iter().map(|(id, shuffle)| (name.as_str(), *id, shuffle))
         })
     }
 
     /// Lists an application's maps, packs and drafts again, or one shuffle's.
-    pub(super) fn outputs<'a>(
+    pub(crate) fn outputs<'a>(
         &self,
         name: &str,
         shuffle: Option<u32>,
@@ -303,12 +305,12 @@ impl Survey {
             .try_flatten()
     }
 
-    pub(super) fn url(&self, stored: &Stored) -> String {
+    pub(crate) fn url(&self, stored: &Stored) -> String {
         self.roots[stored.root].url(&stored.entry.key)
     }
 }
 
-pub(super) async fn require_present(root: &Root) -> Result<()> {
+pub(crate) async fn require_present(root: &Root) -> Result<()> {
     if root.is_missing_folder().await? {
         return Err(Error::lost(format!("the root {} does not exist", root.url(""))));
     }
@@ -316,7 +318,7 @@ pub(super) async fn require_present(root: &Root) -> Result<()> {
 }
 
 /// Pages of several listings, which run side by side.
-pub(super) fn scan(
+pub(crate) fn scan(
     roots: Vec<Arc<Root>>,
     prefixes: Vec<(usize, String)>,
 ) -> impl Stream<Item = Result<Vec<Stored>>> + Unpin + use<> {

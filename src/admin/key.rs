@@ -8,7 +8,7 @@ use crate::format::{lease, snapshot};
 use crate::store::probe;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Key<'a> {
+pub(crate) enum Key<'a> {
     Output {
         spread: u8,
         application: &'a str,
@@ -29,16 +29,16 @@ pub(super) enum Key<'a> {
     Foreign,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
-    Map(MapAttempt),
-    Pack,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
     /// A file that was to be renamed.
     Draft,
+    Map(MapAttempt),
+    Pack,
 }
 
 impl<'a> Key<'a> {
-    pub(super) fn of(key: &'a str) -> Self {
+    pub(crate) fn of(key: &'a str) -> Self {
         Self::parse(&key.split('/').collect::<Vec<_>>()).unwrap_or(Self::Foreign)
     }
 
@@ -78,16 +78,16 @@ impl<'a> Key<'a> {
     }
 }
 
-pub(super) fn spread(name: &str) -> Option<u8> {
+pub(crate) fn spread(name: &str) -> Option<u8> {
     u8::from_str_radix(name, 16).ok().filter(|_| is_hex(name, 2))
 }
 
-pub(super) fn is_probe(name: &str) -> bool {
+pub(crate) fn is_probe(name: &str) -> bool {
     is_nonce_after(probe::START, name)
 }
 
 /// The engine's id in an application's name, if the text is such a name.
-pub(super) fn stem(application: &str) -> Option<&str> {
+pub(crate) fn stem(application: &str) -> Option<&str> {
     let (stem, nonce) = application.rsplit_once('-')?;
     (is_hex(nonce, 16) && Application::stem(stem) == stem).then_some(stem)
 }

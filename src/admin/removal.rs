@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Console;
+use super::filter::Filter;
 use super::key::Key;
 use super::life::Rules;
 use super::progress::Progress;
-use super::selection::Filter;
 use super::survey::{Stored, Survey, Tally, scan};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::lease;
 use crate::store::OpenUpload;
 
@@ -18,34 +17,35 @@ use crate::store::OpenUpload;
 const BATCH: usize = 10_000;
 const ABORTS_SIDE_BY_SIDE: usize = 16;
 
-pub(super) struct Removal<'a> {
+pub(crate) struct Removal<'a> {
     pub survey: &'a Survey,
-    pub console: &'a Console,
-    pub progress: Progress,
+    pub progress: &'a Progress,
     /// Otherwise it only counts.
     pub is_real: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Outcome {
+pub(crate) struct Outcome {
     pub deleted: Tally,
     pub aborted: u64,
     /// Objects and uploads that should have gone, and may not have.
     pub failed: u64,
     /// The application wrote again, so the rest of it was spared.
     pub came_back: bool,
+    pub errors: Vec<Error>,
 }
 
 impl Outcome {
-    pub(super) fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.deleted.add(other.deleted.objects, other.deleted.bytes);
         self.aborted += other.aborted;
         self.failed += other.failed;
+        self.errors.extend(other.errors);
     }
 }
 
 impl Removal<'_> {
-    pub(super) async fn application(&self, name: &str) -> Outcome {
+    pub(crate) async fn application(&self, name: &str) -> Outcome {
         let (application, mut outcome) = (&self.survey.applications[name], Outcome::default());
         let total = application.total();
         if !self.is_real {
@@ -57,7 +57,7 @@ impl Removal<'_> {
         }
         self.progress.expect(total.objects);
         if let Err(error) = self.remove(name, &mut outcome).await {
-            self.console.warn(format_args!("cannot sweep {name}: {error}"));
+            outcome.errors.push(error.context(format_args!("cannot sweep {name}")));
             let left = total.objects.saturating_sub(outcome.deleted.objects);
             outcome.failed = outcome.failed.max(left).max(1);
         }
@@ -89,7 +89,7 @@ impl Removal<'_> {
             }
             let mut records = Outcome::default();
             self.delete(&last, &mut records).await;
-            outcome.failed += records.failed;
+            outcome.add(Outcome { deleted: Tally::default(), ..records });
         }
         Ok(())
     }
@@ -107,7 +107,7 @@ impl Removal<'_> {
     }
 
     /// Takes the probes and drafts that killed processes left.
-    pub(super) async fn scraps(&self, rules: &Rules) -> Outcome {
+    pub(crate) async fn scraps(&self, rules: &Rules) -> Outcome {
         let is_old = |root, time| rules.age(root, time) > Rules::UNLEASED_TIMEOUT;
         let (mut files, mut uploads) =
             (self.survey.scraps.clone(), self.survey.scrap_uploads.clone());
@@ -134,7 +134,9 @@ impl Removal<'_> {
                 // The error tells of the first failure only.
                 left = self.find_again(root, &objects).await.unwrap_or_else(|_| objects.clone());
                 let first = left.first().map(|object| self.survey.url(object)).unwrap_or_default();
-                self.console.warn(format_args!("{error} ({} left: {first} ...)", left.len()));
+                outcome
+                    .errors
+                    .push(error.context(format_args!("{} left, such as {first}", left.len())));
             }
             let size = |objects: &[Stored]| objects.iter().map(|it| it.entry.bytes).sum::<u64>();
             let gone = objects.len().saturating_sub(left.len()) as u64;
@@ -168,7 +170,7 @@ impl Removal<'_> {
             match aborted {
                 Ok(()) => outcome.aborted += 1,
                 Err(error) => {
-                    self.console.warn(error);
+                    outcome.errors.push(error);
                     outcome.failed += 1;
                 }
             }

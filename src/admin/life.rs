@@ -6,7 +6,7 @@ use super::survey::{Application, LeaseTerms};
 use crate::format::lease::RENEWALS_PER_TIMEOUT;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum State {
+pub(crate) enum State {
     Live,
     /// It has missed renewals, and its lease has not run out.
     Late,
@@ -20,29 +20,29 @@ pub(super) enum State {
 }
 
 /// What an application is judged by.
-pub(super) struct Rules {
+pub(crate) struct Rules {
     /// The present, for each root.
     pub now: Vec<SystemTime>,
     pub unleased_timeout: Duration,
 }
 
 impl Rules {
-    pub(super) const UNLEASED_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+    pub(crate) const UNLEASED_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-    pub(super) fn by_this_clock(roots: usize) -> Self {
+    pub(crate) fn by_this_clock(roots: usize) -> Self {
         Self { now: vec![SystemTime::now(); roots], unleased_timeout: Self::UNLEASED_TIMEOUT }
     }
 
-    pub(super) fn age(&self, root: usize, time: SystemTime) -> Duration {
+    pub(crate) fn age(&self, root: usize, time: SystemTime) -> Duration {
         self.now[root].duration_since(time).unwrap_or_default()
     }
 
     /// How long ago the application last wrote anything, to any root.
-    pub(super) fn silence(&self, application: &Application) -> Option<Duration> {
+    pub(crate) fn silence(&self, application: &Application) -> Option<Duration> {
         application.last_writes.iter().map(|(root, time)| self.age(*root, *time)).min()
     }
 
-    pub(super) fn state(&self, application: &Application) -> State {
+    pub(crate) fn state(&self, application: &Application) -> State {
         let Some(silence) = self.silence(application) else { return State::Unknown };
         match application.lease {
             LeaseTerms::Unreadable(_) => State::Unknown,
@@ -58,7 +58,7 @@ impl Rules {
 }
 
 impl State {
-    pub(super) fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Live => "live",
             Self::Late => "late",
