@@ -14,8 +14,8 @@ use crate::{Client, Commit, Result, Shuffle, Writer, WriterOptions};
 ///
 /// Dropping it before [`commit`](Self::commit) aborts it. A bad partition, or a batch that does
 /// not match the schema, refuses the whole call and leaves the writer as it was; any other error
-/// aborts it. If the future of a write is dropped before it ends, its rows may have been
-/// added: abort.
+/// aborts it. So does dropping the future of a write before it ends: each later write fails, and so
+/// does the commit.
 pub struct ArrowWriter {
     writer: Writer,
     stage: Stage,
@@ -39,13 +39,21 @@ impl Client {
 
 impl ArrowWriter {
     /// Copies all rows of `batch` to one partition.
-    pub async fn write(&mut self, partition: u32, batch: &RecordBatch) -> Result<()> {
-        self.write_to(Partitions::All(partition), batch).await
+    pub fn write(
+        &mut self,
+        partition: u32,
+        batch: &RecordBatch,
+    ) -> impl Future<Output = Result<()>> {
+        self.write_to(Partitions::All(partition), batch)
     }
 
     /// Copies each row of `batch` to the partition at its place in `partitions`.
-    pub async fn write_rows(&mut self, partitions: &[u32], batch: &RecordBatch) -> Result<()> {
-        self.write_to(Partitions::EachRow(partitions), batch).await
+    pub fn write_rows(
+        &mut self,
+        partitions: &[u32],
+        batch: &RecordBatch,
+    ) -> impl Future<Output = Result<()>> {
+        self.write_to(Partitions::EachRow(partitions), batch)
     }
 
     /// As [`Writer::commit`]. The sizes count IPC records, not rows.
@@ -66,7 +74,20 @@ impl ArrowWriter {
         self.writer.memory_used()
     }
 
-    async fn write_to(&mut self, partitions: Partitions<'_>, batch: &RecordBatch) -> Result<()> {
+    fn write_to(
+        &mut self,
+        partitions: Partitions<'_>,
+        batch: &RecordBatch,
+    ) -> impl Future<Output = Result<()>> {
+        let begun = self.writer.begin_write();
+        async move {
+            begun?;
+            let outcome = self.copy(partitions, batch).await;
+            self.writer.end_write(outcome)
+        }
+    }
+
+    async fn copy(&mut self, partitions: Partitions<'_>, batch: &RecordBatch) -> Result<()> {
         poll_fn(|cx| self.stage.poll_ready(&mut self.writer, cx)).await?;
         self.stage.accept(partitions, batch.clone())?;
         poll_fn(|cx| self.stage.poll_ready(&mut self.writer, cx)).await

@@ -54,7 +54,8 @@ const INLINE_INDEX_BYTES_PER_SHUFFLE: usize = 32 * MIB;
 ///
 /// Nothing can be read until [`commit`](Self::commit) succeeds. Dropping a writer before that
 /// aborts it. A bad partition or length refuses the whole call and leaves the writer as it was;
-/// any other error aborts it.
+/// any other error aborts it. So does dropping the future of a write before it ends: each later
+/// write fails, and so does the commit.
 pub struct Writer {
     context: Arc<Context>,
     id: ObjectId,
@@ -65,6 +66,8 @@ pub struct Writer {
     intake: Intake,
     attachment: Option<Bytes>,
     attachment_hash: Option<u64>,
+    /// From the call that makes a write's future until that future ends.
+    is_writing: bool,
     is_committing: bool,
     /// Set by an abort, and fired when its clean-up has ended.
     cleaned: Option<CancellationToken>,
@@ -97,6 +100,7 @@ impl Writer {
             intake: Intake::new(options.content_hash),
             attachment: None,
             attachment_hash: None,
+            is_writing: false,
             is_committing: false,
             cleaned: None,
             waits: WaitClock::default(),
@@ -106,19 +110,26 @@ impl Writer {
     }
 
     /// Adds one record. [`write_batch`](Self::write_batch) costs less for each.
-    pub async fn write(&mut self, partition: u32, record: &[u8]) -> Result<()> {
-        batch::check_record_length(record.len())?;
-        self.write_batch(Batch::new(record, &[record.len() as u32], &[partition])?).await
+    pub fn write(&mut self, partition: u32, record: &[u8]) -> impl Future<Output = Result<()>> {
+        let begun = self.begin_write();
+        async move {
+            begun?;
+            let (lengths, partitions) = ([record.len() as u32], [partition]);
+            let batch = batch::check_record_length(record.len())
+                .and_then(|()| Batch::new(record, &lengths, &partitions));
+            let outcome = async { self.take(batch?).await }.await;
+            self.end_write(outcome)
+        }
     }
 
     /// Adds records, waiting for I/O only if the writer's share of memory is full.
-    ///
-    /// If the future is dropped before it ends, some of the records may have been added: abort.
-    pub async fn write_batch(&mut self, mut batch: Batch<'_>) -> Result<()> {
-        if self.intake.is_inside_record() {
-            return Err(self.fail(intake::unfinished_record()));
+    pub fn write_batch(&mut self, batch: Batch<'_>) -> impl Future<Output = Result<()>> {
+        let begun = self.begin_write();
+        async move {
+            begun?;
+            let outcome = self.take(batch).await;
+            self.end_write(outcome)
         }
-        poll_fn(|cx| self.poll_write(cx, &mut batch)).await
     }
 
     /// Stores what is left and makes the output durable. On an error, or if the future is dropped
@@ -137,6 +148,24 @@ impl Writer {
     /// The bytes that this writer holds, including those being uploaded.
     pub fn memory_used(&self) -> u64 {
         self.account.used.now() as u64
+    }
+
+    /// Call it when a write's future is made, since one that is never polled loses records too.
+    pub(crate) fn begin_write(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_writing, true) {
+            return Err(self.give_up());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn end_write(&mut self, outcome: Result<()>) -> Result<()> {
+        self.is_writing = false;
+        outcome
+    }
+
+    /// Fails the writer, because records that its caller meant to write are not in it.
+    pub(crate) fn give_up(&mut self) -> Error {
+        self.fail(Error::invalid("a write was given up before it ended, so records are missing"))
     }
 
     /// For layers above the writer that gather records of their own.
@@ -191,8 +220,9 @@ impl Writer {
         if let Some(trace) = self.trace.take() {
             return self.poll_commit_traced(trace, cx);
         }
-        if !std::mem::replace(&mut self.is_committing, true) && self.intake.is_inside_record() {
-            return Poll::Ready(Err(self.fail(intake::unfinished_record())));
+        let is_first_poll = !std::mem::replace(&mut self.is_committing, true);
+        if is_first_poll && (self.is_writing || self.intake.is_inside_record()) {
+            return Poll::Ready(Err(self.give_up()));
         }
         if let Some(attachment) = self.attachment.clone() {
             let partition = self.partitions;
@@ -223,6 +253,10 @@ impl Writer {
                 cleaned.cancelled().await;
             }
         }
+    }
+
+    async fn take(&mut self, mut batch: Batch<'_>) -> Result<()> {
+        poll_fn(|cx| self.poll_write(cx, &mut batch)).await
     }
 
     fn check_open(&self) -> Result<()> {

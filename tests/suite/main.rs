@@ -1,5 +1,6 @@
 //! Tests through the public API, in one binary so that they link once.
 
+mod abandoned;
 mod arrow;
 mod cli;
 mod damage;

@@ -115,7 +115,7 @@ fn half_a_record_can_never_be_committed() {
     let once = pin!(writer.write(0, &record)).poll(&mut Context::from_waker(Waker::noop()));
     assert!(once.is_pending(), "it is far over the budget");
     let error = block_on(writer.commit()).unwrap_err();
-    assert!(error.to_string().contains("middle of a record"), "{error}");
+    assert!(error.to_string().contains("given up"), "{error}");
     assert!(is_empty(job.root.path()));
 }
 

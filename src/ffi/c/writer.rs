@@ -65,7 +65,7 @@ pub unsafe extern "C" fn dovetail_writer_new(
 /// Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
 /// 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
 /// all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
-/// one partition keep their order.
+/// one partition keep their order. While a batch is taken only in part, a commit fails.
 ///
 /// A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 /// is final.

@@ -10,6 +10,7 @@ mod signal;
 mod staging;
 mod table;
 mod tracker;
+mod unfinished;
 mod writer;
 
 pub(super) use arrow::ArrowReaderHandle;

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::signal::Signal;
 use super::staging::{Staging, total_length};
 use super::table::{self, Object};
+use super::unfinished::Unfinished;
 use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
 use crate::arrow::{Partitions, Stage};
 use crate::format::block::MAX_BLOCK_BYTES;
@@ -37,6 +38,7 @@ enum State {
 struct Open {
     writer: Writer,
     staging: Staging,
+    unfinished: Unfinished,
     /// Set for a writer of Arrow batches.
     arrow: Option<Stage>,
     committing: bool,
@@ -105,7 +107,8 @@ impl WriterHandle {
         writer: Writer,
         arrow: Option<Stage>,
     ) -> Handle {
-        let open = Open { writer, staging: Staging::default(), arrow, committing: false };
+        let (staging, unfinished) = Default::default();
+        let open = Open { writer, staging, unfinished, arrow, committing: false };
         table::insert(Self {
             state: Mutex::new(State::Open(Box::new(open))),
             signal: client.new_signal(),
@@ -146,9 +149,11 @@ impl WriterHandle {
         let mut rest = Batch::new(data, lengths, partitions)?;
         let mut taken = Amount::default();
         self.wait(deadline, |state, cx| {
-            let Open { writer, staging, .. } = state.writable()?;
+            let Open { writer, staging, unfinished, .. } = state.writable()?;
             ready!(staging.poll_drain(writer, cx))?;
+            let first = taken.records;
             if writer.poll_write(cx, &mut rest)?.is_ready() {
+                unfinished.note(lengths, partitions, first..lengths.len());
                 taken = Amount { records: lengths.len(), bytes: data.len() };
                 return Poll::Ready(Ok(()));
             }
@@ -167,6 +172,7 @@ impl WriterHandle {
                 taken = Amount { records: next + 1, bytes: taken.bytes + length };
                 rest = Batch::new(after, &lengths[next + 1..], &partitions[next + 1..])?;
             }
+            unfinished.note(lengths, partitions, first..taken.records);
             Poll::Pending
         })?;
         Ok(taken)
@@ -187,7 +193,7 @@ impl WriterHandle {
         // The lock is let go between chunks, so that a long batch does not hold up a cancel.
         loop {
             let progress = self.wait(deadline, |state, cx| {
-                let Open { writer, staging, .. } = state.writable()?;
+                let Open { writer, staging, unfinished, .. } = state.writable()?;
                 ready!(staging.poll_drain(writer, cx))?;
                 if taken.records == lengths.len() {
                     return Poll::Ready(Ok(()));
@@ -196,6 +202,7 @@ impl WriterHandle {
                 let (lengths, partitions) = (&lengths[records..], &partitions[records..]);
                 let chunk = staging
                     .fill(writer, lengths, partitions, total - bytes, |to| copy(bytes, to))?;
+                unfinished.note(lengths, partitions, 0..chunk.records);
                 taken = Amount { records: records + chunk.records, bytes: bytes + chunk.bytes };
                 staging.poll_drain(writer, cx)
             })?;
@@ -234,6 +241,9 @@ impl WriterHandle {
                 State::Aborted(_) => return Poll::Ready(Err(aborted())),
             };
             open.committing = true;
+            if !open.unfinished.is_empty() {
+                return Poll::Ready(Err(open.writer.give_up()));
+            }
             ready!(open.staging.poll_drain(&mut open.writer, cx))?;
             let commit = match &mut open.arrow {
                 Some(stage) => stage.poll_commit(&mut open.writer, cx),

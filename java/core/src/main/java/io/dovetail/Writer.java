@@ -46,7 +46,8 @@ public final class Writer implements AutoCloseable {
 
   /**
    * Copies the batch's records, clears it and returns true, or returns false once time is up. The
-   * batch then remembers which records were taken: write it again to go on.
+   * batch then remembers which records were taken: write it again to go on. While a batch is taken
+   * only in part, a commit fails.
    */
   public boolean write(Batch batch, long timeout, TimeUnit unit) {
     return Waits.repeat(handle, unit.toNanos(timeout), slice -> take(batch, slice)) != null;

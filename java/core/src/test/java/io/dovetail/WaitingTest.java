@@ -96,6 +96,20 @@ class WaitingTest {
   }
 
   @Test
+  void aBatchThatWasWrittenInPartIsNeverCommitted() {
+    int length = 500_000;
+    Batch batch = new Batch();
+    for (int i = 0; i < 128; i++) {
+      batch.add(0, noise(length, i), 0, length);
+    }
+    try (Writer writer = job.writer(0, 1)) {
+      assertFalse(writer.write(batch, 10, MILLISECONDS));
+      store.release();
+      Job.assertFails(DovetailException.InvalidArgument.class, "given up", writer::commit);
+    }
+  }
+
+  @Test
   void aBlockedReadEndsOnCancelCloseOrInterrupt() throws Exception {
     for (String how : asList("cancel", "close", "interrupt")) {
       Reader reader = job.reader();
