@@ -4,6 +4,7 @@ Run from the top folder, after building the library and the S3 test server.
 """
 
 import errno
+import itertools
 import subprocess
 import tempfile
 import unittest
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from dovetail import DovetailError, Handle, Library
 from pyarrow.cffi import ffi as arrow_ffi
 
@@ -111,6 +113,44 @@ class OnFolder(Job):
             self.read(plan)
         error = raised.exception
         self.assertEqual((error.kind, error.map_index), (C.DOVETAIL_OUTPUT_CORRUPT, 1))
+
+    def test_what_a_null_or_a_slice_hides_does_not_matter(self) -> None:
+        mask, hidden = pa.array([True, False, True]), pa.array([False, True, False])
+        stale = pc.if_else(mask, pa.array([b"a", b"\xff", b"c"]), None).cast(pa.string())
+        numbers, offsets = pa.array([1, None, 3]), pa.array([0, 1, 2, 3], pa.int32())
+        required = pa.field("n", pa.int64(), nullable=False)
+        inner = pa.StructArray.from_arrays([numbers], fields=[required])
+        columns = [
+            stale,
+            pa.ListArray.from_arrays(offsets, stale),
+            pa.ListArray.from_arrays(offsets, numbers, pa.list_(required), mask=hidden),
+            pa.ListArray.from_arrays(offsets, numbers, pa.list_(required)).slice(2),
+            pa.ListArray.from_arrays(offsets, inner).slice(0, 1),
+            pa.StructArray.from_arrays([inner], ["inner"], mask=hidden),
+            pa.FixedSizeListArray.from_arrays(inner, 1, mask=hidden),
+        ]
+        validating = self.client
+        for column, validate in itertools.product(columns, ["true", "false"]):
+            with self.subTest(type=str(column.type), validate=validate):
+                self.start({"root": self.root, "arrow.validate": validate})
+                batch = pa.record_batch({"x": column})
+                writer = self.writer(batch.schema)
+                DOVETAIL.write(writer, batch, 0)
+                plan, self.client = self.commit(writer), validating
+                self.assertEqual(self.read(plan).to_batches(), [batch])
+
+    def test_a_schema_comes_back_whole_or_is_refused(self) -> None:
+        schema = pa.schema([("id", pa.uuid()), ("texts", pa.list_(pa.json_()))], {"k": "v"})
+        self.assertTrue(self.read(self.commit(self.writer(schema))).schema.equals(schema, True))
+        twice = pa.KeyValueMetadata([("k", "1"), ("k", "2")])
+        for cause, refused in [
+            ("extension type", pa.schema([("id", pa.dictionary(pa.int8(), pa.uuid()))])),
+            ("extension type", pa.schema([("id", pa.dictionary(pa.int8(), pa.json_()))])),
+            ('key "k" twice', BATCH.schema.with_metadata(twice)),
+            ("metadata that is not UTF-8", BATCH.schema.with_metadata({"k": b"\xff"})),
+        ]:
+            with self.subTest(cause), self.assertRaisesRegex(DovetailError, cause):
+                self.writer(refused)
 
     def test_records_and_batches_do_not_mix(self) -> None:
         records = FFI.new("dovetail_batch *", {"size": FFI.sizeof("dovetail_batch")})

@@ -101,7 +101,7 @@ fn between<O: OffsetSizeTrait>(offsets: &[O], row: usize) -> Range<usize> {
     offsets[row].as_usize()..offsets[row + 1].as_usize()
 }
 
-fn narrow<N: ArrowNativeType>(offset: usize) -> Gathered<N> {
+pub(super) fn narrow<N: ArrowNativeType>(offset: usize) -> Gathered<N> {
     N::from_usize(offset).ok_or(ArrowError::OffsetOverflowError(offset))
 }
 

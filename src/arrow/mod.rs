@@ -29,12 +29,16 @@
 
 mod dictionary;
 mod gather;
+mod hidden;
 pub(crate) mod ipc;
+mod picks;
 mod pool;
 mod reader;
 mod stage;
+mod visible;
 mod writer;
 
+pub(crate) use hidden::without_hidden;
 pub use reader::ArrowReader;
 pub(crate) use stage::{Partitions, Stage};
 pub use writer::ArrowWriter;

@@ -3,7 +3,7 @@
 use std::task::{Context, Poll, ready};
 
 use arrow_array::RecordBatch;
-use arrow_schema::{ArrowError, Schema, SchemaRef};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 
 use super::ipc::IpcEncoder;
 use super::pool::Pool;
@@ -127,6 +127,14 @@ impl Stage {
                     column.data_type(),
                 )));
             }
+            if let Some((extension, _)) =
+                extension(given).filter(|&it| Some(it) != extension(field))
+            {
+                return Err(Error::invalid(format!(
+                    "column {name:?} has the extension type {extension:?}, but the schema has \
+                     another or none"
+                )));
+            }
             if !field.is_nullable() && column.null_count() > 0 {
                 return Err(Error::invalid(format!(
                     "column {name:?} has nulls, but is not nullable"
@@ -237,6 +245,11 @@ impl Stage {
             self.record = Some((partition, record));
         }
     }
+}
+
+/// The name and parameters of a field's extension type.
+fn extension(field: &Field) -> Option<(&str, &str)> {
+    Some((field.extension_type_name()?, field.extension_type_metadata().unwrap_or_default()))
 }
 
 fn unusable(error: ArrowError) -> Error {

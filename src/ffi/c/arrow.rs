@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchOptions, StructArray};
-use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use arrow_array::{RecordBatch, RecordBatchOptions, make_array};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
 
+use super::arrow_schema::read_schema;
 use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
 use super::result::{dovetail_bytes, parse_each};
@@ -15,7 +16,7 @@ use super::status::{
     DOVETAIL_END, DOVETAIL_OK, DOVETAIL_PENDING, deadline, dovetail_status, guard,
 };
 use super::writer::{dovetail_writer_options, read_options};
-use crate::arrow::Partitions;
+use crate::arrow::{Partitions, without_hidden};
 use crate::ffi::handles::{self, ArrowReaderHandle, ClientHandle, WriterHandle};
 use crate::{Error, Plan, Result, Shuffle};
 
@@ -174,7 +175,9 @@ unsafe fn import_schema(schema: *const ArrowSchema) -> Result<SchemaRef> {
     if schema.release().is_none() {
         return Err(Error::invalid("`schema` is already released"));
     }
-    import("`schema` is not a struct of columns", || Schema::try_from(schema).map(Arc::new))
+    // SAFETY: the caller vouches for the schema.
+    let read = || Ok(unsafe { read_schema(schema) });
+    import("`schema` is not valid", read)?.map(Arc::new)
 }
 
 unsafe fn import_batch(
@@ -195,17 +198,19 @@ unsafe fn import_batch(
         let data_type = DataType::Struct(schema.fields().clone());
         // SAFETY: the caller vouches that the array follows the C Data Interface.
         let data = unsafe { from_ffi_and_data_type(array, data_type)? };
-        // Once stored, invalid values would read as damage, which no rerun of the map mends.
-        if validate {
-            data.validate_full()?
-        } else {
-            data.validate()?
-        }
+        data.validate()?;
         if data.null_count() > 0 {
             return Err(ArrowError::CDataInterface("it has null rows".into()));
         }
         let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-        let (_, columns, _) = StructArray::from(data).into_parts();
+        // Once stored, invalid values would read as damage, which no rerun of the map mends.
+        let columns = data.child_data().iter().zip(schema.fields()).map(|(column, field)| {
+            let column = without_hidden(column.slice(data.offset(), data.len()), validate);
+            column.map(make_array).map_err(|error| {
+                ArrowError::CDataInterface(format!("in column {:?}: {error}", field.name()))
+            })
+        });
+        let columns = columns.collect::<Result<_, _>>()?;
         RecordBatch::try_new_with_options(schema, columns, &options)
     })
 }

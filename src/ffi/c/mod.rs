@@ -27,6 +27,8 @@ mod merge;
 
 mod arrow;
 
+mod arrow_schema;
+
 mod arrow_stream;
 
 mod pointers;

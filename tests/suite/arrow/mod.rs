@@ -1,6 +1,8 @@
 //! Arrow batches through the Rust API.
 
 mod arrays;
+mod c_api;
+mod foreign;
 mod golden;
 mod refusals;
 mod sizes;

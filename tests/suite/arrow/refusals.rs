@@ -116,3 +116,23 @@ fn an_aborted_writer_leaves_nothing() {
     block_on(writer.abort());
     assert_eq!((files(job.folder.path()), job.client.counters()["memory.used"]), (vec![], 0));
 }
+
+#[test]
+fn a_batch_does_not_lose_its_extension_type_to_the_writers_schema() {
+    let typed = |name: Option<&str>| {
+        let metadata = name.map(|name| ("ARROW:extension:name".to_owned(), name.to_owned()));
+        let metadata: std::collections::HashMap<_, _> = metadata.into_iter().collect();
+        let schema =
+            Schema::new(vec![Field::new("x", DataType::Utf8, true).with_metadata(metadata)]);
+        RecordBatch::try_new(schema.into(), vec![Arc::new(StringArray::from(vec!["{}"]))]).unwrap()
+    };
+    let (job, json) = (Job::new(1, 1, &[]), typed(Some("arrow.json")));
+    for other in [None, Some("other")] {
+        let mut writer = job.writer(0, typed(other).schema());
+        assert_invalid(block_on(writer.write(0, &json)), "extension type \"arrow.json\"");
+    }
+    let mut writer = job.writer(0, json.schema());
+    block_on(writer.write(0, &typed(None))).unwrap();
+    job.commit(writer);
+    assert_eq!(job.read(job.plan()), [(0, json)]);
+}
