@@ -171,8 +171,7 @@ impl Client {
     /// Starts to read everything in `plans`, joining their neighbouring ranges.
     ///
     /// Plans that name two attempts of one map, or point outside this client's roots, are refused.
-    /// Plans that overlap fail the read, before any record is repeated. Errors name a map but not
-    /// its shuffle, so to know what to run again, give a reader the plans of one shuffle.
+    /// Plans that overlap fail the read, before any record is repeated.
     pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
         let _metered = self.1.enter();
         Ok(Reader::new(&self.0, plans)?.traced(&self.2, plans))

@@ -37,11 +37,20 @@ pub struct MapAttempt {
     pub attempt: u64,
 }
 
+impl MapAttempt {
+    /// How messages name it.
+    pub(crate) fn in_shuffle(self, shuffle: u32) -> impl fmt::Display {
+        let Self { map, attempt } = self;
+        fmt::from_fn(move |out| write!(out, "map {map} (attempt {attempt}) of shuffle {shuffle}"))
+    }
+}
+
 /// A failure, with a message that names its cause. Messages never hold a secret.
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
-    output: Option<MapAttempt>,
+    /// With the id of its shuffle.
+    output: Option<(u32, MapAttempt)>,
     message: String,
 }
 
@@ -54,7 +63,12 @@ impl Error {
     /// The map whose output the failure concerns, if any. The attempt is 0 for a map that has
     /// no registered output.
     pub fn output(&self) -> Option<MapAttempt> {
-        self.output
+        self.output.map(|(_, output)| output)
+    }
+
+    /// The id of the shuffle that [`output`](Self::output) belongs to.
+    pub fn shuffle(&self) -> Option<u32> {
+        self.output.map(|(shuffle, _)| shuffle)
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -106,9 +120,14 @@ impl Error {
     }
 
     /// Marks the map output that the failure concerns.
-    pub(crate) fn with_output(mut self, output: MapAttempt) -> Self {
-        self.output = Some(output);
+    pub(crate) fn with_output(mut self, shuffle: u32, output: MapAttempt) -> Self {
+        self.output = Some((shuffle, output));
         self
+    }
+
+    /// Also names that output in front of the message.
+    pub(crate) fn blaming(self, shuffle: u32, output: MapAttempt) -> Self {
+        self.context(output.in_shuffle(shuffle)).with_output(shuffle, output)
     }
 }
 

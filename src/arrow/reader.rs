@@ -17,8 +17,8 @@ use crate::{Client, Error, Plan, Reader, ReaderStats, Result, ffi};
 /// Reads what [`ArrowWriter`](super::ArrowWriter)s wrote. Rows of one map and partition come in
 /// the order written.
 ///
-/// Missing or damaged data is an error that names the map, never an early end. An error is final:
-/// each later call repeats it. Dropping a future loses nothing.
+/// Missing or damaged data is an error that names the shuffle and map, never an early end. An error
+/// is final: each later call repeats it. Dropping a future loses nothing.
 pub struct ArrowReader {
     reader: Reader,
     fetching: BoxFuture<'static, Result<SchemaRef>>,
@@ -105,12 +105,11 @@ impl ArrowReader {
             return Poll::Ready(Ok(None));
         }
         let records = self.reader.records();
-        let (partition, source) = (records.partition(), records.source());
+        let partition = records.partition();
         let record = &records.data()[..records.lengths()[0] as usize];
         let batch = decode_batch(record, &schema, &self.skip_validation).map_err(|error| {
-            let (map, attempt) = (source.map, source.attempt);
-            let message = format!("map {map} attempt {attempt} has invalid Arrow data: {error}");
-            self.failure.insert(Error::corrupt(message).with_output(source)).clone()
+            let error = Error::corrupt(format!("it has invalid Arrow data: {error}"));
+            self.failure.insert(records.blame(error)).clone()
         })?;
         self.reader.consume(1);
         Poll::Ready(Ok(Some((partition, batch))))

@@ -32,14 +32,13 @@ impl ObjectId {
 
     /// Makes an error name this map.
     pub(crate) fn blame(&self, error: Error) -> Error {
-        error.context(self).with_output(self.output)
+        error.blaming(self.shuffle.id, self.output)
     }
 }
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let MapAttempt { map, attempt } = self.output;
-        write!(formatter, "map {map} (attempt {attempt}) of shuffle {}", self.shuffle.id)
+        self.output.in_shuffle(self.shuffle.id).fmt(formatter)
     }
 }
 

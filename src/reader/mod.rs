@@ -48,9 +48,9 @@ const REFETCHES: u32 = 3;
 
 /// Reads the records of some plans. Those of one map and partition come in the order written.
 ///
-/// Missing or damaged data is an error that names the map, never an early end. An error is final:
-/// each later call repeats it. A missing or damaged pack is no error: the reader goes on from the
-/// maps' own objects. Dropping a reader cancels its requests.
+/// Missing or damaged data is an error that names the shuffle and map, never an early end. An error
+/// is final: each later call repeats it. A missing or damaged pack is no error: the reader goes
+/// on from the maps' own objects. Dropping a reader cancels its requests.
 pub struct Reader {
     context: Arc<Context>,
     account: Arc<Account>,
@@ -166,18 +166,18 @@ impl Reader {
                 self.ahead.stop();
                 if self.decoded.is_inside_record() {
                     let error = Error::corrupt("the plan ends in the middle of a large record");
-                    return Poll::Ready(Err(error.with_output(self.records().source())));
+                    return Poll::Ready(Err(self.records().blame(error)));
                 }
                 return Poll::Ready(Ok(false));
             };
             let cipher = self.keys.cipher_for(&piece.source)?;
             let decoded = verify::open_block(piece, bytes, cipher).and_then(|block| {
                 let Verified { header, body, rest } = block;
-                let source = piece.source.object.id.output;
+                let id = &piece.source.object.id;
                 if let Some(trace) = &mut self.trace {
-                    trace.add(&Event::Block { source, header, body });
+                    trace.add(&Event::Block { source: id.output, header, body });
                 }
-                self.decoded.decode(header, body, source).map(|()| rest)
+                self.decoded.decode(header, body, id).map(|()| rest)
             });
             match decoded {
                 Ok(rest) => {

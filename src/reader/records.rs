@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::codec::Decoder;
 use crate::error::{Error, MapAttempt, Result};
 use crate::format::block::Header;
+use crate::format::object::ObjectId;
 use crate::format::wire::{Parsed, ensure};
 use crate::limits::{self, MAX_RECORD_BYTES};
 use crate::memory::{Account, Charge};
@@ -12,6 +13,7 @@ use crate::memory::{Account, Charge};
 /// Verified records of one partition from one map, back to back.
 #[derive(Clone, Copy, Debug)]
 pub struct Records<'a> {
+    shuffle: u32,
     partition: u32,
     source: MapAttempt,
     data: &'a [u8],
@@ -27,6 +29,11 @@ impl<'a> Records<'a> {
     /// The map attempt that wrote them.
     pub fn source(&self) -> MapAttempt {
         self.source
+    }
+
+    /// Makes an error name the output that they come from.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.blaming(self.shuffle, self.source)
     }
 
     /// The bytes of all of them.
@@ -63,6 +70,7 @@ pub(super) struct Decoded {
     decoder: Decoder,
     /// Of the latest block.
     header: Option<Header>,
+    shuffle: u32,
     source: MapAttempt,
     /// Comes before the decoder's records.
     joined: Option<Joined>,
@@ -76,6 +84,7 @@ impl Decoded {
             account: account.clone(),
             decoder: Decoder::new(),
             header: None,
+            shuffle: 0,
             source: MapAttempt { map: 0, attempt: 0 },
             joined: None,
             records_left: 0,
@@ -89,7 +98,7 @@ impl Decoded {
     }
 
     /// Replaces the records, which must all be consumed, with a block's.
-    pub(super) fn decode(&mut self, header: Header, body: &[u8], source: MapAttempt) -> Parsed<()> {
+    pub(super) fn decode(&mut self, header: Header, body: &[u8], id: &ObjectId) -> Parsed<()> {
         if let Some(last) = self.header.filter(|last| last.fragment) {
             let follows = (last.writer_tag, last.partition, last.ordinal + 1)
                 == (header.writer_tag, header.partition, header.ordinal);
@@ -97,7 +106,7 @@ impl Decoded {
         }
         let (records, bytes) = (header.records as usize, header.record_bytes as usize);
         self.decoder.decode(header.encoding, body, records, bytes)?;
-        (self.header, self.source) = (Some(header), source);
+        (self.header, self.shuffle, self.source) = (Some(header), id.shuffle.id, id.output);
         (self.records_left, self.bytes_left) = (records, bytes);
         Ok(())
     }
@@ -141,7 +150,7 @@ impl Decoded {
             }
         };
         let partition = self.header.map_or(0, |header| header.partition);
-        Records { partition, source: self.source, data, lengths }
+        Records { shuffle: self.shuffle, partition, source: self.source, data, lengths }
     }
 
     pub(super) fn consume(&mut self, count: usize) {

@@ -98,7 +98,7 @@ impl ShuffleEntry {
         self.outputs.get(&map).map(|output| &output.location).ok_or_else(|| {
             let id = self.shuffle.id();
             Error::lost(format!("map {map} of shuffle {id} has no registered output"))
-                .with_output(MapAttempt { map, attempt: 0 })
+                .with_output(id, MapAttempt { map, attempt: 0 })
         })
     }
 

@@ -61,6 +61,10 @@ static void the_first_attempt_wins(job j) {
   NUMBERS(result, 0, 2);
   FAILS(dovetail_tracker_plan(j.tracker, 0, 1, 3, 0, 3, &result), DOVETAIL_OUTPUT_LOST, "map 2");
   CHECK(dovetail_last_error()->has_output && dovetail_last_error()->map == 2);
+  OK(dovetail_tracker_register_shuffle(j.tracker, 77, 1, 1, &result));
+  OK(dovetail_free(result.owner));
+  FAILS(dovetail_tracker_plan(j.tracker, 77, 0, 1, 0, 1, &result), DOVETAIL_OUTPUT_LOST, "map 0");
+  CHECK(dovetail_last_error()->shuffle == 77);
   OK(dovetail_free(first.owner));
   OK(dovetail_free(second.owner));
 }

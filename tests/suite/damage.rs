@@ -212,3 +212,15 @@ fn forged_messages_cause_no_panic_and_no_large_allocation() {
         assert!(process::memory_mib("VmHWM") < 100);
     });
 }
+
+#[test]
+fn a_reader_of_several_shuffles_says_in_which_a_map_is_lost() {
+    let job = Job::new(&[]);
+    let input = random_input(1, 10, 10..20, 1);
+    let run = |id| job.run_map(&job.tracker.register_shuffle(id, 1, 1).unwrap(), 0, &input);
+    let [_, lost, _] = [3, 7, 9].map(run);
+    std::fs::remove_file(job.file_of(&lost.location)).unwrap();
+    let plans = [3, 7, 9].map(|id| job.tracker.plan(id, [0], 0..1).unwrap());
+    let error = read(&job.client, &plans).unwrap_err();
+    assert_eq!((error.shuffle(), error.output().map(|it| it.map)), (Some(7), Some(0)));
+}

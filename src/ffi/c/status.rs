@@ -10,7 +10,7 @@ use crate::ffi::handles::Deadline;
 use crate::{Error, ErrorKind, Result};
 
 /// This header's ABI version. See `dovetail_abi_version()`.
-pub const DOVETAIL_ABI_VERSION: u32 = 3;
+pub const DOVETAIL_ABI_VERSION: u32 = 4;
 
 /// A timeout with no limit. Any negative number means the same.
 pub const DOVETAIL_FOREVER: i64 = -1;
@@ -53,12 +53,14 @@ pub struct dovetail_error {
     pub message: *const c_char,
     /// The status that the call returned.
     pub kind: dovetail_status,
-    /// Whether `map` and `attempt` name an output.
+    /// Whether `map`, `attempt` and `shuffle` name an output.
     pub has_output: bool,
     /// The map whose output the error concerns.
     pub map: u32,
     /// Its attempt, or 0 if none is registered.
     pub attempt: u64,
+    /// The id of its shuffle.
+    pub shuffle: u32,
 }
 
 static NO_ERROR: NoError = NoError(dovetail_error {
@@ -68,6 +70,7 @@ static NO_ERROR: NoError = NoError(dovetail_error {
     has_output: false,
     map: 0,
     attempt: 0,
+    shuffle: 0,
 });
 
 struct NoError(dovetail_error);
@@ -114,13 +117,14 @@ fn remember(error: Error) -> dovetail_status {
         ErrorKind::Internal => DOVETAIL_INTERNAL,
     };
     let message = CString::new(error.to_string().replace('\0', "\\0")).unwrap_or_default();
-    let output = error.output();
+    let output = error.shuffle().zip(error.output());
     // A thread that is ending has nowhere to keep it, and still gets the status.
     let _ = LAST_ERROR.try_with(|last| {
         let mut last = last.borrow_mut();
         let (details, message) = last.insert((dovetail_error { kind, ..NO_ERROR.0 }, message));
         details.message = message.as_ptr();
-        if let Some(output) = output {
+        if let Some((shuffle, output)) = output {
+            details.shuffle = shuffle;
             (details.has_output, details.map, details.attempt) = (true, output.map, output.attempt);
         }
     });

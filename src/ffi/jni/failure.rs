@@ -70,13 +70,20 @@ fn throw_typed(env: &mut Env<'_>, error: &Error) -> jni::errors::Result<()> {
     let (map, attempt) = error
         .output()
         .map_or((-1, 0), |output| (output.map.cast_signed(), output.attempt.cast_signed()));
+    let shuffle = error.shuffle().unwrap_or(0).cast_signed();
     // Inside a native method, this searches the class loader of `Native`.
     let class = env.find_class(jni_str!("io/dovetail/DovetailException"))?;
     let exception = env.call_static_method(
         &class,
         jni_str!("of"),
-        jni_sig!("(I[BIJ)Lio/dovetail/DovetailException;"),
-        &[JValue::Int(error.kind() as i32), (&message).into(), map.into(), attempt.into()],
+        jni_sig!("(I[BIIJ)Lio/dovetail/DovetailException;"),
+        &[
+            JValue::Int(error.kind() as i32),
+            (&message).into(),
+            shuffle.into(),
+            map.into(),
+            attempt.into(),
+        ],
     )?;
     let exception = env.cast_local::<JThrowable<'_>>(exception.l()?)?;
     env.throw(exception)

@@ -2,15 +2,18 @@ package io.dovetail;
 
 import java.nio.charset.StandardCharsets;
 import java.util.Optional;
+import java.util.OptionalInt;
 
 /** A failure. Each subclass says what the caller should do next. Messages hold no secrets. */
 public abstract class DovetailException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  private final int shuffle;
   private final MapAttempt output;
 
-  private DovetailException(String message, MapAttempt output) {
+  private DovetailException(String message, int shuffle, MapAttempt output) {
     super(message);
+    this.shuffle = shuffle;
     this.output = output;
   }
 
@@ -22,48 +25,53 @@ public abstract class DovetailException extends RuntimeException {
     return Optional.ofNullable(output);
   }
 
+  /** The id of the shuffle that {@link #output} belongs to. */
+  public final OptionalInt shuffle() {
+    return output == null ? OptionalInt.empty() : OptionalInt.of(shuffle);
+  }
+
   /** Called by the native library. A negative map stands for none. */
-  static DovetailException of(int kind, byte[] utf8Message, int map, long attempt) {
+  static DovetailException of(int kind, byte[] utf8Message, int shuffle, int map, long attempt) {
     String message = new String(utf8Message, StandardCharsets.UTF_8);
     MapAttempt output = map < 0 ? null : new MapAttempt(map, attempt);
     switch (kind) {
       case 1:
-        return new InvalidArgument(message, output);
+        return new InvalidArgument(message, shuffle, output);
       case 2:
-        return new AccessDenied(message, output);
+        return new AccessDenied(message, shuffle, output);
       case 3:
-        return new Unavailable(message, output);
+        return new Unavailable(message, shuffle, output);
       case 4:
-        return new OutputLost(message, output);
+        return new OutputLost(message, shuffle, output);
       case 5:
-        return new OutputCorrupt(message, output);
+        return new OutputCorrupt(message, shuffle, output);
       case 6:
-        return new LimitExceeded(message, output);
+        return new LimitExceeded(message, shuffle, output);
       case 7:
-        return new Cancelled(message, output);
+        return new Cancelled(message, shuffle, output);
       default:
-        return new Internal(message, output);
+        return new Internal(message, shuffle, output);
     }
   }
 
   static DovetailException invalid(String message) {
-    return new InvalidArgument(message, null);
+    return new InvalidArgument(message, 0, null);
   }
 
   static DovetailException limit(String message) {
-    return new LimitExceeded(message, null);
+    return new LimitExceeded(message, 0, null);
   }
 
   static DovetailException cancelled(String message) {
-    return new Cancelled(message, null);
+    return new Cancelled(message, 0, null);
   }
 
   /** An argument or setting is wrong, or the handle is closed. Correct the call. */
   public static final class InvalidArgument extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private InvalidArgument(String message, MapAttempt output) {
-      super(message, output);
+    private InvalidArgument(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -71,8 +79,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class AccessDenied extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private AccessDenied(String message, MapAttempt output) {
-      super(message, output);
+    private AccessDenied(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -80,8 +88,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class Unavailable extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private Unavailable(String message, MapAttempt output) {
-      super(message, output);
+    private Unavailable(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -89,8 +97,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class OutputLost extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private OutputLost(String message, MapAttempt output) {
-      super(message, output);
+    private OutputLost(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -98,8 +106,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class OutputCorrupt extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private OutputCorrupt(String message, MapAttempt output) {
-      super(message, output);
+    private OutputCorrupt(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -107,8 +115,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class LimitExceeded extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private LimitExceeded(String message, MapAttempt output) {
-      super(message, output);
+    private LimitExceeded(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -116,8 +124,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class Cancelled extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private Cancelled(String message, MapAttempt output) {
-      super(message, output);
+    private Cancelled(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 
@@ -125,8 +133,8 @@ public abstract class DovetailException extends RuntimeException {
   public static final class Internal extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private Internal(String message, MapAttempt output) {
-      super(message, output);
+    private Internal(String message, int shuffle, MapAttempt output) {
+      super(message, shuffle, output);
     }
   }
 }

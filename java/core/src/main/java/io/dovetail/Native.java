@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 5;
+  static final int ABI_VERSION = 6;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;

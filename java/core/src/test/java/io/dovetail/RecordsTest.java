@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -186,6 +187,17 @@ class RecordsTest {
       assertEquals(expected, assertThrows(OutputCorrupt.class, () -> job.read(plan)).output());
       Files.delete(object.toPath());
       assertEquals(expected, assertThrows(OutputLost.class, () -> job.read(plan)).output());
+    }
+  }
+
+  @Test
+  void aFailureNamesTheShuffleOfItsMap() {
+    try (Job job = new Job(root, 1, 1)) {
+      job.tracker.registerShuffle(7, 1, 1);
+      OutputLost lost = assertThrows(OutputLost.class, () -> job.tracker.plan(7, 0, 1, 0, 1));
+      assertEquals(OptionalInt.of(7), lost.shuffle());
+      assertFalse(
+          assertThrows(DovetailException.class, () -> job.writer(1, 0)).shuffle().isPresent());
     }
   }
 }
