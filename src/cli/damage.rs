@@ -31,6 +31,8 @@ pub(super) struct Findings {
     pub blocks: u64,
     /// Those whose checksums hold, and that were not decrypted.
     pub sealed_blocks: u64,
+    /// Then nothing else was checked.
+    pub lacks_footer: bool,
 }
 
 /// Whose blocks are expected.
@@ -73,7 +75,10 @@ fn next_window<'a, T>(
 
 impl Examiner {
     async fn map(&mut self, object: &Object) -> Result<()> {
-        let (footer, mut extents) = object.index().await?;
+        let Some((footer, mut extents)) = object.index().await? else {
+            self.findings.lacks_footer = true;
+            return Ok(());
+        };
         extents.extend(footer.object.attachment.iter().flat_map(|it| it.extents.iter().copied()));
         extents.sort_unstable_by_key(|extent| extent.offset);
         let encryption = footer.object.encryption;
@@ -95,7 +100,10 @@ impl Examiner {
     }
 
     async fn pack(&mut self, object: &Object) -> Result<()> {
-        let pack = object.pack().await?;
+        let Some(pack) = object.pack().await? else {
+            self.findings.lacks_footer = true;
+            return Ok(());
+        };
         let mut rest = &pack.sections[..];
         while let Some((window, range)) = next_window(&mut rest, |it| it.offset..it.end()) {
             let mut bytes = object.read(range.start, (range.end - range.start) as usize).await?;

@@ -6,7 +6,8 @@ use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::object::Object;
+use super::expected::Expected;
+use super::object::{NO_FOOTER, Object};
 use super::progress::Progress;
 use super::selection::Selection;
 use super::skew::Skew;
@@ -16,7 +17,7 @@ use crate::admin::filter::Filter;
 use crate::admin::key::Kind;
 use crate::admin::survey::{Stored, Survey};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::format::index::PartitionSize;
 
 const OBJECTS_SIDE_BY_SIDE: usize = 32;
@@ -46,6 +47,7 @@ struct Contents {
     maps: u64,
     other_attempts: u64,
     unreadable: u64,
+    unfinished: u64,
     is_encrypted: bool,
     partitions: u32,
     total: PartitionSize,
@@ -57,6 +59,7 @@ struct Contents {
 struct Inspection<'a> {
     client: &'a Client,
     survey: &'a Survey,
+    expected: Expected<'a>,
     filter: &'a Filter,
     console: &'a Console,
     progress: Progress,
@@ -91,17 +94,23 @@ impl Inspect {
             let progress = console.progress("inspecting", "objects");
             progress.expect(survey.shuffles().map(|(.., shuffle)| shuffle.all.objects).sum());
             let shows_objects = self.objects || filter.key.is_some();
+            let expected = Expected::of(survey, filter).await?;
             let inspection =
-                Inspection { client, survey, filter, console, progress, shows_objects };
-            let (mut shuffles, mut unreadable) = (Vec::new(), 0);
+                Inspection { client, survey, expected, filter, console, progress, shows_objects };
+            let (mut shuffles, mut unreadable, mut unfinished) = (Vec::new(), 0, 0);
             for (name, id, _) in survey.shuffles() {
                 let contents = inspection.read(name, id).await?;
                 unreadable += contents.unreadable;
+                unfinished += contents.unfinished;
                 shuffles.push(inspection.report(name, id, contents));
             }
             console.line(format_args!("{}.", text::counted(shuffles.len() as u64, "shuffle")));
             console.json(|| json!({"shuffles": shuffles}));
-            Ok(if unreadable > 0 { Status::Wrong } else { Status::Fine })
+            Ok(match (unreadable, unfinished) {
+                (0, 0) => Status::Fine,
+                (0, _) => Status::Incomplete,
+                _ => Status::Wrong,
+            })
         })
     }
 }
@@ -128,12 +137,8 @@ impl Inspection<'_> {
         let (mut contents, mut last_map) = (Contents::default(), None);
         while let Some((output, stored, outcome)) = reads.next().await {
             self.progress.add(1, 0);
-            let (footer, extents) = match outcome {
-                Ok(index) => index,
-                Err(error) => {
-                    contents.unreadable += self.pass_over(stored, error)?;
-                    continue;
-                }
+            let Some((footer, extents)) = self.sift(stored, outcome, &mut contents)? else {
+                continue;
             };
             if last_map.replace(output.map) == Some(output.map) {
                 contents.other_attempts += 1;
@@ -156,29 +161,38 @@ impl Inspection<'_> {
             }
         }
         for stored in all.iter().filter(|it| self.shows_objects && it.kind() == Some(Kind::Pack)) {
-            match self.open(stored).pack().await {
-                Ok(pack) => {
-                    let (maps, range) = (pack.members.len() as u64, pack.partitions);
-                    let holds = format!("partitions {range:?} of {}", text::counted(maps, "map"));
-                    let details = json!({"kind": "pack", "maps": maps, "partitions": [range.start, range.end]});
-                    contents.objects.push(self.describe(stored, "pack".into(), holds, details));
-                }
-                Err(error) => contents.unreadable += self.pass_over(stored, error)?,
-            }
+            let outcome = self.open(stored).pack().await;
+            let Some(pack) = self.sift(stored, outcome, &mut contents)? else { continue };
+            let (maps, range) = (pack.members.len() as u64, pack.partitions);
+            let holds = format!("partitions {range:?} of {}", text::counted(maps, "map"));
+            let details =
+                json!({"kind": "pack", "maps": maps, "partitions": [range.start, range.end]});
+            contents.objects.push(self.describe(stored, "pack".into(), holds, details));
         }
         Ok(contents)
     }
 
-    /// How many objects the failure shows to be unreadable: one that has gone is none.
-    fn pass_over(&self, stored: &Stored, error: Error) -> Result<u64> {
-        match error.kind() {
-            ErrorKind::OutputLost => Ok(0),
-            ErrorKind::OutputCorrupt => {
-                self.console.warn(format_args!("{} is left out: {error}", self.survey.url(stored)));
-                Ok(1)
+    /// What was read, if anything. Counts an object that is left out, unless it has gone.
+    fn sift<T>(
+        &self,
+        stored: &Stored,
+        read: Result<Option<T>>,
+        contents: &mut Contents,
+    ) -> Result<Option<T>> {
+        let reason = match read {
+            Ok(Some(found)) => return Ok(Some(found)),
+            Ok(None) if self.expected.may_be_growing(stored) => {
+                contents.unfinished += 1;
+                return Ok(None);
             }
-            _ => Err(error),
-        }
+            Ok(None) => NO_FOOTER.to_owned(),
+            Err(error) if error.kind() == ErrorKind::OutputLost => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::OutputCorrupt => error.to_string(),
+            Err(error) => return Err(error),
+        };
+        self.console.warn(format_args!("{} is left out: {reason}", self.survey.url(stored)));
+        contents.unreadable += 1;
+        Ok(None)
     }
 
     fn describe(
@@ -204,6 +218,7 @@ impl Inspection<'_> {
             (packs.objects, "pack", format!(" of {}", text::bytes(packs.bytes))),
             (contents.other_attempts, "other attempt", String::new()),
             (contents.unreadable, "unreadable object", String::new()),
+            (contents.unfinished, "unfinished object", String::new()),
         ];
         for (count, noun, more) in beside.into_iter().filter(|kind| kind.0 > 0) {
             console.line(format_args!("  Also {}{more}", text::counted(count, noun)));
@@ -215,7 +230,7 @@ impl Inspection<'_> {
         let mut described = json!({
             "application": name, "shuffle": id, "encrypted": contents.is_encrypted,
             "maps": contents.maps, "other_attempts": contents.other_attempts,
-            "unreadable_objects": contents.unreadable,
+            "unreadable_objects": contents.unreadable, "unfinished_objects": contents.unfinished,
             "packs": packs.objects, "pack_bytes": packs.bytes, "partitions": skew.to_json(),
         });
         if self.shows_objects {

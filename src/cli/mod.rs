@@ -3,6 +3,7 @@
 mod check;
 mod console;
 mod damage;
+mod expected;
 mod inspect;
 mod interrupt;
 mod ls;
@@ -44,6 +45,7 @@ Exit codes:
   3    Access was denied
   4    The store is unavailable
   5    What was named does not exist
+  6    Nothing is damaged, but the data or the trace is incomplete
   70   A fault in Dovetail, or the output could not be written
   130  Interrupted";
 

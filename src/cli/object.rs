@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
+use crate::format::footer::{self, Footer, MAX_FOOTER_BYTES};
 use crate::format::index::Extent;
 use crate::format::pack::{Pack, TRAILER_MAGIC};
 use crate::format::section::Section;
@@ -25,10 +25,9 @@ fn damaged(Malformed(reason): Malformed) -> Error {
     Error::corrupt(reason)
 }
 
-/// A file system shows a file while it grows.
-fn no_footer(reason: impl std::fmt::Display) -> Error {
-    Error::corrupt(format!("{reason}: it is damaged, or its writer has not finished"))
-}
+/// What is wrong with an object that has no footer, and that no writer will finish.
+pub(super) const NO_FOOTER: &str =
+    "it does not end in a footer: it is cut, or its writer was killed";
 
 impl Object {
     pub(super) async fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
@@ -36,10 +35,13 @@ impl Object {
         self.client.0.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)
     }
 
-    /// A map's footer, and the extents in its index.
-    pub(super) async fn index(&self) -> Result<(Footer, Vec<Extent>)> {
+    /// A map's footer, and the extents in its index. `None` if it has no footer.
+    pub(super) async fn index(&self) -> Result<Option<(Footer, Vec<Extent>)>> {
         let (length, tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
-        let footer = Footer::from_tail(&tail, length).map_err(no_footer)?;
+        if !tail.ends_with(&footer::TRAILER_MAGIC) {
+            return Ok(None);
+        }
+        let footer = Footer::from_tail(&tail, length).map_err(damaged)?;
         if footer.object.id.key() != self.key {
             return Err(Error::corrupt("its footer is another object's"));
         }
@@ -50,13 +52,14 @@ impl Object {
         };
         directory.verify(&index).map_err(damaged)?;
         let extents = directory.extents(&index, &(0..footer.partitions)).map_err(damaged)?;
-        Ok((footer, extents))
+        Ok(Some((footer, extents)))
     }
 
-    pub(super) async fn pack(&self) -> Result<Pack> {
+    /// `None` if it has no footer.
+    pub(super) async fn pack(&self) -> Result<Option<Pack>> {
         let (length, mut tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
         let stated = tail.strip_suffix(&TRAILER_MAGIC).and_then(<[u8]>::last_chunk);
-        let stated = stated.ok_or_else(|| no_footer("it does not end as a pack does"))?;
+        let Some(stated) = stated else { return Ok(None) };
         let tail_bytes = u32::from_le_bytes(*stated) as usize + 8;
         if tail_bytes as u64 > length || tail_bytes > MAX_PACK_TAIL_BYTES {
             return Err(Error::corrupt("its footer's length is wrong"));
@@ -73,6 +76,6 @@ impl Object {
         if pack.sections.last().map_or(0, Section::end) != sections_end {
             return Err(Error::corrupt("its length is not the one in its footer"));
         }
-        Ok(pack)
+        Ok(Some(pack))
     }
 }

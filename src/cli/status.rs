@@ -13,6 +13,8 @@ pub(super) enum Status {
     Denied = 3,
     Unavailable = 4,
     NotFound = 5,
+    /// Nothing was found wrong, but not all of the data was there to be checked.
+    Incomplete = 6,
     Fault = 70,
     Interrupted = 130,
 }

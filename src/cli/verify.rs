@@ -1,11 +1,14 @@
 //! `dovetail verify`: reads everything, and names what is damaged.
 
+use std::collections::BTreeSet;
+
 use clap::Args;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use super::damage::{Damage, Findings, examine};
-use super::object::Object;
+use super::expected::Expected;
+use super::object::{NO_FOOTER, Object};
 use super::selection::Selection;
 use super::{Console, SettingOptions, Status, ls, text};
 use crate::admin::key::Kind;
@@ -39,6 +42,8 @@ struct Report {
     vanished: u64,
     denied: u64,
     damage: Vec<Value>,
+    unfinished: Vec<String>,
+    missing: Vec<String>,
 }
 
 impl Verify {
@@ -48,6 +53,9 @@ impl Verify {
             let survey =
                 Survey::take(&client, &filter, &console.progress("listing", "objects")).await?;
             survey.require_match(&filter)?;
+            let expected = Expected::of(&survey, &filter).await?;
+            let mut unseen: BTreeSet<_> =
+                expected.committed().map(|(root, key)| (root, key.to_owned())).collect();
             let mut report = Report::default();
             if filter.shuffle.is_none() {
                 report.add_leases_and_snapshots(&survey, filter.takes_all(), console);
@@ -68,7 +76,24 @@ impl Verify {
             let mut examinations = examinations.try_buffer_unordered(SIDE_BY_SIDE);
             while let Some((stored, outcome)) = examinations.try_next().await? {
                 progress.add(1, stored.entry.bytes);
-                report.add(&survey.url(&stored), stored.entry.bytes, outcome, console)?;
+                let (url, may_grow) = (survey.url(&stored), expected.may_be_growing(&stored));
+                report.add(&url, stored.entry.bytes, may_grow, outcome, console)?;
+                unseen.remove(&(stored.root, stored.entry.key));
+            }
+            // The listing may be older than the snapshot.
+            let probes = stream::iter(unseen).map(|(root, key)| {
+                let root = &survey.roots[root];
+                async move { (root.url(&key), root.read_tail(&key, 1).await) }
+            });
+            let mut probes = probes.buffered(SIDE_BY_SIDE);
+            while let Some((url, outcome)) = probes.next().await {
+                match outcome {
+                    Err(error) if error.kind() == ErrorKind::OutputLost => {
+                        console.line(format_args!("MISSING {url}: a snapshot names it"));
+                        report.missing.push(url);
+                    }
+                    outcome => drop(outcome?),
+                }
             }
             Ok::<_, Error>(report)
         })?;
@@ -79,7 +104,8 @@ impl Verify {
 /// Damage counts only if it shows again, since it may have happened on the way.
 async fn examine_twice(object: Object, is_pack: bool) -> Result<Findings> {
     let findings = examine(&object, is_pack).await?;
-    if findings.damage.is_empty() { Ok(findings) } else { examine(&object, is_pack).await }
+    let is_sound = findings.damage.is_empty() && !findings.lacks_footer;
+    if is_sound { Ok(findings) } else { examine(&object, is_pack).await }
 }
 
 impl Report {
@@ -87,11 +113,19 @@ impl Report {
         &mut self,
         url: &str,
         bytes: u64,
+        may_grow: bool,
         outcome: Result<Findings>,
         console: &Console,
     ) -> Result<()> {
         match outcome {
-            Ok(Findings { damage, blocks, sealed_blocks }) => {
+            Ok(Findings { lacks_footer: true, .. }) if may_grow => {
+                console.line(format_args!("UNFINISHED {url}: its writer has not committed it"));
+                self.unfinished.push(url.to_owned());
+            }
+            Ok(Findings { mut damage, blocks, sealed_blocks, lacks_footer }) => {
+                damage.extend(
+                    lacks_footer.then(|| Damage { reason: NO_FOOTER.into(), ..Damage::default() }),
+                );
                 self.read.add(1, bytes);
                 self.blocks += blocks;
                 self.sealed_blocks += sealed_blocks;
@@ -150,8 +184,11 @@ impl Report {
             text::counted(self.blocks, "block"),
             text::count(self.damaged_objects)
         ));
+        let (unfinished, missing) = (self.unfinished.len() as u64, self.missing.len() as u64);
         let notes = [
             ("Encrypted, and checked by checksum only", self.sealed_blocks, "block"),
+            ("Not yet finished", unfinished, "object"),
+            ("Named by a snapshot, but missing", missing, "object"),
             ("Deleted before they were read", self.vanished, "object"),
             ("Not read, for want of permission", self.denied, "object"),
         ];
@@ -163,10 +200,12 @@ impl Report {
                 "objects": self.read.objects, "bytes": self.read.bytes, "blocks": self.blocks,
                 "checksum_only_blocks": self.sealed_blocks, "vanished_objects": self.vanished,
                 "denied_objects": self.denied, "damaged_objects": self.damaged_objects,
-                "damage": self.damage,
+                "unfinished_objects": unfinished, "missing_objects": missing,
+                "damage": self.damage, "unfinished": self.unfinished, "missing": self.missing,
             })
         });
         match (self.damaged_objects, self.denied) {
+            (0, 0) if unfinished + missing + self.vanished > 0 => Status::Incomplete,
             (0, 0) => Status::Fine,
             (0, _) => Status::Denied,
             _ => Status::Wrong,

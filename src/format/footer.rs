@@ -8,7 +8,7 @@ use super::wire::{Input, Parsed, Put, ensure};
 use crate::limits::KIB;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVFT", name: "footer" };
-const TRAILER_MAGIC: [u8; 4] = *b"DVTL";
+pub(crate) const TRAILER_MAGIC: [u8; 4] = *b"DVTL";
 /// Reading this much of an object's end always gives its whole footer.
 pub(crate) const MAX_FOOTER_BYTES: usize = 64 * KIB;
 

@@ -21,6 +21,7 @@ pub(crate) struct Root {
     id: u32,
     url: String,
     draining: bool,
+    shows_unfinished: bool,
     pub(super) backend: Backend,
     pub(super) health: Arc<Health>,
     pub(super) runtime: Handle,
@@ -52,8 +53,17 @@ impl Root {
                 Backend::Remote(Arc::new(remote))
             }
         };
+        let shows_unfinished = matches!(url, RootUrl::Folder(_) | RootUrl::Hdfs(_));
         let (url, runtime) = (url.to_string(), runtime.clone());
-        Ok(Self { id: crc32c::crc32c(url.as_bytes()), url, draining, backend, health, runtime })
+        Ok(Self {
+            id: crc32c::crc32c(url.as_bytes()),
+            url,
+            draining,
+            shows_unfinished,
+            backend,
+            health,
+            runtime,
+        })
     }
 
     /// Names the root in locations. It leaves out the endpoint, which may differ between hosts.
@@ -63,6 +73,11 @@ impl Root {
 
     pub(crate) fn is_draining(&self) -> bool {
         self.draining
+    }
+
+    /// Whether an object can be seen while it is still being written.
+    pub(crate) fn shows_unfinished(&self) -> bool {
+        self.shows_unfinished
     }
 
     pub(crate) fn is_file_system(&self) -> bool {

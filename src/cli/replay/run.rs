@@ -72,6 +72,9 @@ impl Run {
             }
         }
         let matches = status == Status::Fine;
+        if matches && !library.traces.iter().all(Trace::is_whole) {
+            status = Status::Incomplete;
+        }
         console.json(|| json!({"matches": matches, "traces": reports, "damaged": library.damaged}));
         Ok(status)
     }

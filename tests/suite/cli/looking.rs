@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dovetail::WriterOptions;
 
-use super::{App, column, json, on_folder, text};
+use super::{App, HOUR, age, column, json, on_folder, text};
 use crate::support::job::{Input, Job, KEY, block_on, files, random_input, write};
 use crate::support::s3::Server;
 
@@ -110,6 +110,7 @@ fn verify_names_each_damaged_object_and_block_without_the_key() {
     fs::write(&all[1], &fs::read(&all[1]).unwrap()[..length / 2]).unwrap();
     fs::copy(&all[3], &all[2]).unwrap();
     flip(&all[4], 5000);
+    age(job.root.path(), "", 48 * HOUR);
 
     let report = json(&settings, &["verify"], 1);
     let damage = report["damage"].as_array().unwrap();
@@ -133,4 +134,54 @@ fn damage_on_the_way_is_not_blamed_on_the_object() {
     server.fault("flip=20 key=/0/1- skip=1 count=1");
     assert_eq!(json(&server.settings(), &["verify"], 0)["objects"], 3);
     assert_eq!(server.count("faulted"), 1);
+}
+
+#[test]
+fn a_file_in_progress_is_unfinished_and_not_damaged() {
+    let job = Job::new(&[("memory", "4m"), ("compression", "none")]);
+    let (shuffle, settings) = (job.shuffle(1, 1), on_folder(job.root.path()));
+    let mut writer = job.client.writer(&shuffle, 0, 0, WriterOptions::default()).unwrap();
+    block_on(writer.write(0, &vec![1; 20 << 20])).unwrap();
+
+    let report = json(&settings, &["verify"], 6);
+    assert_eq!([&report["damaged_objects"], &report["unfinished_objects"]], [0, 1]);
+    assert!(text(&settings, &["verify"], 6).contains("UNFINISHED file://"));
+    let found = &json(&settings, &["inspect"], 6)["shuffles"][0];
+    assert_eq!([&found["unreadable_objects"], &found["unfinished_objects"]], [0, 1]);
+
+    block_on(writer.commit()).unwrap();
+    assert_eq!(json(&settings, &["verify"], 0)["objects"], 1);
+}
+
+#[test]
+fn verify_holds_a_root_to_what_its_snapshots_name() {
+    let job = Job::new(&[]);
+    let (shuffle, input) = (job.shuffle(3, 1), random_input(1, 10, 10..20, 1));
+    let all = [0, 1, 2].map(|map| job.file_of(&job.run_map(&shuffle, map, &input).location));
+    block_on(job.tracker.save("checkpoint")).unwrap();
+    let settings = on_folder(job.root.path());
+    assert_eq!(json(&settings, &["verify"], 0)["objects"], 3);
+
+    fs::remove_file(&all[1]).unwrap();
+    let url = format!("file://{}", all[1].display());
+    assert_eq!(json(&settings, &["verify"], 6)["missing"], serde_json::json!([url]));
+    assert!(text(&settings, &["verify", "--shuffle", "0"], 6).contains(&format!("MISSING {url}")));
+
+    // It was committed, so no writer is still at it.
+    fs::write(&all[2], &fs::read(&all[2]).unwrap()[..50]).unwrap();
+    assert_eq!(json(&settings, &["verify"], 1)["damaged_objects"], 1);
+}
+
+#[test]
+fn verify_does_not_vouch_for_what_it_could_not_read() {
+    let server = Server::start();
+    let _app = App::start("job", &server.settings(), &[("lease.timeout", "off")]);
+    server.fault("status=404:NoSuchKey on=get key=/0/1-");
+    assert_eq!(json(&server.settings(), &["verify"], 6)["vanished_objects"], 1);
+    server.clear_faults();
+
+    // An object store shows no object before it is whole.
+    let key = server.keys().remove(0);
+    server.put(&key, server.get(&key).unwrap()[..50].to_vec());
+    assert_eq!(json(&server.settings(), &["verify"], 1)["damaged_objects"], 1);
 }

@@ -19,13 +19,13 @@ fn a_trace_past_its_cap_is_cut_short_and_replays_as_far_as_it_goes() {
     wait_for(&job.client, "traces.written", 2);
     assert_eq!(job.client.counters()["traces.cut"], 2);
 
-    let all = traces(folder.path(), &["run"]);
+    let all = traces_with_code(folder.path(), &["run"], 6);
     assert_eq!(column(&all, "/whole"), ["false"; 2]);
     assert_eq!(column(&all, "/original/records"), ["101"; 2]);
     assert_eq!(column(&all, "/replays/0/compared_records"), ["100"; 2]);
     replay(folder.path(), &["run"])
-        .says(0, "cut short: it reached `trace.max-size`")
-        .says(0, "matches, as far as the trace goes");
+        .says(6, "cut short: it reached `trace.max-size`")
+        .says(6, "matches, as far as the trace goes");
 }
 
 #[test]
@@ -37,7 +37,9 @@ fn a_client_stops_tracing_at_its_total() {
     job.run_map(&shuffle, 2, &rows(10, 1));
     wait_for(&job.client, "traces.written", 2);
     assert_eq!(job.client.counters()["traces.skipped"], 1);
-    replay(folder.path(), &["run", "--task", "1"]).says(0, "used up `trace.total-size`");
+    replay(folder.path(), &["run", "--task", "1"]).says(6, "used up `trace.total-size`");
+    replay(folder.path(), &["run"]).says(6, "The output matches: 10 records.");
+    replay(folder.path(), &["run", "--task", "0"]).says(0, "The output matches: 10 records.");
 }
 
 #[test]
@@ -96,8 +98,8 @@ fn a_killed_process_leaves_what_it_had_uploaded() {
     task.kill().unwrap();
     task.wait().unwrap();
     replay(folder.path(), &["run"])
-        .says(0, "The trace is unfinished")
-        .says(0, "as far as the trace goes: 1 record.");
+        .says(6, "The trace is unfinished")
+        .says(6, "as far as the trace goes: 1 record.");
 }
 
 fn traced_to(server: &Server) -> Job {

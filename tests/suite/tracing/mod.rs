@@ -43,8 +43,13 @@ impl Ran {
 /// The traces in the JSON of a command that must succeed.
 #[track_caller]
 fn traces(root: &Path, arguments: &[&str]) -> Vec<Value> {
+    traces_with_code(root, arguments, 0)
+}
+
+#[track_caller]
+fn traces_with_code(root: &Path, arguments: &[&str], code: i32) -> Vec<Value> {
     let ran = replay(root, &[arguments, &["--json"]].concat());
-    assert_eq!(ran.code, 0, "{}", ran.text);
+    assert_eq!(ran.code, code, "{}", ran.text);
     serde_json::from_str::<Value>(&ran.text).unwrap()["traces"].as_array().unwrap().clone()
 }
 

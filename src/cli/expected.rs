@@ -1,0 +1,55 @@
+//! What should be whole in a root, and what may still be growing.
+
+use std::collections::BTreeMap;
+
+use crate::admin::filter::Filter;
+use crate::admin::key::Key;
+use crate::admin::life::{Rules, State};
+use crate::admin::survey::{Stored, Survey};
+use crate::error::Result;
+use crate::format::snapshot::Snapshot;
+use crate::limits::MAX_MESSAGE_BYTES;
+
+pub(super) struct Expected<'a> {
+    survey: &'a Survey,
+    rules: Rules,
+    /// The keys of the outputs that snapshots name, each with the id of its root.
+    committed: BTreeMap<String, u32>,
+}
+
+impl<'a> Expected<'a> {
+    pub(super) async fn of(survey: &'a Survey, filter: &Filter) -> Result<Self> {
+        let mut committed = BTreeMap::new();
+        for (name, application) in &survey.applications {
+            for saved in &application.snapshots {
+                let bytes = survey.roots[saved.root].get(&saved.entry.key, MAX_MESSAGE_BYTES);
+                let Some(bytes) = bytes.await? else { continue };
+                let shuffles = Snapshot::decode(&bytes)?.shuffles;
+                for output in shuffles.into_iter().flat_map(|(_, outputs)| outputs) {
+                    let (location, key) = (&output.location, output.location.id().key());
+                    if filter.takes_output(&key, name, location.shuffle()) {
+                        committed.insert(key, location.0.root);
+                    }
+                }
+            }
+        }
+        Ok(Self { survey, rules: Rules::by_this_clock(survey.roots.len()), committed })
+    }
+
+    /// Each committed output of the surveyed roots: its root's place among them, and its key.
+    pub(super) fn committed(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.committed.iter().filter_map(|(key, id)| {
+            Some((self.survey.roots.iter().position(|root| root.id() == *id)?, key.as_str()))
+        })
+    }
+
+    /// Whether a writer may still be adding to this object.
+    pub(super) fn may_be_growing(&self, stored: &Stored) -> bool {
+        let (root, key) = (&self.survey.roots[stored.root], &stored.entry.key);
+        let Key::Output { application, .. } = Key::of(key) else { return false };
+        let state = self.rules.state(&self.survey.applications[application]);
+        root.shows_unfinished()
+            && self.committed.get(key) != Some(&root.id())
+            && !matches!(state, State::Dead | State::Saved)
+    }
+}
