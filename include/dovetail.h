@@ -29,7 +29,11 @@
  *
  * Threads
  *   Any thread may make any call on any handle at any time, cancel and free included. Dovetail has
- *   threads of its own, which never call your code. Handles do not survive fork().
+ *   threads of its own, which never call your code.
+ *
+ * fork()
+ *   In the child, a call on an inherited handle fails with DOVETAIL_INVALID_ARGUMENT. Freeing one
+ *   succeeds, and leaves the parent's work alone. The child can make a client of its own.
  *
  * Waiting
  *   Only calls that take `timeout_ms` wait for the store or for memory. 0 never waits, and
@@ -46,7 +50,7 @@
 #include <stdint.h>
 
 // This header's ABI version. See `dovetail_abi_version()`.
-#define DOVETAIL_ABI_VERSION 3
+#define DOVETAIL_ABI_VERSION 4
 
 // A timeout with no limit. Any negative number means the same.
 #define DOVETAIL_FOREVER -1
@@ -77,12 +81,14 @@ typedef struct dovetail_error {
   const char *message;
   // The status that the call returned.
   dovetail_status kind;
-  // Whether `map` and `attempt` name an output.
+  // Whether `map`, `attempt` and `shuffle` name an output.
   bool has_output;
   // The map whose output the error concerns.
   uint32_t map;
   // Its attempt, or 0 if none is registered.
   uint64_t attempt;
+  // The id of its shuffle.
+  uint32_t shuffle;
 } dovetail_error;
 
 // A client, tracker, writer, reader, operation, or the owner of a result. 0 is never a handle,
@@ -333,7 +339,7 @@ dovetail_status dovetail_writer_new(dovetail_handle client,
 // Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
 // 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
 // all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
-// one partition keep their order.
+// one partition keep their order. While a batch is taken only in part, a commit fails.
 //
 // A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 // is final.

@@ -6,7 +6,7 @@ C_COMPILE := $(CC) -std=c99 $(C_WARNINGS) $(CFLAGS) -Iinclude -pthread
 C_LINK := -L$(dir $(LIBRARY)) -ldovetail '-Wl,-rpath,$$ORIGIN/../native'
 C_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 C_HEADERS := include/dovetail.h tests/c/check.h
-C_TESTS := misuse records tracker merge cancel monitoring abandoned
+C_TESTS := misuse records tracker merge cancel monitoring abandoned fork
 CRATE_VERSION := $(shell sed -n '0,/^version/s/^version = "\(.*\)"/\1/p' Cargo.toml)
 # From the PATH, or else installed here.
 VALGRIND := $(or $(shell command -v valgrind),$(TOOLS)/valgrind/bin/valgrind)

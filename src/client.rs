@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -10,6 +10,7 @@ use object_store::ObjectStore;
 
 use crate::counters::{Counters, Meter};
 use crate::error::{Error, MapAttempt, Result};
+use crate::fork::Owned;
 use crate::format::location::Location;
 use crate::format::object::ObjectId;
 use crate::format::pack::Pack;
@@ -28,10 +29,24 @@ use crate::writer::{Writer, WriterOptions};
 /// connections, threads and memory budget.
 ///
 /// Clones are the same client, and each handle keeps its client alive. Futures run on any executor.
+///
+/// In a child made by `fork()`, calls on an inherited client and its handles fail, and dropping
+/// them leaves the parent's work alone. The child can make a client of its own.
 #[derive(Clone)]
 pub struct Client(pub(crate) Arc<Context>, Meter, Labels);
 
-pub(crate) struct Context {
+/// All that a client's handles share. A child that inherits it never drops it.
+pub(crate) struct Context(Owned<Shared>);
+
+impl Deref for Context {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+pub(crate) struct Shared {
     pub settings: Settings,
     pub stores: Stores,
     pub memory: Arc<Memory>,
@@ -94,7 +109,7 @@ impl Client {
         let stores = Stores::open(&settings, custom, runtime.handle.clone(), counters.clone())?;
         let memory = Memory::new(settings.memory);
         Ok(Self(
-            Arc::new(Context {
+            Arc::new(Context(Owned::new(Shared {
                 pages: PageCache::new(&memory),
                 shared_reads: SharedReads::new(&memory),
                 merge_quota: ExtentQuota::new(memory.budget),
@@ -104,7 +119,7 @@ impl Client {
                 memory,
                 counters,
                 runtime,
-            }),
+            }))),
             Meter::default(),
             Labels::default(),
         ))
@@ -151,6 +166,7 @@ impl Client {
         &self,
         labels: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
+        self.0.check_process()?;
         Ok(Self(self.0.clone(), self.1.clone(), self.2.with(labels)?))
     }
 
@@ -162,6 +178,7 @@ impl Client {
         attempt: u64,
         options: WriterOptions,
     ) -> Result<Writer> {
+        self.0.check_process()?;
         shuffle.check_map(map)?;
         let _metered = self.1.enter();
         let writer = Writer::new(&self.0, shuffle, MapAttempt { map, attempt }, options.clone())?;
@@ -173,6 +190,7 @@ impl Client {
     /// Plans that name two attempts of one map, or point outside this client's roots, are refused.
     /// Plans that overlap fail the read, before any record is repeated.
     pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
+        self.0.check_process()?;
         let _metered = self.1.enter();
         Ok(Reader::new(&self.0, plans)?.traced(&self.2, plans))
     }
@@ -198,6 +216,7 @@ impl Client {
     /// `max_bytes` of stored data only if it cannot be cut. A plan with no records has no pieces.
     /// The pieces read the maps' own objects, and no packs.
     pub async fn split(&self, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
+        self.0.check_process()?;
         reader::split(&self.0, plan, max_bytes).await
     }
 
@@ -211,6 +230,7 @@ impl Client {
     ///
     /// [`Tracker::register_pack`]: crate::Tracker::register_pack
     pub async fn merge(&self, locations: &[Location], partitions: Range<u32>) -> Result<Pack> {
+        self.0.check_process()?;
         self.1.clone().run(merge::merge(&self.0, locations, partitions)).await
     }
 
@@ -225,6 +245,11 @@ impl Client {
 }
 
 impl Context {
+    /// Fails in a child that inherited the client.
+    pub(crate) fn check_process(&self) -> Result<()> {
+        self.runtime.origin.check()
+    }
+
     pub(crate) fn writable_roots(&self) -> impl Iterator<Item = &Arc<Root>> {
         self.stores.all().iter().filter(|root| !root.is_draining())
     }

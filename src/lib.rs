@@ -63,6 +63,7 @@ mod codec;
 mod counters;
 mod error;
 mod ffi;
+mod fork;
 mod format;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;

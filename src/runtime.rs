@@ -9,6 +9,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::counters::{metered, metered_call};
 use crate::error::{Error, Result};
+use crate::fork::Origin;
 
 /// Each writer can hold a blocking thread that waits for a request, which can itself need one to
 /// look up a name. So the pool must never be what runs out; idle threads leave.
@@ -18,6 +19,8 @@ const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Runtime {
     pub handle: Handle,
+    /// The process that has the threads.
+    pub origin: Origin,
     clean_ups: TaskTracker,
     /// Taken only by `drop`.
     owned: Option<tokio::runtime::Runtime>,
@@ -33,7 +36,12 @@ impl Runtime {
             .build()
             .map_err(|error| Error::unavailable(format!("cannot start I/O threads: {error}")))?;
         let handle = runtime.handle().clone();
-        Ok(Self { handle, clean_ups: TaskTracker::new(), owned: Some(runtime) })
+        Ok(Self {
+            handle,
+            origin: Origin::here(),
+            clean_ups: TaskTracker::new(),
+            owned: Some(runtime),
+        })
     }
 
     /// Starts `work`, which ends early if the result is dropped.
@@ -49,6 +57,7 @@ impl Runtime {
         &self,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
+        self.origin.check()?;
         self.spawn(work).await?
     }
 

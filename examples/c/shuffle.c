@@ -157,7 +157,7 @@ static void run_driver(const int *maps, const int *reducers) {
   dovetail_free(client);
 }
 
-// Workers are forked before the driver has a client, whose threads would not survive the fork.
+// Each worker makes a client of its own, since one that it inherited would belong to the driver.
 static int start_worker(void (*run)(int, uint32_t), uint32_t index) {
   int ends[2];
   require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "cannot make a socket");

@@ -87,6 +87,7 @@ impl ArrowReader {
     }
 
     pub(crate) fn poll_schema(&mut self, cx: &mut Context) -> Poll<Result<SchemaRef>> {
+        self.reader.check_process()?;
         Poll::Ready(match &self.schema {
             Some(schema) => schema.clone(),
             None => self.schema.insert(ready!(self.fetching.poll_unpin(cx))).clone(),

@@ -58,6 +58,7 @@ impl ArrowWriter {
 
     /// As [`Writer::commit`]. The sizes count IPC records, not rows.
     pub async fn commit(mut self) -> Result<Commit> {
+        self.writer.check_process()?;
         let outcome = poll_fn(|cx| self.stage.poll_commit(&mut self.writer, cx)).await;
         self.abort().await;
         outcome

@@ -35,6 +35,7 @@ pub(crate) use split::split;
 use crate::client::Context;
 use crate::counters::{Meter, WaitClock};
 use crate::error::{Error, Result};
+use crate::fork::Owned;
 use crate::format::plan::Plan;
 use crate::memory::Account;
 use crate::trace::Recording;
@@ -54,7 +55,7 @@ const REFETCHES: u32 = 3;
 pub struct Reader {
     context: Arc<Context>,
     account: Arc<Account>,
-    ahead: ReadAhead,
+    ahead: Owned<ReadAhead>,
     keys: Keys,
     decoded: Decoded,
     /// How many records `next` has lent out.
@@ -63,7 +64,7 @@ pub struct Reader {
     stored_bytes: u64,
     waits: WaitClock,
     meter: Meter,
-    trace: Option<Box<Recording>>,
+    trace: Owned<Option<Box<Recording>>>,
 }
 
 /// What a reader has done so far.
@@ -85,7 +86,7 @@ impl Reader {
         let started = ahead.start_work(&mut task::Context::from_waker(Waker::noop()));
         let mut reader = Self {
             context: context.clone(),
-            ahead,
+            ahead: Owned::new(ahead),
             keys: Keys::new(context.settings.encryption_key.clone()),
             decoded: Decoded::new(&account),
             account,
@@ -94,7 +95,7 @@ impl Reader {
             stored_bytes: 0,
             waits: WaitClock::default(),
             meter: Meter::current(),
-            trace: None,
+            trace: Owned::new(None),
         };
         // Whether a lookup has failed by now is a matter of timing, so only reads report it.
         if let Err(error) = started {
@@ -105,6 +106,7 @@ impl Reader {
 
     /// The next records, or `None` once all have been read. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Records<'_>>> {
+        self.check_process()?;
         let lent = std::mem::take(&mut self.lent);
         self.consume(lent);
         if !poll_fn(|cx| self.poll_fill(cx)).await? {
@@ -128,6 +130,10 @@ impl Reader {
         }
     }
 
+    pub(crate) fn check_process(&self) -> Result<()> {
+        self.context.check_process()
+    }
+
     /// Ready with `true` once `records` has some, or with `false` at the end.
     pub(crate) fn poll_fill(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<bool>> {
         if let Some(failure) = &self.failure {
@@ -148,7 +154,7 @@ impl Reader {
 
     /// Moves past the first `count` of `records`.
     pub(crate) fn consume(&mut self, count: usize) {
-        if let Some(trace) = &mut self.trace {
+        if let Some(trace) = &mut *self.trace {
             trace.add_output(self.decoded.records().iter().take(count));
         }
         self.decoded.consume(count);
@@ -174,7 +180,7 @@ impl Reader {
             let decoded = verify::open_block(piece, bytes, cipher).and_then(|block| {
                 let Verified { header, body, rest } = block;
                 let id = &piece.source.object.id;
-                if let Some(trace) = &mut self.trace {
+                if let Some(trace) = &mut *self.trace {
                     trace.add(&Event::Block { source: id.output, header, body });
                 }
                 self.decoded.decode(header, body, id).map(|()| rest)

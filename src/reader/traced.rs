@@ -15,9 +15,9 @@ impl Reader {
     /// Starts a trace of this new reader, if the settings choose it.
     pub(crate) fn traced(mut self, labels: &Labels, plans: &[Plan]) -> Self {
         if let (Some(tracer), Some(first)) = (&self.context.tracer, plans.first()) {
-            self.trace = tracer.start(&self.context, labels, &first.shuffle, Role::reader(plans));
+            *self.trace = tracer.start(&self.context, labels, &first.shuffle, Role::reader(plans));
         }
-        if let Some(trace) = &mut self.trace {
+        if let Some(trace) = &mut *self.trace {
             plans.iter().for_each(|plan| trace.add(&Event::Plan(&plan.to_bytes())));
         }
         if let Some(failure) = &self.failure {
@@ -32,7 +32,7 @@ impl Reader {
         let began = Instant::now();
         let ended = catch_unwind(AssertUnwindSafe(|| self.poll_records(cx)));
         let (nanos, stats) = (began.elapsed().as_nanos() as u64, self.stats());
-        if let Some(trace) = &mut self.trace {
+        if let Some(trace) = &mut *self.trace {
             let own = trace.own_nanos - own_before;
             let figures = trace.figures();
             figures.busy_nanos += nanos.saturating_sub(own);

@@ -82,7 +82,7 @@ impl Tracer {
         shuffle: &ShuffleKey,
         role: Role,
     ) -> Option<Box<Recording>> {
-        let Context { settings, stores, counters, .. } = &**context;
+        let (settings, stores, counters) = (&context.settings, &context.stores, &context.counters);
         let start = Start {
             id: 0,
             time: SystemTime::now(),
@@ -110,7 +110,8 @@ impl Tracer {
     }
 
     fn record(&self, context: &Arc<Context>, mut start: Start) -> Result<Recording> {
-        let Context { settings, counters, runtime, .. } = &**context;
+        let (settings, counters) = (&context.settings, &context.counters);
+        let runtime = &context.runtime;
         let root = self.root.clone()?;
         let place = self.open.clone().try_acquire_owned().map_err(|_| {
             Error::limit(format!("{MAX_OPEN_TRACES} traces are still being recorded or stored"))

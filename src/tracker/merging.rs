@@ -12,6 +12,7 @@ impl Tracker {
     /// Whether [`propose_merge`](Self::propose_merge) could ever propose anything for a shuffle
     /// of this shape, with these settings. If not, an engine need not ask.
     pub fn may_merge(&self, shuffle: u32) -> Result<bool> {
+        self.0.context.check_process()?;
         let shuffle = self.shuffle(shuffle)?;
         Ok(Model::new(&self.0.context, &shuffle, shuffle.partitions()).may_merge())
     }
@@ -23,6 +24,7 @@ impl Tracker {
     /// with [`Client::merge`](crate::Client::merge), and [register](Self::register_pack) its pack.
     /// Each merge is proposed once, and one that fails or is never run needs no report.
     pub fn propose_merge(&self, shuffle: u32, readers: u32) -> Result<Option<Merge>> {
+        self.0.context.check_process()?;
         let mut table = self.0.table.write();
         let ShuffleEntry { shuffle, outputs, packs, proposals } = table.get_mut(shuffle)?;
         let model = Model::new(&self.0.context, shuffle, readers);
@@ -37,6 +39,7 @@ impl Tracker {
     /// Records a pack. Plans made afterwards use it where that saves requests, and only for the
     /// attempts that are registered then. Registering it again changes nothing.
     pub fn register_pack(&self, pack: &Pack) -> Result<()> {
+        self.0.context.check_process()?;
         let mut table = self.0.table.write();
         let ShuffleEntry { shuffle, packs, .. } = table.get_mut(pack.id.shuffle.id)?;
         let refuse = |reason: &str| Err(Error::invalid(format!("{pack:?} {reason}")));
@@ -54,6 +57,7 @@ impl Tracker {
 
     /// A shuffle's registered packs, as a mirror would need them.
     pub fn packs(&self, shuffle: u32) -> Result<Vec<Pack>> {
+        self.0.context.check_process()?;
         Ok(self.0.table.read().get(shuffle)?.packs.all().cloned().collect())
     }
 }

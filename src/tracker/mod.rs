@@ -21,6 +21,7 @@ use parking_lot::RwLock;
 
 use crate::client::{Client, Context};
 use crate::error::{Error, Result};
+use crate::fork::Owned;
 use crate::format::location::Location;
 use crate::format::shuffle::{Application, Shuffle, ShuffleKey};
 use crate::format::snapshot::MapOutput;
@@ -42,7 +43,7 @@ use table::Table;
 /// Clones are the same tracker, and any thread may use it. Dropping it deletes nothing, but lets
 /// the lease run out.
 #[derive(Clone)]
-pub struct Tracker(Arc<State>);
+pub struct Tracker(Arc<Owned<State>>);
 
 struct State {
     context: Arc<Context>,
@@ -67,6 +68,7 @@ impl Tracker {
     /// Starts an application. `application` is any text that helps people to find its data, and
     /// may repeat or be empty: a random number is added to it.
     pub fn new(client: &Client, application: &str) -> Result<Self> {
+        client.0.check_process()?;
         let application =
             Application::new(application, random::nonce()?, client.0.settings.prefixes);
         Ok(Self::empty(client, application, Role::FirstDriver))
@@ -75,6 +77,7 @@ impl Tracker {
     /// Makes a table for one shuffle in a process other than its driver, which is given the
     /// locations and plans for itself. A mirror cannot delete, move or save anything.
     pub fn mirror(client: &Client, shuffle: &Shuffle) -> Result<Self> {
+        client.0.check_process()?;
         let mirror = Self::empty(client, shuffle.key.application.clone(), Role::Mirror);
         mirror.0.table.write().add_shuffle(shuffle.clone())?;
         Ok(mirror)
@@ -88,7 +91,7 @@ impl Tracker {
             _ => Keeper::new(&context, &application, role == Role::LaterDriver),
         };
         let state = State { context, application, is_mirror, table, lease, snapshots, relocating };
-        Self(Arc::new(state))
+        Self(Arc::new(Owned::new(state)))
     }
 
     /// Adds a shuffle, and returns the descriptor that its writers need.
@@ -96,6 +99,7 @@ impl Tracker {
     /// Registering it again changes nothing, except that `maps` may grow. Older descriptors stay
     /// good for their maps.
     pub fn register_shuffle(&self, id: u32, maps: u32, partitions: u32) -> Result<Shuffle> {
+        self.0.context.check_process()?;
         let shuffle = Shuffle::new(self.shuffle_key(id), maps, partitions)?;
         let mut table = self.0.table.write();
         let shuffle = table.add_shuffle(shuffle)?;
@@ -109,6 +113,7 @@ impl Tracker {
     /// [`delete_shuffle`](Self::delete_shuffle), an unknown shuffle is
     /// [`OutputLost`](crate::ErrorKind::OutputLost).
     pub fn shuffle(&self, id: u32) -> Result<Shuffle> {
+        self.0.context.check_process()?;
         Ok(self.0.table.read().get(id)?.shuffle.clone())
     }
 
@@ -120,6 +125,7 @@ impl Tracker {
     /// Records a map's output, with up to 64 KiB of the caller's own. Returns `false`, and changes
     /// nothing, if another attempt is registered. Registering the winner again returns `true`.
     pub fn register(&self, location: &Location, metadata: &[u8]) -> Result<bool> {
+        self.0.context.check_process()?;
         let output = self.admit(location, metadata)?;
         let mut table = self.0.table.write();
         let entry = table.entry_for(location)?;
@@ -132,6 +138,7 @@ impl Tracker {
 
     /// Records a map's output in place of any other.
     pub fn replace(&self, location: &Location, metadata: &[u8]) -> Result<()> {
+        self.0.context.check_process()?;
         let output = self.admit(location, metadata)?;
         self.0.table.write().entry_for(location)?.insert(output);
         Ok(())
@@ -140,6 +147,7 @@ impl Tracker {
     /// Forgets a map's output, so that the map is missing. Returns false, and changes nothing,
     /// unless this attempt is the registered one: a late report must not remove a good rerun.
     pub fn unregister(&self, shuffle: u32, map: u32, attempt: u64) -> Result<bool> {
+        self.0.context.check_process()?;
         let mut table = self.0.table.write();
         let entry = table.get_mut(shuffle)?;
         entry.shuffle.check_map(map)?;
@@ -149,6 +157,7 @@ impl Tracker {
 
     /// A map's registered output, if it has one.
     pub fn output(&self, shuffle: u32, map: u32) -> Result<Option<MapOutput>> {
+        self.0.context.check_process()?;
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
         entry.shuffle.check_map(map)?;
@@ -157,6 +166,7 @@ impl Tracker {
 
     /// The maps that have no registered output, in order.
     pub fn missing(&self, shuffle: u32) -> Result<Vec<u32>> {
+        self.0.context.check_process()?;
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
         Ok((0..entry.shuffle.maps()).filter(|map| !entry.outputs.contains_key(map)).collect())
@@ -178,6 +188,7 @@ impl Tracker {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
+        self.0.context.check_process()?;
         if self.0.is_mirror {
             return Err(Error::invalid("a mirror tracker cannot delete, move or save anything"));
         }

@@ -24,6 +24,7 @@ impl Tracker {
         maps: impl IntoIterator<Item = u32>,
         partitions: Range<u32>,
     ) -> Result<Plan> {
+        self.0.context.check_process()?;
         // The iterator is the caller's code, so it runs outside the lock.
         let most = self.shuffle(shuffle)?.maps() as usize + 1;
         let mut maps: Vec<u32> = maps.into_iter().take(most).collect();
@@ -68,6 +69,7 @@ impl Tracker {
     /// The exact size of each partition that has records, in order, over the outputs registered so
     /// far. It reads the indexes that locations do not carry.
     pub async fn sizes(&self, shuffle: u32) -> Result<Vec<PartitionSize>> {
+        self.0.context.check_process()?;
         let locations: Vec<Location> =
             self.0.table.read().get(shuffle)?.locations().cloned().collect();
         let context = &self.0.context;

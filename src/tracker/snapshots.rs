@@ -18,6 +18,7 @@ const MAX_ESCAPED_NAME_BYTES: usize = 200;
 impl Tracker {
     /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
+        self.0.context.check_process()?;
         let table = self.0.table.read();
         let shuffles = table.shuffles.values().map(|entry| (&entry.shuffle, &entry.outputs));
         let packs: Vec<_> = table.shuffles.values().flat_map(|entry| entry.packs.all()).collect();
@@ -27,6 +28,7 @@ impl Tracker {
     /// Carries on the application that made `snapshot`. Call [`verify`](Self::verify) for each
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
+        client.0.check_process()?;
         let Snapshot { application, shuffles, packs } = Snapshot::decode(snapshot)?;
         let tracker = Self::empty(client, application, Role::LaterDriver);
         for (shuffle, outputs) in shuffles {

@@ -21,6 +21,7 @@ impl Tracker {
     ///
     /// If the store cannot answer, this fails and unregisters nothing.
     pub async fn verify(&self, shuffle: u32) -> Result<Vec<u32>> {
+        self.0.context.check_process()?;
         let locations: Vec<Location> =
             self.0.table.read().get(shuffle)?.locations().cloned().collect();
         let context = self.0.context.clone();

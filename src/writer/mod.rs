@@ -150,8 +150,13 @@ impl Writer {
         self.account.used.now() as u64
     }
 
+    pub(crate) fn check_process(&self) -> Result<()> {
+        self.context.check_process()
+    }
+
     /// Call it when a write's future is made, since one that is never polled loses records too.
     pub(crate) fn begin_write(&mut self) -> Result<()> {
+        self.check_process()?;
         if std::mem::replace(&mut self.is_writing, true) {
             return Err(self.give_up());
         }
@@ -217,6 +222,7 @@ impl Writer {
 
     /// The output is committed only once this has returned it.
     pub(crate) fn poll_commit(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<Commit>> {
+        self.check_process()?;
         if let Some(trace) = self.trace.take() {
             return self.poll_commit_traced(trace, cx);
         }
@@ -287,6 +293,11 @@ impl Writer {
     }
 
     fn close(&mut self, reason: Error) {
+        if let Err(inherited) = self.check_process() {
+            // The upload and the trace are the parent's, and so is any clean-up to wait for.
+            let pipeline = std::mem::replace(&mut self.pipeline, Err(inherited));
+            return std::mem::forget((pipeline, self.trace.take(), self.cleaned.take()));
+        }
         if self.pipeline.is_ok()
             && let Ok(pipeline) = std::mem::replace(&mut self.pipeline, Err(reason))
         {
@@ -316,7 +327,7 @@ fn assemble(
     id: &ObjectId,
     fixed_width: u32,
 ) -> Result<Pipeline> {
-    let Context { settings, stores, counters, .. } = &**context;
+    let (settings, stores, counters) = (&context.settings, &context.stores, &context.counters);
     let key = id.key();
     let writer_tag = ObjectId::writer_tag(&key);
     let cancel = CancellationToken::new();

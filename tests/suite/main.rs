@@ -5,6 +5,7 @@ mod arrow;
 mod cli;
 mod damage;
 mod encryption;
+mod fork;
 mod golden;
 mod limits;
 mod manual;

@@ -29,7 +29,11 @@
  *
  * Threads
  *   Any thread may make any call on any handle at any time, cancel and free included. Dovetail has
- *   threads of its own, which never call your code. Handles do not survive fork().
+ *   threads of its own, which never call your code.
+ *
+ * fork()
+ *   In the child, a call on an inherited handle fails with DOVETAIL_INVALID_ARGUMENT. Freeing one
+ *   succeeds, and leaves the parent's work alone. The child can make a client of its own.
  *
  * Waiting
  *   Only calls that take `timeout_ms` wait for the store or for memory. 0 never waits, and

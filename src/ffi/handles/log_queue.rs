@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use parking_lot::{Condvar, Mutex};
 
+use super::monitor::Monitor;
 use super::{Deadline, Reply};
+use crate::fork::PerProcess;
 use crate::logging::TARGET;
 
 /// With lines of at most 2 KiB, a host that takes none loses about half a MiB.
@@ -27,8 +28,7 @@ pub(crate) fn next_log_line(deadline: Deadline) -> Option<Reply> {
 }
 
 struct LogQueue {
-    state: Mutex<State>,
-    changed: Condvar,
+    state: PerProcess<Monitor<State>>,
 }
 
 struct State {
@@ -38,8 +38,9 @@ struct State {
 
 impl LogQueue {
     const fn new() -> Self {
-        let state = Mutex::new(State { lines: VecDeque::new(), dropped: 0 });
-        Self { state, changed: Condvar::new() }
+        Self {
+            state: PerProcess::new(|| Monitor::new(State { lines: VecDeque::new(), dropped: 0 })),
+        }
     }
 
     fn push(&self, level: Level, text: String) {
@@ -49,13 +50,13 @@ impl LogQueue {
             state.dropped += 1;
         }
         state.lines.push_back((level, text));
-        self.changed.notify_one();
+        self.state.wake_all();
     }
 
     fn pop(&self, deadline: Deadline) -> Option<(Level, String)> {
         let mut state = self.state.lock();
         while state.lines.is_empty() && !deadline.has_passed() {
-            deadline.sleep(&self.changed, &mut state);
+            state = self.state.sleep(state, deadline);
         }
         match std::mem::take(&mut state.dropped) {
             0 => state.lines.pop_front(),

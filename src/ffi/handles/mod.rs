@@ -3,6 +3,7 @@
 mod arrow;
 mod client;
 mod log_queue;
+mod monitor;
 mod operation;
 mod reader;
 mod reply;

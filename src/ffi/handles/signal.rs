@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use super::Handle;
+use super::monitor::Monitor;
 use crate::{Error, Result};
 
 /// When a wait gives up.
@@ -33,14 +34,6 @@ impl Deadline {
             Self::Never => false,
         }
     }
-
-    pub(super) fn sleep<T>(self, changed: &Condvar, guard: &mut MutexGuard<'_, T>) {
-        match self {
-            Self::Now => {}
-            Self::At(instant) => drop(changed.wait_until(guard, instant)),
-            Self::Never => changed.wait(guard),
-        }
-    }
 }
 
 /// The waker of one handle. Waking only sets a flag, so it never runs a caller's code.
@@ -50,8 +43,7 @@ pub(crate) struct Signal {
 }
 
 struct Flag {
-    state: Mutex<FlagState>,
-    changed: Condvar,
+    state: Monitor<FlagState>,
     queue: Arc<ReadyQueue>,
 }
 
@@ -72,14 +64,14 @@ impl Wake for Flag {
         if let Some(handle) = state.watched.take() {
             self.queue.push(handle);
         }
-        self.changed.notify_all();
+        self.state.wake_all();
     }
 }
 
 impl Signal {
     pub(super) fn new(queue: &Arc<ReadyQueue>) -> Self {
-        let state = Mutex::new(FlagState { ready: true, watched: None });
-        let flag = Arc::new(Flag { state, changed: Condvar::new(), queue: queue.clone() });
+        let state = Monitor::new(FlagState { ready: true, watched: None });
+        let flag = Arc::new(Flag { state, queue: queue.clone() });
         Self { waker: flag.clone().into(), flag }
     }
 
@@ -108,7 +100,7 @@ impl Signal {
                 if flag.ready {
                     break;
                 }
-                deadline.sleep(&self.flag.changed, &mut flag);
+                flag = self.flag.state.sleep(flag, deadline);
             }
         }
     }
@@ -130,19 +122,18 @@ impl Signal {
 /// A client's watched handles that have become ready.
 pub(super) struct ReadyQueue {
     /// `None` once closed.
-    handles: Mutex<Option<VecDeque<Handle>>>,
-    changed: Condvar,
+    handles: Monitor<Option<VecDeque<Handle>>>,
 }
 
 impl ReadyQueue {
     pub(super) fn new() -> Self {
-        Self { handles: Mutex::new(Some(VecDeque::new())), changed: Condvar::new() }
+        Self { handles: Monitor::new(Some(VecDeque::new())) }
     }
 
     fn push(&self, handle: Handle) {
         if let Some(handles) = &mut *self.handles.lock() {
             handles.push_back(handle);
-            self.changed.notify_one();
+            self.handles.wake_all();
         }
     }
 
@@ -155,12 +146,12 @@ impl ReadyQueue {
             if next.is_some() || deadline.has_passed() {
                 return Ok(next);
             }
-            deadline.sleep(&self.changed, &mut handles);
+            handles = self.handles.sleep(handles, deadline);
         }
     }
 
     pub(super) fn close(&self) {
         *self.handles.lock() = None;
-        self.changed.notify_all();
+        self.handles.wake_all();
     }
 }

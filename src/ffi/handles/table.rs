@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::RwLock;
 
 use super::signal::Signal;
+use crate::fork::{self, PerProcess};
 use crate::{Error, Result};
 
 /// A handle is its own generation: no number is given out twice, so a stale one finds nothing.
@@ -18,7 +19,17 @@ pub(crate) type Handle = u64;
 const FIRST_HANDLE: Handle = 0x0d07_e000_0000_0001;
 
 static NEXT_HANDLE: AtomicU64 = AtomicU64::new(FIRST_HANDLE);
-static TABLE: RwLock<BTreeMap<Handle, Arc<Entry>>> = RwLock::new(BTreeMap::new());
+/// A child made by `fork()` starts with an empty table, and never touches its parent's objects.
+static TABLE: PerProcess<Table> = PerProcess::new(|| Table {
+    entries: RwLock::default(),
+    first_own: NEXT_HANDLE.load(Ordering::Relaxed),
+});
+
+struct Table {
+    entries: RwLock<BTreeMap<Handle, Arc<Entry>>>,
+    /// Lower handles were given out before a fork.
+    first_own: Handle,
+}
 
 /// A kind of thing that a handle can stand for. Any thread may call any method at any time.
 pub(crate) trait Object: Any + Send + Sync {
@@ -69,8 +80,10 @@ impl Entry {
 /// Gives an object a handle.
 pub(crate) fn insert<T: Object>(object: T) -> Handle {
     let entry = Entry { name: T::name(), object: Box::new(object), poison: OnceLock::new() };
+    // The table comes first, so that it counts this handle as its own.
+    let entries = &TABLE.entries;
     let handle = NEXT_HANDLE.fetch_add(1, Ordering::Relaxed);
-    TABLE.write().insert(handle, Arc::new(entry));
+    entries.write().insert(handle, Arc::new(entry));
     handle
 }
 
@@ -92,15 +105,16 @@ pub(crate) fn with_any<R>(
 }
 
 pub(crate) fn is_open(handle: Handle) -> bool {
-    TABLE.read().contains_key(&handle)
+    TABLE.entries.read().contains_key(&handle)
 }
 
-/// Freeing the null handle does nothing. Calls that are under way keep the object alive.
+/// Freeing the null handle or an inherited one does nothing. Calls that are under way keep the
+/// object alive.
 pub(crate) fn free(handle: Handle) -> Result<()> {
-    if handle == 0 {
+    if handle == 0 || is_inherited(handle) {
         return Ok(());
     }
-    let entry = TABLE.write().remove(&handle).ok_or_else(|| unknown(handle))?;
+    let entry = TABLE.entries.write().remove(&handle).ok_or_else(|| unknown(handle))?;
     entry.object.close();
     Ok(())
 }
@@ -128,12 +142,18 @@ pub(crate) fn watch(handle: Handle) -> Result<()> {
 }
 
 fn find(handle: Handle) -> Result<Arc<Entry>> {
-    TABLE.read().get(&handle).cloned().ok_or_else(|| unknown(handle))
+    TABLE.entries.read().get(&handle).cloned().ok_or_else(|| unknown(handle))
+}
+
+fn is_inherited(handle: Handle) -> bool {
+    (FIRST_HANDLE..TABLE.first_own).contains(&handle)
 }
 
 fn unknown(handle: Handle) -> Error {
     if handle == 0 {
         Error::invalid("the handle is null")
+    } else if is_inherited(handle) {
+        fork::inherited()
     } else if (FIRST_HANDLE..NEXT_HANDLE.load(Ordering::Relaxed)).contains(&handle) {
         Error::invalid("the handle is already closed")
     } else {
