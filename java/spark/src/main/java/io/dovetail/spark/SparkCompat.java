@@ -14,10 +14,12 @@ import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.package$;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
+import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.util.collection.ExternalSorter;
 import scala.Option;
@@ -26,6 +28,10 @@ import scala.math.Ordering;
 /** The calls that differ between Spark versions: 4.1 added row checksums to each of them. */
 final class SparkCompat {
   private static final List<String> SUPPORTED = Arrays.asList("3.5", "4.0", "4.1", "4.2", "4.3");
+  private static final List<String> WITHOUT_ROW_CHECKSUMS = Arrays.asList("3.5.", "4.0.");
+
+  /** With the checksum. */
+  private static final int STATUS_ARGUMENTS = 4;
 
   private static final Method NEW_STATUS = method(MapStatus$.class, "apply");
   private static final Method ROW_CHECKSUMS = method(ShuffleDependency.class, "rowBasedChecksums");
@@ -48,6 +54,25 @@ final class SparkCompat {
               + ", but this is Spark "
               + version
               + ". Use one of those, or remove spark.shuffle.manager.");
+    }
+    requireRowChecksums(version);
+  }
+
+  /** Spark takes equal checksums for equal rows, so a constant one would lose rows in a rerun. */
+  private static void requireRowChecksums(String version) {
+    boolean isAsked = ROW_CHECKSUMS != null;
+    boolean isCarried = NEW_STATUS.getParameterCount() == STATUS_ARGUMENTS;
+    boolean isExpected = WITHOUT_ROW_CHECKSUMS.stream().noneMatch(version::startsWith);
+    if (isAsked != isCarried || isExpected && !isAsked) {
+      throw new UnsupportedOperationException(
+          "Spark "
+              + version
+              + " compares checksums of a map's rows when it runs again, but this build lacks "
+              + (isAsked
+                  ? "the checksum in MapStatus.apply"
+                  : "ShuffleDependency.rowBasedChecksums")
+              + ". Without it Dovetail could lose rows. Use a release of Apache Spark, or remove"
+              + " spark.shuffle.manager.");
     }
   }
 
@@ -81,11 +106,28 @@ final class SparkCompat {
 
   /** Spark has read the setting before it makes the shuffle manager. */
   static void turnOffLocality() {
+    set(
+        SparkEnv.get().mapOutputTracker(),
+        MapOutputTrackerMaster.class,
+        "shuffleLocalityEnabled",
+        false);
+  }
+
+  /** Spark has no setting for the client that fetches blocks. */
+  static void replaceBlockStoreClient(BlockManager blocks, BlockStoreClient client) {
+    set(blocks, BlockManager.class, "blockStoreClient", client);
+  }
+
+  static Field field(Class<?> owner, String name) {
+    Field field = call(() -> owner.getDeclaredField(name));
+    field.setAccessible(true);
+    return field;
+  }
+
+  private static void set(Object target, Class<?> owner, String name, Object value) {
     call(
         () -> {
-          Field enabled = MapOutputTrackerMaster.class.getDeclaredField("shuffleLocalityEnabled");
-          enabled.setAccessible(true);
-          enabled.setBoolean(SparkEnv.get().mapOutputTracker(), false);
+          field(owner, name).set(target, value);
           return null;
         });
   }

@@ -85,6 +85,21 @@ class SettingsIT {
     SparkCompat.requireSupported("3.5.1-amzn-0");
   }
 
+  /** Before 4.1, the running Spark stands in for a later one that has lost the method. */
+  @Test
+  void aSparkThatShouldHaveRowChecksumsIsRefusedWithoutThem() {
+    boolean lacksThem = SparkCompat.version().compareTo("4.1") < 0;
+    for (String version : List.of("4.1.0", "4.2.1", "4.3.0-vendor")) {
+      if (lacksThem) {
+        Exception refusal =
+            assertThrows(RuntimeException.class, () -> SparkCompat.requireSupported(version));
+        assertTrue(refusal.getMessage().contains("rowBasedChecksums"), refusal.getMessage());
+      } else {
+        SparkCompat.requireSupported(version);
+      }
+    }
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
