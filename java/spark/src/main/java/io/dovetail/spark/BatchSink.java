@@ -18,14 +18,20 @@ final class BatchSink {
 
   private final Batch batch = new Batch(BATCH_BYTES, BATCH_RECORDS);
   private final Writer writer;
+  private final PlannedSizes sizes;
   private final TaskMemory memory;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
   private long pairsToReport;
 
   BatchSink(
-      Writer writer, TaskMemory memory, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+      Writer writer,
+      PlannedSizes sizes,
+      TaskMemory memory,
+      TaskContext context,
+      ShuffleWriteMetricsReporter metrics) {
     this.writer = writer;
+    this.sizes = sizes;
     this.memory = memory;
     this.context = context;
     this.metrics = metrics;
@@ -71,6 +77,7 @@ final class BatchSink {
 
   private void send() {
     long start = System.nanoTime();
+    sizes.inspect(batch);
     do {
       context.killTaskIfInterrupted();
     } while (!writer.write(batch, KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS));

@@ -53,26 +53,30 @@ final class MapWriter<K, V> extends ShuffleWriter<K, V> {
         WriterOptions.DEFAULT
             .fixedWidth(format.fixedWidth())
             .contentHash(SparkCompat.wantsRowChecksum(dependency));
+    PlannedSizes sizes =
+        new PlannedSizes(format, dependency.partitioner().numPartitions(), context.partitionId());
     TaskMemory memory = new TaskMemory(context);
     Writer writer = client.writer(shuffle, context, options);
     Commit commit = null;
     try {
-      BatchSink sink = new BatchSink(writer, memory, context, metrics);
+      BatchSink sink = new BatchSink(writer, sizes, memory, context, metrics);
       format.encode((Iterator<Product2<Object, Object>>) (Iterator<?>) pairs, sink, context);
       commit = sink.commit();
     } finally {
       client.release(writer, commit != null);
       memory.release();
     }
-    report(commit);
+    long start = System.nanoTime();
+    long[] planned = sizes.of(commit.sizes());
+    report(commit, planned);
     if (mayMerge) {
-      long start = System.nanoTime();
-      client.mergeAfter(commit.location(), Arrays.stream(partitionLengths).sum(), context);
-      metrics.incWriteTime(System.nanoTime() - start);
+      client.mergeAfter(commit.location(), Arrays.stream(planned).sum(), context);
     }
+    metrics.incWriteTime(System.nanoTime() - start);
   }
 
-  private void report(Commit commit) {
+  /** Only the status has the planned sizes. All else counts stored bytes. */
+  private void report(Commit commit, long[] planned) {
     partitionLengths = new long[dependency.partitioner().numPartitions()];
     long storedBytes = 0;
     for (PartitionSize size : commit.sizes()) {
@@ -87,10 +91,7 @@ final class MapWriter<K, V> extends ShuffleWriter<K, V> {
     task.incDiskBytesSpilled(commit.spilledBytes());
     status =
         SparkCompat.mapStatus(
-            OutputAddress.of(commit.location()),
-            partitionLengths,
-            mapId,
-            commit.contentHash().orElse(0));
+            OutputAddress.of(commit.location()), planned, mapId, commit.contentHash().orElse(0));
   }
 
   @Override

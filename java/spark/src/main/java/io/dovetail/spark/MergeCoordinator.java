@@ -37,7 +37,7 @@ final class MergeCoordinator {
   private final Client client;
   private final Shuffle shuffle;
 
-  /** From the shuffle's stored bytes. */
+  /** From the shuffle's bytes as Spark plans by them. */
   private final LongToIntFunction expectedReaders;
 
   private final List<byte[]> packs = new ArrayList<>();
@@ -66,7 +66,8 @@ final class MergeCoordinator {
   /**
    * The merge that the committing task should do. Later attempts of a stage have higher numbers.
    */
-  synchronized Optional<Merge> committed(Location location, long storedBytes, long attemptOfStage) {
+  synchronized Optional<Merge> committed(
+      Location location, long plannedBytes, long attemptOfStage) {
     Option<ShuffleStatus> status = outputs.shuffleStatuses().get(shuffle.id());
     if (failures >= FAILURES_IN_A_ROW
         || status.isEmpty()
@@ -88,7 +89,7 @@ final class MergeCoordinator {
     tracker.replace(location);
     committed.set(location.map());
     commits++;
-    committedBytes += storedBytes;
+    committedBytes += plannedBytes;
     Optional<Merge> merge = orphan != null ? Optional.of(orphan) : propose(location.map());
     if (committed.nextClearBit(0) == shuffle.maps()) {
       closeTracker();

@@ -44,11 +44,11 @@ final class MergeEndpoint {
   }
 
   /** Reports a map's output, and returns the merge that its task should do. */
-  Optional<Assignment> committed(Location location, long storedBytes, TaskContext context)
+  Optional<Assignment> committed(Location location, long plannedBytes, TaskContext context)
       throws InterruptedException {
     long stageAttempt = (long) context.stageId() << 32 | context.stageAttemptNumber();
     Object[] reply =
-        ask(context, COMMITTED, location.shuffle(), location.toBytes(), storedBytes, stageAttempt);
+        ask(context, COMMITTED, location.shuffle(), location.toBytes(), plannedBytes, stageAttempt);
     return reply.length == 0 ? Optional.empty() : Optional.of(new Assignment(reply));
   }
 

@@ -28,9 +28,9 @@ final class Merger {
   }
 
   /** Throws only if the task is killed: its own output is safe, and a pack only saves requests. */
-  void afterCommit(Client client, Location own, long storedBytes, TaskContext context) {
+  void afterCommit(Client client, Location own, long plannedBytes, TaskContext context) {
     try {
-      Optional<MergeEndpoint.Assignment> merge = driver.committed(own, storedBytes, context);
+      Optional<MergeEndpoint.Assignment> merge = driver.committed(own, plannedBytes, context);
       try {
         if (merge.isPresent()) {
           driver.merged(own, run(client, merge.get(), context), context);

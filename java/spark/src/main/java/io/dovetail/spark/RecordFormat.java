@@ -26,6 +26,11 @@ interface RecordFormat {
     return 0;
   }
 
+  /** The bytes of length that Spark's own shuffle puts in front of each record. */
+  default int stockPrefixBytes() {
+    return 0;
+  }
+
   /** Takes each pair before asking for the next, since Spark reuses them. */
   void encode(Iterator<Product2<Object, Object>> pairs, BatchSink sink, TaskContext context);
 

@@ -17,8 +17,8 @@ import scala.collection.Iterator;
 
 /** Spark SQL's fast path: a record is the bytes of an {@code UnsafeRow}, with no serializer. */
 final class RowFormat implements RecordFormat {
-  private static final Field NUM_FIELDS = serializerField("numFields");
-  private static final Field DATA_SIZE = serializerField("dataSize");
+  private static final Field NUM_FIELDS = SparkCompat.field(UnsafeRowSerializer.class, "numFields");
+  private static final Field DATA_SIZE = SparkCompat.field(UnsafeRowSerializer.class, "dataSize");
 
   private final Partitioner partitioner;
   private final int fields;
@@ -30,10 +30,9 @@ final class RowFormat implements RecordFormat {
     dataSize = (SQLMetric) SparkCompat.call(() -> DATA_SIZE.get(dependency.serializer()));
   }
 
-  private static Field serializerField(String name) {
-    Field field = SparkCompat.call(() -> UnsafeRowSerializer.class.getDeclaredField(name));
-    field.setAccessible(true);
-    return field;
+  @Override
+  public int stockPrefixBytes() {
+    return Integer.BYTES;
   }
 
   @Override

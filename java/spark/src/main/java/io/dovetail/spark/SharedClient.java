@@ -106,8 +106,8 @@ final class SharedClient {
   }
 
   /** Tells the driver of a commit, and does the merge that it hands out in return, if any. */
-  void mergeAfter(Location committed, long storedBytes, TaskContext context) {
-    merger.afterCommit(of(context), committed, storedBytes, context);
+  void mergeAfter(Location committed, long plannedBytes, TaskContext context) {
+    merger.afterCommit(of(context), committed, plannedBytes, context);
   }
 
   Plan plan(ReadRequest request, TaskContext context) {
