@@ -1,14 +1,17 @@
 package io.dovetail.spark;
 
+import java.util.Optional;
 import java.util.function.LongToIntFunction;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkContext;
 import org.apache.spark.network.util.JavaUtils;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.internal.SQLConf;
+import scala.Option;
 
 /**
- * Guesses how many tasks will read a shuffle, from its stored bytes. Adaptive execution joins small
- * partitions, which leaves fewer requests for merging to save.
+ * Guesses how many tasks will read a shuffle, from its planned bytes. Adaptive execution joins
+ * small partitions, which leaves fewer requests for merging to save.
  */
 final class ExpectedReaders {
   private static final String ADAPTIVE = "spark.sql.adaptive.";
@@ -20,20 +23,24 @@ final class ExpectedReaders {
     int partitions = dependency.partitioner().numPartitions();
     boolean isSql =
         dependency.serializer().getClass().getName().equals(RecordFormat.ROW_SERIALIZER);
-    return isSql ? Sql.readers(partitions, dependency.rdd().context()) : bytes -> partitions;
+    return isSql ? Sql.readers(dependency, partitions) : bytes -> partitions;
   }
 
   /** A class of its own, so that a job without Spark SQL never loads SQL's classes. */
   private static final class Sql {
-    static LongToIntFunction readers(int partitions, SparkContext spark) {
+    static LongToIntFunction readers(ShuffleDependency<?, ?, ?> dependency, int partitions) {
       SQLConf conf = SQLConf.get();
-      // A number of partitions that the query itself gave is kept.
-      if (!conf.adaptiveExecutionEnabled()
-          || !conf.coalesceShufflePartitionsEnabled()
-          || partitions != conf.numShufflePartitions()) {
+      Optional<ShuffleExchangeLike> exchange = Coalescing.exchangeOf(dependency);
+      if (!conf.coalesceShufflePartitionsEnabled() || !exchange.isPresent()) {
         return bytes -> partitions;
       }
-      long largest = size(conf, "advisoryPartitionSizeInBytes", "64m");
+      // Not the dependency, which Spark drops only when nothing refers to it.
+      SparkContext spark = dependency.rdd().context();
+      Option<Object> advised = exchange.get().advisoryPartitionSize();
+      long largest =
+          advised.isDefined()
+              ? Math.max(1, (Long) advised.get())
+              : size(conf, "advisoryPartitionSizeInBytes", "64m");
       long smallest = size(conf, "coalescePartitions.minPartitionSize", "1m");
       return bytes -> {
         long forParallelism = Math.min(spark.defaultParallelism(), bytes / smallest);

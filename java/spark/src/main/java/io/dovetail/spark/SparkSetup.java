@@ -15,6 +15,11 @@ final class SparkSetup {
   private static final String SHUFFLE_TRACKING = "spark.dynamicAllocation.shuffleTracking.enabled";
   private static final String LOCALITY = "spark.shuffle.reduceLocality.enabled";
   private static final String NODE_WAIT = "spark.locality.wait.node";
+  private static final String EXTENSIONS = "spark.sql.extensions";
+
+  /** By name, so that a job without Spark SQL never loads its classes. */
+  private static final String SQL_EXTENSION = "io.dovetail.spark.AdaptivePlans";
+
   private static final String PUSH = "spark.shuffle.push.enabled";
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
   private static final String REDACTION = "spark.redaction.regex";
@@ -29,6 +34,7 @@ final class SparkSetup {
   static void adjust(SparkConf conf) {
     redactSecrets(conf);
     installIoPlugin(conf);
+    installSqlExtension(conf);
     if (!conf.contains(SHUFFLE_TRACKING)) {
       set(conf, SHUFFLE_TRACKING, "false", "idle executors hold no shuffle data, and may leave");
     } else if (conf.getBoolean(SHUFFLE_TRACKING, false)) {
@@ -73,6 +79,14 @@ final class SparkSetup {
       throw conflict(IO_PLUGIN, chosen, "Dovetail needs its own plugin there");
     }
     set(conf, IO_PLUGIN, ours, "losing an executor then reruns no finished map");
+  }
+
+  private static void installSqlExtension(SparkConf conf) {
+    String others = conf.get(EXTENSIONS, "").trim();
+    if (!others.contains(SQL_EXTENSION)) {
+      String all = others.isEmpty() ? SQL_EXTENSION : others + "," + SQL_EXTENSION;
+      set(conf, EXTENSIONS, all, "merging depends on which shuffles a query will coalesce");
+    }
   }
 
   private static void redactSecrets(SparkConf conf) {

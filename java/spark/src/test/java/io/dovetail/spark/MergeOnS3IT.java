@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.List;
 import org.apache.spark.TaskKilled;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.sql.Dataset;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -41,6 +42,29 @@ class MergeOnS3IT {
       }
     }
     assertEquals(List.of(), server.control("keys", ""));
+  }
+
+  @Test
+  void partitionsThatAdaptiveExecutionKeepsAreMergedWhateverTheirNumber() {
+    try (TestSpark spark =
+        start(
+            "spark.sql.shuffle.partitions=140",
+            "spark.sql.adaptive.enabled=true",
+            "spark.sql.autoBroadcastJoinThreshold=-1",
+            "spark.cleaner.referenceTracking=false")) {
+      Dataset<Long> ids = spark.sql().range(0, 64_000, 1, 32);
+      long gets = server.count("get");
+      assertEquals(64_000, ids.repartition(140, col("id")).javaRDD().count());
+      assertEquals(2, packs());
+      assertTrue(server.count("get") - gets <= 32 + 2 * 140);
+
+      Dataset<Long> fixed = spark.sql().range(0, 10, 1, 1).repartition(140, col("id"));
+      assertEquals(10, ids.join(fixed, "id").collectAsList().size());
+      assertEquals(4, packs(), "the other side of a join is kept too");
+
+      assertEquals(64_010, ids.repartition(col("id")).union(fixed).collectAsList().size());
+      assertEquals(4, packs(), "each side of a union is coalesced by itself");
+    }
   }
 
   @Test
