@@ -1,9 +1,13 @@
 package io.dovetail.spark;
 
 import io.dovetail.Shuffle;
+import java.io.IOException;
+import java.io.ObjectInputStream;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;
 
@@ -20,9 +24,24 @@ final class DovetailHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
 
   DovetailHandle(
       int shuffleId, ShuffleDependency<K, V, C> dependency, Shuffle shuffle, boolean mayMerge) {
+    this(shuffleId, dependency, shuffle.toBytes(), mayMerge);
+  }
+
+  private DovetailHandle(
+      int shuffleId, ShuffleDependency<K, V, C> dependency, byte[] descriptor, boolean mayMerge) {
     super(shuffleId, dependency);
-    descriptor = shuffle.toBytes();
+    this.descriptor = descriptor;
     this.mayMerge = mayMerge;
+  }
+
+  /** A task that bypasses the manager still unpacks this, which is the manager's only notice. */
+  @SuppressWarnings("unchecked")
+  private void readObject(ObjectInputStream stream) throws IOException, ClassNotFoundException {
+    stream.defaultReadObject();
+    SparkEnv env = SparkEnv.get();
+    if (env != null && env.shuffleManager() instanceof Consumer) {
+      ((Consumer<ShuffleHandle>) env.shuffleManager()).accept(this);
+    }
   }
 
   @Override
@@ -41,7 +60,16 @@ final class DovetailHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
   }
 
   static Shuffle shuffle(ShuffleHandle handle) {
-    return Shuffle.fromBytes((byte[]) ((Supplier<?>) handle).get());
+    return Shuffle.fromBytes(descriptor(handle));
+  }
+
+  /** Enough to read records by, and holds none of a job's objects or classes. */
+  static ShuffleHandle withoutDependency(ShuffleHandle handle) {
+    return new DovetailHandle<>(handle.shuffleId(), null, descriptor(handle), mayMerge(handle));
+  }
+
+  private static byte[] descriptor(ShuffleHandle handle) {
+    return (byte[]) ((Supplier<?>) handle).get();
   }
 
   @SuppressWarnings("unchecked")

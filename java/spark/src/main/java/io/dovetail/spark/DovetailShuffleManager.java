@@ -1,7 +1,9 @@
 package io.dovetail.spark;
 
+import java.util.function.Consumer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -17,9 +19,11 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
  * <p>It extends Spark's own manager because Spark SQL copies every row for any other, and because
  * that class implements whichever interface the running Spark asks for.
  */
-public final class DovetailShuffleManager extends SortShuffleManager {
+public final class DovetailShuffleManager extends SortShuffleManager
+    implements Consumer<ShuffleHandle> {
   private final SparkConf conf;
   private final SharedClient client;
+  private final DirectFetches directFetches;
 
   /** Null on executors, and until Spark has started. */
   private volatile Driver driver;
@@ -33,6 +37,7 @@ public final class DovetailShuffleManager extends SortShuffleManager {
     }
     this.conf = conf;
     this.client = new SharedClient(conf);
+    this.directFetches = new DirectFetches(client);
   }
 
   /** Runs while the SparkContext starts, so what this throws reaches the user as it is. */
@@ -71,8 +76,15 @@ public final class DovetailShuffleManager extends SortShuffleManager {
     return new ReduceReader<>(client, request, context, metrics);
   }
 
+  /** Not for users: a handle calls this when a task unpacks it. */
+  @Override
+  public void accept(ShuffleHandle handle) {
+    directFetches.expect(handle, SparkEnv.get().blockManager());
+  }
+
   @Override
   public boolean unregisterShuffle(int shuffleId) {
+    directFetches.forget(shuffleId);
     client.forget(shuffleId);
     OutputAddress.forget(shuffleId);
     if (driver != null) {

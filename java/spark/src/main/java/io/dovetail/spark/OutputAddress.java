@@ -26,6 +26,10 @@ final class OutputAddress {
     return BlockManagerId.apply(executor, HOST, PORT, Option.apply(encoded));
   }
 
+  static boolean isMadeUp(String host) {
+    return host.equals(HOST);
+  }
+
   static Location location(BlockManagerId address) {
     return Location.fromBytes(Base64.getDecoder().decode(address.topologyInfo().get()));
   }

@@ -20,6 +20,9 @@ import scala.collection.Seq;
 
 /** What one task reads: a range of partitions, from the attempts that Spark names for it. */
 final class ReadRequest {
+  private static final Comparator<Output> BY_MAP =
+      Comparator.comparingInt(output -> output.mapIndex);
+
   final int shuffleId;
   final Shuffle shuffle;
   final ShuffleDependency<Object, Object, Object> dependency;
@@ -46,12 +49,29 @@ final class ReadRequest {
       Tuple2<BlockManagerId, Seq<Tuple3<BlockId, Object, Object>>> blocks = addresses.next();
       outputs.add(new Output(blocks._1(), blocks._2()));
     }
-    outputs.sort(Comparator.comparingInt(output -> output.mapIndex));
+    outputs.sort(BY_MAP);
     if (outputs.isEmpty() && isReleased(tracker)) {
       throw SparkCompat.throwUnchecked(
           new MetadataFetchFailedException(
               shuffleId, startPartition, "Shuffle " + shuffleId + " has been released"));
     }
+  }
+
+  private ReadRequest(ReadRequest whole) {
+    shuffleId = whole.shuffleId;
+    shuffle = whole.shuffle;
+    dependency = whole.dependency;
+    mayHavePacks = whole.mayHavePacks;
+    startPartition = whole.startPartition;
+    endPartition = whole.endPartition;
+  }
+
+  /** The same partitions, from some of the outputs. */
+  ReadRequest only(List<Output> some) {
+    ReadRequest part = new ReadRequest(this);
+    part.outputs.addAll(some);
+    part.outputs.sort(BY_MAP);
+    return part;
   }
 
   /** In local mode, Spark describes a shuffle that it has dropped as an empty one. */
@@ -68,6 +88,9 @@ final class ReadRequest {
     final long mapId;
     final int blocks;
 
+    /** Of its first block, as Spark plans by them: not stored bytes. */
+    final long plannedBytes;
+
     /** Each attempt has its own address, so these blocks are all from one map. */
     private Output(BlockManagerId address, Seq<Tuple3<BlockId, Object, Object>> blocks) {
       Tuple3<BlockId, Object, Object> first = blocks.iterator().next();
@@ -75,6 +98,7 @@ final class ReadRequest {
       this.mapIndex = (Integer) first._3();
       this.mapId = ((ShuffleBlockId) first._1()).mapId();
       this.blocks = blocks.size();
+      this.plannedBytes = (Long) first._2();
     }
   }
 }

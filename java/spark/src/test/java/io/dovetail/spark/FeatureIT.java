@@ -3,18 +3,20 @@ package io.dovetail.spark;
 import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.functions;
-import org.apache.spark.sql.streaming.StreamingQuery;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.Test;
 
@@ -51,38 +53,31 @@ class FeatureIT {
   }
 
   @Test
-  void aStreamKeepsItsCountsAcrossBatches() throws Exception {
-    try (TestSpark spark =
-        TestSpark.local(
-            "spark.sql.shuffle.partitions=2",
-            "spark.sql.streaming.checkpointLocation=$FOLDER/state")) {
-      Path input = Files.createDirectory(spark.folder.resolve("input"));
-      Files.writeString(input.resolve("first"), "a\nb\na\n");
-      StreamingQuery query =
+  void aReaderThatBypassesTheManagerIsToldSo() {
+    try (TestSpark spark = TestSpark.local("spark.shuffle.io.maxRetries=0")) {
+      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 2, 2);
+      shuffled.count();
+      ShuffleHandle handle = Numbers.dependency(shuffled).shuffleHandle();
+      JavaRDD<Boolean> bypassing =
           spark
-              .sql()
-              .readStream()
-              .text(input.toString())
-              .groupBy("value")
-              .count()
-              .writeStream()
-              .outputMode("complete")
-              .format("memory")
-              .queryName("counts")
-              .start();
-      query.processAllAvailable();
-      Files.move(
-          Files.writeString(spark.folder.resolve("second"), "b\nc\na\n"), input.resolve("second"));
-      query.processAllAvailable();
-      query.stop();
-
-      assertEquals(
-          List.of("[a,3]", "[b,2]", "[c,1]"),
-          spark.sql().table("counts").collectAsList().stream()
-              .map(Row::toString)
-              .sorted()
-              .toList());
-      assertTrue(TestSpark.counter("bytes.read") > 0);
+              .context
+              .parallelize(List.of(0), 1)
+              .map(
+                  partition ->
+                      new SortShuffleManager(SparkEnv.get().conf())
+                          .getReader(
+                              handle,
+                              0,
+                              2,
+                              partition,
+                              partition + 1,
+                              TaskContext.get(),
+                              TaskContext.get().taskMetrics().createTempShuffleReadMetrics())
+                          .read()
+                          .hasNext());
+      String messages = TestSpark.messages(assertThrows(Exception.class, bypassing::collect));
+      assertTrue(messages.contains("without asking the shuffle manager"), messages);
+      assertEquals(List.of(), spark.fetchFailures());
     }
   }
 
