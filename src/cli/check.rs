@@ -7,10 +7,10 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::text::{self, Table};
-use super::trial::{Step, Trial, try_spilling};
 use super::{Console, SettingOptions, Status, interrupt};
+use crate::admin::trial::Step;
+use crate::admin::{check, parse_size};
 use crate::error::{Error, ErrorKind, Result};
-use crate::settings::parse_size;
 
 const EXAMPLES: &str = "\
 It writes below a new prefix, probe-<random>, and removes that again, also after Ctrl-C.
@@ -39,33 +39,26 @@ fn size(text: &str) -> Result<usize, String> {
 impl Check {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let client = settings.client(&self.roots)?;
-        let interrupt = interrupt::catch(&client)?;
+        let interrupt = interrupt::catch()?;
         let (mut status, mut roots) = (Status::Fine, Vec::new());
-        for root in client.0.stores.all().iter().take_while(|_| !interrupt.is_cancelled()) {
-            let url = root.url("");
-            let progress = console.progress("checking", "steps");
-            let mut steps = Trial::new(&client, root, &interrupt, &progress).run(self.size);
-            drop(progress);
-            let was_interrupted = |error: &Error| error.kind() == ErrorKind::Cancelled;
-            steps.retain(|step| !step.outcome.as_ref().is_err_and(was_interrupted));
-            let needed = steps.iter().filter(|step| !step.is_optional);
-            let failure = needed.filter_map(|step| step.outcome.as_ref().err()).next();
+        for trial in check::roots(&client, self.size, &interrupt) {
+            let report = trial(&console.progress("checking", "steps"));
+            let (url, steps, failure) = (&report.url, &report.steps, report.failure());
             if let (Status::Fine, Some(error)) = (status, failure) {
                 let is_lost = error.kind() == ErrorKind::OutputLost;
                 status = if is_lost { Status::Wrong } else { Status::of(error) };
             }
-            print(&url, &steps, console);
+            print(url, steps, console);
             let passed = failure.is_none() && !interrupt.is_cancelled();
-            let steps: Vec<_> = steps.iter().map(|step| to_json(&url, step)).collect();
+            let steps: Vec<_> = steps.iter().map(|step| to_json(url, step)).collect();
             roots.push(json!({"root": url, "passed": passed, "steps": steps}));
         }
         let mut spill_dirs = Vec::new();
-        for folder in &client.0.settings.spill_dirs {
-            let failure = try_spilling(folder).err();
+        for (folder, failure) in check::spill_dirs(&client) {
             if let (Status::Fine, Some(error)) = (status, &failure) {
                 status = Status::of(error);
             }
-            spill_dirs.push(report_spilling(folder, failure, console));
+            spill_dirs.push(report_spilling(&folder, failure, console));
         }
         if interrupt.is_cancelled() {
             status = Status::Interrupted;

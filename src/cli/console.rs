@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::progress::{CLEAR_LINE, Progress};
 use super::text::{Table, plain};
-use crate::logging;
+use crate::admin::LOG_TARGET;
 
 pub(super) struct Console {
     is_json: bool,
@@ -86,7 +86,7 @@ struct LibraryWarnings;
 impl log::Log for LibraryWarnings {
     /// Other crates may log secrets.
     fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        metadata.target() == logging::TARGET
+        metadata.target() == LOG_TARGET
     }
 
     fn log(&self, record: &log::Record<'_>) {

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::selection::Selection;
 use super::text::{self, Table};
 use super::{Console, SettingOptions, Status};
+use crate::admin;
 use crate::admin::key::Kind;
 use crate::admin::life::Rules;
 use crate::admin::listing::{self, ApplicationSummary, ObjectSummary};
@@ -29,8 +30,8 @@ pub(super) struct Ls {
 impl Ls {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         let (client, filter) = self.selection.open(settings)?;
-        client.runtime().block_on(async {
-            let rules = Rules::by_this_clock(client.0.stores.all().len());
+        admin::block_on(&client, async {
+            let rules = Rules::by_this_clock(admin::root_count(&client));
             let mut survey =
                 Survey::take(&client, &filter, &console.progress("listing", "objects")).await?;
             if filter.shuffle.is_none() {

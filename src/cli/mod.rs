@@ -2,13 +2,9 @@
 
 mod check;
 mod console;
-mod damage;
-mod expected;
 mod inspect;
 mod interrupt;
 mod ls;
-mod object;
-mod permission;
 mod progress;
 mod replay;
 mod selection;
@@ -17,7 +13,6 @@ mod skew;
 mod status;
 mod sweep;
 mod text;
-mod trial;
 mod verify;
 
 use std::ffi::OsString;
@@ -27,10 +22,11 @@ use clap::error::{ContextKind, ContextValue, ErrorKind as UsageKind};
 use clap::{Parser, Subcommand};
 use serde_json::{Value, json};
 
+use crate::admin::panics::catching_panics;
 use crate::error::Result;
 use console::Console;
 use settings::SettingOptions;
-use status::{Status, catching_panics};
+use status::Status;
 
 const EXAMPLES: &str = "\
 Examples:

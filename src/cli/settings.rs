@@ -2,9 +2,9 @@
 
 use clap::Args;
 
+use crate::admin::{ENGINE_PREFIXES, ENGINE_SWITCHES, Settings, is_plugins_own};
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::settings::{ENGINE_PREFIXES, ENGINE_SWITCHES, Settings, is_plugins_own};
 
 const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
 

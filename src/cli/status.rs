@@ -1,8 +1,6 @@
 //! The exit codes. Scripts depend on the numbers.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
@@ -33,14 +31,10 @@ impl Status {
     }
 }
 
-/// Turns a panic into an error, so that it too is reported and has its exit code.
-pub(super) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::of_panic(&*payload)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::admin::panics::catching_panics;
 
     #[test]
     fn a_panic_is_a_fault_that_keeps_its_message() {

@@ -11,12 +11,11 @@ use crate::admin::filter::Filter;
 use crate::admin::life::Rules;
 use crate::admin::removal::Outcome;
 use crate::admin::sweep::{self, Action, Options, Report};
+use crate::admin::{self, MAX_LEASE_DELAY, parse_duration};
 use crate::error::Result;
-use crate::format::lease;
-use crate::settings::parse_duration;
 
 /// Ample for a live driver to write its first lease.
-const SHORTEST_UNLEASED_TIMEOUT: Duration = lease::MAX_DELAY.saturating_mul(10);
+const SHORTEST_UNLEASED_TIMEOUT: Duration = MAX_LEASE_DELAY.saturating_mul(10);
 const LONGEST_UNLEASED_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 const EXAMPLES: &str = "\
@@ -73,7 +72,7 @@ impl Sweep {
             includes_saved: self.include_saved,
             trusts_clock: self.trust_clock,
         };
-        client.runtime().block_on(async {
+        admin::block_on(&client, async {
             let sweep =
                 sweep::Sweep::look(&client, options, &console.progress("listing", "objects"))
                     .await?;

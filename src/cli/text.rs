@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-pub(super) use crate::logging::plain;
+pub(super) use crate::admin::plain;
 
 /// As in `1,234,567`.
 pub(super) fn count(count: u64) -> String {

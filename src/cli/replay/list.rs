@@ -3,14 +3,13 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde_json::{Map, Value, json};
 
-use super::Library;
+use super::Chosen;
+use crate::admin::replay::{Figures, Outcome, Role, Trace};
 use crate::cli::Status;
 use crate::cli::text::{self, Table};
-use crate::trace::outline::{Figures, Outcome, Role};
-use crate::trace::stored::Trace;
 
-pub(super) fn list(library: &Library<'_>) -> Status {
-    let Library { console, traces, damaged, .. } = library;
+pub(super) fn list(chosen: &Chosen<'_>) -> Status {
+    let Chosen { console, library, traces, damaged, .. } = chosen;
     let mut table = Table::new(&[
         "ID",
         "STARTED",
@@ -44,10 +43,10 @@ pub(super) fn list(library: &Library<'_>) -> Status {
         console.table(&table);
     }
     let count = text::counted(traces.len() as u64, "trace");
-    console.line(format_args!("{count} in {:?}.", library.root()));
+    console.line(format_args!("{count} in {}.", library.place()));
     let described = || Value::from_iter(traces.iter().map(describe));
     console.json(|| json!({"traces": described(), "damaged": damaged}));
-    library.status()
+    chosen.status()
 }
 
 pub(super) fn short_id(trace: &Trace) -> String {

@@ -1,18 +1,15 @@
 //! `dovetail replay`: lists and summarises traces, and runs their tasks again.
 
-mod library;
+mod chosen;
 mod list;
-mod reader;
 mod run;
-mod scratch;
 mod show;
-mod writer;
 
 use clap::{Args, Subcommand};
 
 use super::{Console, SettingOptions, Status};
 use crate::error::Result;
-use library::{Library, Wanted};
+use chosen::{Chosen, Wanted};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,9 +45,9 @@ enum Action {
 impl Replay {
     pub(super) fn run(self, settings: &SettingOptions, console: &Console) -> Result<Status> {
         match self.action {
-            Action::List(wanted) => Ok(list::list(&Library::open(settings, &wanted, console)?)),
-            Action::Show(wanted) => show::show(&Library::open(settings, &wanted, console)?),
-            Action::Run(run) => run.run(&Library::open(settings, &run.wanted, console)?),
+            Action::List(wanted) => Ok(list::list(&Chosen::open(settings, &wanted, console)?)),
+            Action::Show(wanted) => show::show(&Chosen::open(settings, &wanted, console)?),
+            Action::Run(run) => run.run(&Chosen::open(settings, &run.wanted, console)?),
         }
     }
 }

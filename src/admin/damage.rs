@@ -18,11 +18,18 @@ const WINDOW_BYTES: u64 = 8 * MIB as u64;
 const TAG_PLACE: Range<usize> = 5..9;
 
 #[derive(Default)]
-pub(super) struct Damage {
+pub(crate) struct Damage {
     pub reason: String,
     pub partition: Option<u32>,
     pub block: Option<u64>,
     pub bytes: Option<Range<u64>>,
+}
+
+impl Damage {
+    /// Damage that has no place inside the object.
+    pub(super) fn of_whole(reason: impl ToString) -> Self {
+        Self { reason: reason.to_string(), ..Self::default() }
+    }
 }
 
 #[derive(Default)]
@@ -52,10 +59,7 @@ pub(super) async fn examine(object: &Object, is_pack: bool) -> Result<Findings> 
     let mut examiner = Examiner { decoder: Decoder::new(), findings: Findings::default() };
     match if is_pack { examiner.pack(object).await } else { examiner.map(object).await } {
         Err(error) if error.kind() == ErrorKind::OutputCorrupt => {
-            examiner
-                .findings
-                .damage
-                .push(Damage { reason: error.to_string(), ..Damage::default() });
+            examiner.findings.damage.push(Damage::of_whole(error));
         }
         outcome => outcome?,
     }

@@ -2,23 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use crate::admin::filter::Filter;
-use crate::admin::key::Key;
-use crate::admin::life::{Rules, State};
-use crate::admin::survey::{Stored, Survey};
+use super::filter::Filter;
+use super::key::Key;
+use super::life::{Rules, State};
+use super::survey::{Stored, Survey};
 use crate::error::Result;
 use crate::format::snapshot::Snapshot;
 use crate::limits::MAX_MESSAGE_BYTES;
 
-pub(super) struct Expected<'a> {
-    survey: &'a Survey,
+pub(super) struct Expected {
     rules: Rules,
     /// The keys of the outputs that snapshots name, each with the id of its root.
     committed: BTreeMap<String, u32>,
 }
 
-impl<'a> Expected<'a> {
-    pub(super) async fn of(survey: &'a Survey, filter: &Filter) -> Result<Self> {
+impl Expected {
+    pub(super) async fn of(survey: &Survey, filter: &Filter) -> Result<Self> {
         let mut committed = BTreeMap::new();
         for (name, application) in &survey.applications {
             for saved in &application.snapshots {
@@ -33,21 +32,21 @@ impl<'a> Expected<'a> {
                 }
             }
         }
-        Ok(Self { survey, rules: Rules::by_this_clock(survey.roots.len()), committed })
+        Ok(Self { rules: Rules::by_this_clock(survey.roots.len()), committed })
     }
 
     /// Each committed output of the surveyed roots: its root's place among them, and its key.
-    pub(super) fn committed(&self) -> impl Iterator<Item = (usize, &str)> {
+    pub(super) fn committed(&self, survey: &Survey) -> impl Iterator<Item = (usize, String)> {
         self.committed.iter().filter_map(|(key, id)| {
-            Some((self.survey.roots.iter().position(|root| root.id() == *id)?, key.as_str()))
+            Some((survey.roots.iter().position(|root| root.id() == *id)?, key.clone()))
         })
     }
 
     /// Whether a writer may still be adding to this object.
-    pub(super) fn may_be_growing(&self, stored: &Stored) -> bool {
-        let (root, key) = (&self.survey.roots[stored.root], &stored.entry.key);
+    pub(super) fn may_be_growing(&self, survey: &Survey, stored: &Stored) -> bool {
+        let (root, key) = (&survey.roots[stored.root], &stored.entry.key);
         let Key::Output { application, .. } = Key::of(key) else { return false };
-        let state = self.rules.state(&self.survey.applications[application]);
+        let state = self.rules.state(&survey.applications[application]);
         root.shows_unfinished()
             && self.committed.get(key) != Some(&root.id())
             && !matches!(state, State::Dead | State::Saved)

@@ -3,7 +3,7 @@
 use crate::error::{Error, ErrorKind};
 
 #[derive(Clone, Copy)]
-pub(super) enum Permission {
+pub(crate) enum Permission {
     Write,
     WriteParts,
     Read,
@@ -17,7 +17,7 @@ pub(super) enum Permission {
 
 impl Permission {
     /// Its name in the root's store, if the error is for want of it and not of valid credentials.
-    pub(super) fn missing(self, root: &str, error: &Error) -> Option<&'static str> {
+    pub(crate) fn missing(self, root: &str, error: &Error) -> Option<&'static str> {
         use Permission::*;
         let said = |words: &str| error.to_string().contains(words);
         let name = match root.split(':').next()? {

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
+use super::interrupt;
 use super::object::Object;
 use super::permission::Permission;
 use super::progress::Progress;
@@ -29,7 +30,7 @@ const RANGE_BYTES: usize = 4 * MIB;
 const SIDE_BY_SIDE: usize = 8;
 const SPILL_BYTES: usize = 256 * KIB;
 
-pub(super) struct Step {
+pub(crate) struct Step {
     pub name: &'static str,
     pub permission: Permission,
     /// Jobs run without it, and only a sweep does less.
@@ -192,8 +193,7 @@ impl<'a> Trial<'a> {
 
     /// Only for work that leaves nothing behind when it is dropped.
     fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let outcome = self.client.runtime().block_on(self.interrupt.run_until_cancelled(work));
-        outcome.unwrap_or_else(|| Err(Error::cancelled("interrupted")))
+        self.client.runtime().block_on(interrupt::unless(self.interrupt, work))
     }
 
     /// The pieces of a range of the pattern, repeated without end.

@@ -8,7 +8,7 @@ use futures::executor::block_on;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::cli::interrupt;
+use crate::admin::interrupt;
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::format::plan::{Part, Plan};
@@ -23,7 +23,7 @@ use crate::writer::Commit;
 pub(super) type Digests = BTreeMap<(u32, u32), Digest>;
 
 /// One run of a task.
-pub(super) struct Replayed {
+pub(crate) struct Replayed {
     pub figures: Figures,
     /// How many of the task's records the run was compared with.
     pub compared: u64,

@@ -1,0 +1,50 @@
+//! Finds out whether a client's roots and spill folders can do all that jobs need.
+
+use std::path::PathBuf;
+
+use tokio_util::sync::CancellationToken;
+
+use super::progress::Progress;
+use super::trial::{Step, Trial, try_spilling};
+use crate::client::Client;
+use crate::error::{Error, ErrorKind};
+
+pub(crate) struct RootReport {
+    pub url: String,
+    /// Those that need a failed one are left out, and so are those that were interrupted.
+    pub steps: Vec<Step>,
+}
+
+impl RootReport {
+    /// The first failure that would stop a job.
+    pub(crate) fn failure(&self) -> Option<&Error> {
+        self.steps
+            .iter()
+            .filter(|step| !step.is_optional)
+            .find_map(|step| step.outcome.as_ref().err())
+    }
+}
+
+/// Gives a trial for each root, to be run once with the counter of its steps. `large_bytes` is the
+/// size of the object that measures throughput.
+pub(crate) fn roots(
+    client: &Client,
+    large_bytes: usize,
+    interrupt: &CancellationToken,
+) -> impl Iterator<Item = impl FnOnce(&Progress) -> RootReport> {
+    let roots = client.0.stores.all().iter().take_while(|_| !interrupt.is_cancelled());
+    roots.map(move |root| {
+        move |progress: &Progress| {
+            let mut steps = Trial::new(client, root, interrupt, progress).run(large_bytes);
+            let was_interrupted = |error: &Error| error.kind() == ErrorKind::Cancelled;
+            steps.retain(|step| !step.outcome.as_ref().is_err_and(was_interrupted));
+            RootReport { url: root.url(""), steps }
+        }
+    })
+}
+
+/// Each `spill.dir`, with its failure if it has one.
+pub(crate) fn spill_dirs(client: &Client) -> Vec<(PathBuf, Option<Error>)> {
+    let folders = client.0.settings.spill_dirs.iter();
+    folders.map(|folder| (folder.clone(), try_spilling(folder).err())).collect()
+}
