@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// Far more than can be stored, and few enough for any thread's stack.
 const MAX_DEPTH: usize = 128;
 
+/// A key of some metadata, and its value.
+type Pair<'a> = (&'a [u8], &'a [u8]);
+
 /// How an `ArrowSchema` starts. Arrow's accessors panic on these, or lose repeated keys.
 #[repr(C)]
 struct Texts {
@@ -97,7 +100,7 @@ unsafe fn text<'a>(pointer: *const c_char) -> Option<&'a str> {
 }
 
 /// Each key with its value, from a count of pairs that is followed by each text's length and bytes.
-unsafe fn metadata(schema: &FFI_ArrowSchema) -> Result<Vec<(&[u8], &[u8])>, &'static str> {
+unsafe fn metadata(schema: &FFI_ArrowSchema) -> Result<Vec<Pair<'_>>, &'static str> {
     let mut next = texts(schema).metadata;
     if next.is_null() {
         return Ok(Vec::new());
