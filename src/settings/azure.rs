@@ -11,7 +11,7 @@ use url::Url;
 use super::given::Given;
 use super::root;
 use super::s3::parse_endpoint;
-use super::values::{Secret, quoted};
+use super::values::{self, Secret, quoted};
 use crate::error::{Error, Result};
 
 /// What `UseDevelopmentStorage=true` stands for. Microsoft publishes this key.
@@ -29,6 +29,7 @@ pub(crate) struct AzureSettings {
     pub token_file: Option<PathBuf>,
     pub authority: Option<Url>,
     pub identity_endpoint: Option<Url>,
+    pub is_machine_identity: bool,
 }
 
 /// What a connection string can say.
@@ -64,6 +65,7 @@ impl AzureSettings {
         let client_secret = given.get("azure.client-secret", Secret::parse)?;
         let token_file = given.get("azure.token-file", root::path_of_secret)?;
         let identity_endpoint = given.get("azure.identity-endpoint", parse_endpoint)?;
+        let is_machine_identity = given.get("azure.identity", values::machine)?.is_some();
         refuse_several([
             ("azure.connection-string", connection.secret.is_some()),
             ("azure.account-key", key.is_some()),
@@ -71,6 +73,7 @@ impl AzureSettings {
             ("azure.client-secret", client_secret.is_some()),
             ("azure.token-file", token_file.is_some()),
             ("azure.identity-endpoint", identity_endpoint.is_some()),
+            ("azure.identity", is_machine_identity && identity_endpoint.is_none()),
         ])?;
         let name = given.get("azure.account", Account::parse_name)?;
         if name.is_some() && connection.name.is_some() && name != connection.name {
@@ -90,6 +93,7 @@ impl AzureSettings {
             token_file,
             authority: given.get("azure.authority", parse_endpoint)?,
             identity_endpoint,
+            is_machine_identity,
         })
     }
 
@@ -105,7 +109,7 @@ impl AzureSettings {
     }
 }
 
-fn refuse_several(ways: [(&str, bool); 6]) -> Result<()> {
+fn refuse_several(ways: [(&str, bool); 7]) -> Result<()> {
     let mut given = ways.into_iter().filter(|(_, is_given)| *is_given);
     match (given.next(), given.next()) {
         (Some((first, _)), Some((second, _))) => Err(Error::invalid(format!(

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::given::Given;
-use super::root;
 use super::s3::parse_endpoint;
+use super::{root, values};
 use crate::error::Result;
 
 /// What the settings say. The store fills in the rest from the environment.
@@ -14,13 +14,16 @@ use crate::error::Result;
 pub(crate) struct GcsSettings {
     pub endpoint: Option<Url>,
     pub credentials_file: Option<PathBuf>,
+    pub is_machine_identity: bool,
 }
 
 impl GcsSettings {
     pub(super) fn from_given(given: &Given) -> Result<Self> {
+        given.refuse_several(&["gcs.credentials-file", "gcs.identity"])?;
         Ok(Self {
             endpoint: given.get("gcs.endpoint", parse_endpoint)?,
             credentials_file: given.get("gcs.credentials-file", root::path_of_secret)?,
+            is_machine_identity: given.get("gcs.identity", values::machine)?.is_some(),
         })
     }
 }

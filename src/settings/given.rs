@@ -14,6 +14,7 @@ const NEVER_BLANK: &[&str] = &[
     "s3.access-key",
     "s3.secret-key",
     "s3.profile",
+    "s3.identity",
     "s3.role-arn",
     "s3.sts-endpoint",
     "s3.sse",
@@ -26,9 +27,11 @@ const NEVER_BLANK: &[&str] = &[
     "azure.client-secret",
     "azure.token-file",
     "azure.authority",
+    "azure.identity",
     "azure.identity-endpoint",
     "gcs.endpoint",
     "gcs.credentials-file",
+    "gcs.identity",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -113,6 +116,17 @@ impl Given {
             found = Some(value);
         }
         Ok(found)
+    }
+
+    /// Refuses two of the settings that exclude each other.
+    pub(super) fn refuse_several(&self, names: &[&str]) -> Result<()> {
+        let mut set = names.iter().filter(|name| self.named(name).next().is_some());
+        match (set.next(), set.next()) {
+            (Some(first), Some(second)) => {
+                Err(Error::invalid(format!("`{first}` and `{second}` are both set: give one")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Adds where each setting that the error names is from, unless the caller gave it.

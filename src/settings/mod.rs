@@ -42,7 +42,7 @@ pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use names::is_plugins_own;
 pub(crate) use root::{RootUrl, path_of_secret};
-pub(crate) use s3::{S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
+pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
 use trace::TraceSettings;
 pub(crate) use trace::{Choice, Numbers, Patterns, is_tuning};
@@ -94,6 +94,7 @@ const NAMES: &[&str] = &[
     "s3.secret-key",
     "s3.session-token",
     "s3.profile",
+    "s3.identity",
     "s3.role-arn",
     "s3.role-session-name",
     "s3.role-external-id",
@@ -114,9 +115,11 @@ const NAMES: &[&str] = &[
     "azure.client-secret",
     "azure.token-file",
     "azure.authority",
+    "azure.identity",
     "azure.identity-endpoint",
     "gcs.endpoint",
     "gcs.credentials-file",
+    "gcs.identity",
     "hdfs.config",
     "hdfs.properties",
     "hdfs.user",

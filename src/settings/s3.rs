@@ -14,6 +14,7 @@ pub(crate) struct S3Settings {
     pub region: Option<String>,
     pub keys: Option<S3Keys>,
     pub profile: Option<String>,
+    pub identity: Option<S3Identity>,
     pub role: Option<S3Role>,
     pub sts_endpoint: Option<Url>,
     pub path_style: Option<bool>,
@@ -31,6 +32,16 @@ pub(crate) struct S3Keys {
     pub session_token: Option<Secret>,
 }
 
+/// An identity that the platform gives the process. Naming one rules out every other source.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum S3Identity {
+    /// The container's role if there is one, or else the instance's.
+    Machine,
+    Container,
+    Instance,
+    WebIdentity,
+}
+
 /// A role to assume.
 #[derive(Clone, Debug)]
 pub(crate) struct S3Role {
@@ -46,14 +57,14 @@ impl S3Settings {
         let names = ["s3.access-key", "s3.secret-key", "s3.session-token"];
         let keys = S3Keys::gather(names, |name| given.get(name, Secret::parse))?;
         let profile = given.get("s3.profile", parse_profile)?;
-        if keys.is_some() && profile.is_some() {
-            return Err(Error::invalid("`s3.access-key` and `s3.profile` are both set: give one"));
-        }
+        let identity = given.get("s3.identity", parse_identity)?;
+        given.refuse_several(&["s3.access-key", "s3.profile", "s3.identity"])?;
         Ok(Self {
             endpoint: given.get("s3.endpoint", parse_endpoint)?,
             region: given.get("s3.region", parse_region)?,
             keys,
             profile,
+            identity,
             role: S3Role::from_given(given)?,
             sts_endpoint: given.get("s3.sts-endpoint", parse_endpoint)?,
             sse: Sse::from_given(given)?,
@@ -65,7 +76,10 @@ impl S3Settings {
     }
 
     pub(super) fn names_a_store(&self) -> bool {
-        let names_a_user = self.keys.is_some() || self.profile.is_some() || self.role.is_some();
+        let names_a_user = self.keys.is_some()
+            || self.profile.is_some()
+            || self.identity.is_some()
+            || self.role.is_some();
         self.endpoint.is_some() || self.region.is_some() || names_a_user
     }
 }
@@ -118,6 +132,16 @@ impl S3Role {
             return Ok(text.to_owned());
         }
         Err("a session's name is 2 to 64 letters, digits and any of _+=,.@-".into())
+    }
+}
+
+fn parse_identity(text: &str) -> Result<S3Identity, String> {
+    match text.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+        "machine" => Ok(S3Identity::Machine),
+        "container" => Ok(S3Identity::Container),
+        "instance" => Ok(S3Identity::Instance),
+        "webidentity" => Ok(S3Identity::WebIdentity),
+        _ => Err("it is not one of machine, container, instance and web-identity".into()),
     }
 }
 

@@ -13,6 +13,7 @@ pub(super) const CREDENTIALS: &[&str] = &[
     "s3.secret-key",
     "s3.session-token",
     "s3.profile",
+    "s3.identity",
     "s3.role-arn",
     "s3.role-session-name",
     "s3.role-external-id",
@@ -24,8 +25,10 @@ pub(super) const CREDENTIALS: &[&str] = &[
     "azure.client-secret",
     "azure.token-file",
     "azure.authority",
+    "azure.identity",
     "azure.identity-endpoint",
     "gcs.credentials-file",
+    "gcs.identity",
 ];
 
 /// A derived value of the second suits only the derived value of the first.

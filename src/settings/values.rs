@@ -123,6 +123,11 @@ pub(super) fn switch(text: &str) -> Result<bool, String> {
     }
 }
 
+/// The one identity that Azure and Google Cloud can be asked for by name.
+pub(super) fn machine(text: &str) -> Result<(), String> {
+    if text.eq_ignore_ascii_case("machine") { Ok(()) } else { Err("it can only be machine".into()) }
+}
+
 /// Hex is tried first: the base64 of a random key is, in practice, never all hex digits.
 pub(super) fn key_bytes(text: &str) -> Result<Vec<u8>, String> {
     let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")).unwrap_or(text);

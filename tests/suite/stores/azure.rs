@@ -109,6 +109,27 @@ async fn an_app_service_identity_comes_from_variables() {
 }
 
 #[tokio::test]
+async fn the_machines_identity_wins_over_variables_if_it_is_asked_for() {
+    if let Some(endpoint) = process::role() {
+        let settings =
+            [("root", ROOT), ("azure.endpoint", &endpoint), ("azure.identity", "machine")];
+        return Client::new(settings).unwrap().check().await.unwrap();
+    }
+    let (tokens, server, _) = mocks();
+    let variables = [
+        ("AZURE_POD_IDENTITY_AUTHORITY_HOST", &*tokens.web.url),
+        ("AZURE_AUTHORITY_HOST", &tokens.web.url),
+        ("AZURE_STORAGE_KEY", "a2V5"),
+        ("AZURE_TENANT_ID", "tenant"),
+        ("AZURE_CLIENT_ID", "other"),
+        ("AZURE_CLIENT_SECRET", SECRET),
+    ];
+    process::again_with_only(&server.web.url, &variables);
+    let [call] = &tokens.web.calls()[..] else { panic!("not asked exactly once") };
+    assert_eq!((call.header("metadata"), call.parameter("client_id")), ("true", ""));
+}
+
+#[tokio::test]
 async fn a_wrong_secret_or_token_is_denied_at_once_and_not_shown() {
     let (tokens, server, settings) = mocks();
     server.web.intercept(|call, _| Some(refusal(401, call.header("authorization"))));

@@ -193,6 +193,34 @@ async fn the_default_profile_and_a_named_one_give_their_keys() {
 }
 
 #[tokio::test]
+async fn an_identity_that_is_asked_for_wins_over_variables_and_profiles() {
+    if is_busy_child().await {
+        return;
+    }
+    let cases = [
+        ("machine", false, "instance"),
+        ("machine", true, "pod"),
+        ("container", true, "pod"),
+        ("instance", true, "instance"),
+        ("web-identity", true, "web"),
+    ];
+    for (identity, is_in_container, whom) in cases {
+        let world = World::new(HOUR);
+        world.file(".aws/credentials", "[default]\naws_access_key_id=a\naws_secret_access_key=b");
+        let (pod, token) = (format!("{}/pod", world.tokens.endpoint()), world.file("token", "t"));
+        let mut variables = vec![
+            ("AWS_ACCESS_KEY_ID", "other"),
+            ("AWS_SECRET_ACCESS_KEY", "other"),
+            ("AWS_WEB_IDENTITY_TOKEN_FILE", &token),
+            ("AWS_ROLE_ARN", "arn:role/web"),
+        ];
+        variables.extend(is_in_container.then_some((CONTAINER, &*pod)));
+        world.run(&format!("s3.identity={identity}"), &variables);
+        world.assert_all_were_signed_by(whom);
+    }
+}
+
+#[tokio::test]
 async fn a_source_that_fails_is_named_and_no_other_takes_its_place() {
     if let Some(job) = child_job(&[("retry.timeout", "0")]) {
         let phrases = std::env::var("EXPECTED").unwrap();

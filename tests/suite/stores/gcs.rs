@@ -155,6 +155,24 @@ async fn default_credentials_are_found_in_googles_order() {
 }
 
 #[tokio::test]
+async fn the_machines_identity_wins_over_default_credentials_if_it_is_asked_for() {
+    if let Some(endpoint) = process::role() {
+        let settings = changed(place(&endpoint), &[("gcs.identity", "machine")]);
+        return Client::new(settings).unwrap().check().await.unwrap();
+    }
+    let mocks = Mocks::start();
+    let file = mocks.file(DEFAULT_FILE, mocks.user("gcloud"));
+    let variables = [
+        ("GCE_METADATA_HOST", mocks.tokens.web.url.trim_start_matches("http://")),
+        ("CLOUDSDK_CONFIG", mocks.folder.path().to_str().unwrap()),
+        ("GOOGLE_APPLICATION_CREDENTIALS", &file),
+    ];
+    process::again_with_only(&mocks.server.web.url, &variables);
+    let [call] = &mocks.tokens.web.calls()[..] else { panic!("not asked exactly once") };
+    assert_eq!(call.header("metadata-flavor"), "Google");
+}
+
+#[tokio::test]
 async fn a_token_that_dies_in_mid_upload_is_replaced_once() {
     let mocks = Mocks::start();
     let job = Job::new(mocks.settings(mocks.user("refresh")), &[("memory", "16m")]);

@@ -74,6 +74,7 @@ fn names_identity(settings: &AzureSettings) -> bool {
         || settings.client_secret.is_some()
         || settings.token_file.is_some()
         || settings.identity_endpoint.is_some()
+        || settings.is_machine_identity
 }
 
 /// The variables of the Azure CLI, and their other usual names.
@@ -100,6 +101,9 @@ fn identity(
     variables: &Variables<'_>,
     is_azure: bool,
 ) -> Result<Identity> {
+    if settings.is_machine_identity {
+        return managed(settings, variables, settings.client_id.clone(), is_azure);
+    }
     let id = |name| variables.first(&[name], AzureSettings::parse_id);
     let found_client = id("AZURE_CLIENT_ID")?;
     let client_id = settings.client_id.clone().or(found_client.clone());

@@ -71,11 +71,9 @@ fn find_credentials(settings: &GcsSettings, variables: &Variables<'_>) -> Result
     if let Some(file) = &settings.credentials_file {
         return Credentials::from_file(file);
     }
-    let named = variables.first(&["GOOGLE_APPLICATION_CREDENTIALS"], path_of_secret)?;
-    let gcloud = (variables.get("CLOUDSDK_CONFIG").map(PathBuf::from))
-        .or_else(|| Some(PathBuf::from(variables.get("HOME")?).join(".config/gcloud")))
-        .map(|folder| folder.join("application_default_credentials.json"));
-    if let Some(file) = named.or_else(|| gcloud.filter(|file| file.exists())) {
+    if !settings.is_machine_identity
+        && let Some(file) = default_file(variables)?
+    {
         return Credentials::from_file(&file);
     }
     let host = settings.endpoint.as_ref().and_then(Url::host_str);
@@ -85,11 +83,23 @@ fn find_credentials(settings: &GcsSettings, variables: &Variables<'_>) -> Result
             Credentials::from_metadata_server(METADATA_HOST)
         }
         // A machine's identity means nothing to another store, unless its service is named.
+        None if settings.is_machine_identity => Err(Error::invalid(
+            "no credentials were found: `gcs.identity` asks for the machine's, but `gcs.endpoint` \
+             is not Google's; set `gcs.credentials-file`",
+        )),
         None => Err(Error::invalid(
             "no credentials were found: set `gcs.credentials-file`, or the environment variable \
              GOOGLE_APPLICATION_CREDENTIALS",
         )),
     }
+}
+
+fn default_file(variables: &Variables<'_>) -> Result<Option<PathBuf>> {
+    let named = variables.first(&["GOOGLE_APPLICATION_CREDENTIALS"], path_of_secret)?;
+    let gcloud = (variables.get("CLOUDSDK_CONFIG").map(PathBuf::from))
+        .or_else(|| Some(PathBuf::from(variables.get("HOME")?).join(".config/gcloud")))
+        .map(|folder| folder.join("application_default_credentials.json"));
+    Ok(named.or_else(|| gcloud.filter(|file| file.exists())))
 }
 
 #[async_trait]
@@ -173,7 +183,8 @@ mod tests {
     #[test]
     fn only_google_falls_back_on_the_metadata_server() {
         let find = |endpoint: &str| {
-            let settings = GcsSettings { endpoint: endpoint.parse().ok(), credentials_file: None };
+            let settings =
+                GcsSettings { endpoint: endpoint.parse().ok(), ..GcsSettings::default() };
             find_credentials(&settings, &Variables(&|_| None)).map(drop)
         };
         assert!(find("").is_ok() && find("https://storage-psc.p.googleapis.com").is_ok());

@@ -10,7 +10,9 @@ use super::metadata::{Container, Instance};
 use super::process::Process;
 use super::profile::{Profile, Profiles};
 use crate::error::{Error, Result};
-use crate::settings::{S3Keys, S3Role, S3Settings, Secret, parse_endpoint, parse_region};
+use crate::settings::{
+    S3Identity, S3Keys, S3Role, S3Settings, Secret, parse_endpoint, parse_region,
+};
 use crate::store::remote::transport::is_local;
 use crate::store::remote::variables::Variables;
 
@@ -65,6 +67,9 @@ impl Identity {
             let identity = Self::of_profile(&profiles, profile, variables)?;
             return identity.ok_or_else(|| profile.error("there are no credentials"));
         }
+        if let Some(identity) = settings.identity {
+            return Ok(Self { source: asked_for(identity, variables)?, ..Self::default() });
+        }
         if let Some(source) = keys(variables)? {
             return found(source);
         }
@@ -114,17 +119,37 @@ impl Identity {
             source => source,
         };
         let source = source.ok_or_else(|| {
-            Error::invalid(
+            let otherwise = match settings.identity {
+                None => {
+                    ", or the environment variables AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                }
+                Some(_) => {
+                    "; `s3.identity` asks for the machine's role, which this store cannot use"
+                }
+            };
+            Error::invalid(format!(
                 "no credentials were found: set `s3.access-key` and `s3.secret-key`, or \
-                 `s3.profile`, or the environment variables AWS_ACCESS_KEY_ID and \
-                 AWS_SECRET_ACCESS_KEY",
-            )
+                 `s3.profile`{otherwise}"
+            ))
         })?;
         Ok(match settings.role.clone() {
             Some(role) => Source::Role { role, base: Box::new(source) },
             None => source,
         })
     }
+}
+
+/// `None` stands for the instance's role.
+fn asked_for(identity: S3Identity, variables: &Variables<'_>) -> Result<Option<Source>> {
+    let (source, variable) = match identity {
+        S3Identity::Machine => return container(variables),
+        S3Identity::Instance => return Ok(None),
+        S3Identity::Container => (container(variables)?, "AWS_CONTAINER_CREDENTIALS_FULL_URI"),
+        S3Identity::WebIdentity => (web_identity(variables)?, "AWS_WEB_IDENTITY_TOKEN_FILE"),
+    };
+    source.map(Some).ok_or_else(|| {
+        Error::invalid(format!("`s3.identity` asks for a role, but {variable} is not set"))
+    })
 }
 
 fn named<'a>(profiles: &'a Profiles, name: &str, by: &str) -> Result<Profile<'a>> {

@@ -100,14 +100,7 @@ final class AzureSettings {
         settings.put("azure.authority", oauth("msi.authority"));
         break;
       case "MsiTokenProvider":
-        settings.expectMachineIdentity(
-            provider,
-            "AZURE_STORAGE_CONNECTION_STRING",
-            "AZURE_STORAGE_KEY",
-            "AZURE_STORAGE_ACCOUNT_KEY",
-            "AZURE_STORAGE_SAS_TOKEN",
-            "AZURE_CLIENT_SECRET",
-            "AZURE_FEDERATED_TOKEN_FILE");
+        settings.put("azure.identity", provider.as("machine"));
         settings.put("azure.client-id", oauth("client.id"));
         settings.put("azure.identity-endpoint", oauth("msi.endpoint"));
         break;

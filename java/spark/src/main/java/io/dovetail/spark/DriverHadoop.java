@@ -19,7 +19,6 @@ import scala.reflect.ClassTag$;
  */
 final class DriverHadoop {
   private static final String NAME = "dovetail-hadoop";
-  private static final String GCS_AUTH_TYPE = "fs.gs.auth.type";
   private static final Pattern WANTED =
       Pattern.compile(
           "(fs[.](s3a|azure|gs)|google[.]cloud[.]auth|hadoop[.]security[.]credential)[.].*"
@@ -57,10 +56,11 @@ final class DriverHadoop {
         properties.put(property.getKey(), hadoop.get(property.getKey()));
       }
     }
-    // Hadoop 3.5 has a default for this, which would hide the user's own key file.
-    if (Arrays.equals(
-        hadoop.getPropertySources(GCS_AUTH_TYPE), new String[] {"core-default.xml"})) {
-      properties.remove(GCS_AUTH_TYPE);
+    // Hadoop's defaults for these would pass for the user's choice.
+    for (String name : new String[] {"fs.gs.auth.type", "fs.s3a." + S3aSettings.PROVIDERS}) {
+      if (Arrays.equals(hadoop.getPropertySources(name), new String[] {"core-default.xml"})) {
+        properties.remove(name);
+      }
     }
     // Spark copies AWS variables in one by one, which can pair a token with another's keys.
     if (isSame(properties.get("fs.s3a.access.key"), environment.get("AWS_ACCESS_KEY_ID"))

@@ -19,42 +19,56 @@ final class GcsSettings {
     if (endpoint != null && !endpoint.value.matches("https://storage[.]googleapis[.]com/?")) {
       settings.put("gcs.endpoint", endpoint);
     }
-    settings.put("gcs.credentials-file", credentials());
+    addCredentials();
   }
 
-  private Found credentials() {
+  private void addCredentials() {
     Found other = auth("impersonation.service.account");
     if (other != null) {
-      return unsupported(other, "impersonation");
+      addFile(unsupported(other, "impersonation"));
+      return;
     }
     Found type = auth("type");
     switch (text(type, "").toUpperCase(Locale.ROOT)) {
       case "":
-        return withoutType();
+        addWithoutType();
+        break;
       case "SERVICE_ACCOUNT_JSON_KEYFILE":
-        return auth("service.account.json.keyfile");
+        addFile(auth("service.account.json.keyfile"));
+        break;
       case "WORKLOAD_IDENTITY_FEDERATION_CREDENTIAL_CONFIG_FILE":
-        return auth("workload.identity.federation.credential.config.file");
+        addFile(auth("workload.identity.federation.credential.config.file"));
+        break;
       // The library looks in these places by itself.
       case "APPLICATION_DEFAULT":
-        return null;
+        break;
       case "COMPUTE_ENGINE":
-        settings.expectMachineIdentity(type, "GOOGLE_APPLICATION_CREDENTIALS");
-        return null;
+        settings.put("gcs.identity", type.as("machine"));
+        break;
       default:
-        return unsupported(type, type.value);
+        addFile(unsupported(type, type.value));
     }
   }
 
-  private Found withoutType() {
+  private void addWithoutType() {
     for (String name :
         new String[] {"access.token.provider.impl", "service.account.email", "client.id"}) {
       Found other = auth(name);
       if (other != null) {
-        return unsupported(other, "credentials that are not in a JSON file");
+        addFile(unsupported(other, "credentials that are not in a JSON file"));
+        return;
       }
     }
-    return auth("service.account.json.keyfile");
+    Found file = auth("service.account.json.keyfile");
+    if (file != null) {
+      addFile(file);
+    } else if (!settings.environment.containsKey("GOOGLE_APPLICATION_CREDENTIALS")) {
+      settings.put("gcs.identity", new Found("machine", "the default of fs.gs.auth.type"));
+    }
+  }
+
+  private void addFile(Found file) {
+    settings.put("gcs.credentials-file", file);
   }
 
   private Found auth(String name) {

@@ -12,12 +12,9 @@ import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** What Hadoop's configuration says about the stores that hold the roots, in Dovetail's names. */
 final class HadoopSettings {
-  private static final Logger LOG = LoggerFactory.getLogger(HadoopSettings.class);
   private static final Pattern URL = Pattern.compile("[\\s'\"]*([a-zA-Z0-9]+):/*([^/\\s'\"]*).*");
 
   /** A value, and the Hadoop property that gave it. */
@@ -135,19 +132,6 @@ final class HadoopSettings {
   void put(String name, Found value) {
     if (value != null) {
       found.put(name, value);
-    }
-  }
-
-  /** The library's own search reaches the machine's identity last, after these variables. */
-  void expectMachineIdentity(Found by, String... variables) {
-    for (String variable : variables) {
-      if (environment.containsKey(variable)) {
-        LOG.warn(
-            "Hadoop's {} asks for the machine's identity, but Dovetail uses {} first, unless it has"
-                + " credentials of its own",
-            by.origin,
-            variable);
-      }
     }
   }
 

@@ -9,8 +9,7 @@ import java.util.Locale;
 final class S3aSettings {
   private static final String ALL = "fs.s3a.";
   private static final String STORES = "hadoop.security.credential.provider.path";
-  private static final String DEFAULT_PROVIDERS =
-      "TemporaryAWSCredentialsProvider,SimpleAWSCredentialsProvider";
+  static final String PROVIDERS = "aws.credentials.provider";
 
   private final HadoopSettings settings;
   private final String bucket;
@@ -28,7 +27,7 @@ final class S3aSettings {
       settings.hadoop.set(STORES, stores.value + "," + settings.hadoop.get(STORES, ""));
     }
     addServer();
-    addCredentials(plain("aws.credentials.provider"), true);
+    addCredentials(plain(PROVIDERS), true);
     addEncryption();
     settings.put("s3.storage-class", plain("create.storage.class"));
   }
@@ -66,9 +65,14 @@ final class S3aSettings {
 
   /** Follows the list to the first provider that has credentials. */
   private void addCredentials(Found providers, boolean mayAssumeRole) {
-    String[] names = text(providers, DEFAULT_PROVIDERS).split("[\\s,]+");
+    if (providers == null) {
+      addDefaultCredentials();
+      return;
+    }
+    String[] names = providers.value.split("[\\s,]+");
     for (int place = 0; place < names.length; place++) {
       String name = HadoopSettings.simpleName(names[place]);
+      boolean isLast = place == names.length - 1;
       switch (name) {
         case "":
           break;
@@ -79,19 +83,20 @@ final class S3aSettings {
           }
           break;
         case "EnvironmentVariableCredentialsProvider":
-          if (settings.environment.containsKey("AWS_ACCESS_KEY_ID")) {
+          if (isSet("AWS_ACCESS_KEY_ID")) {
             return;
           }
           break;
         case "WebIdentityTokenCredentialsProvider":
         case "WebIdentityTokenFileCredentialsProvider":
-          if (settings.environment.containsKey("AWS_WEB_IDENTITY_TOKEN_FILE")) {
+          if (isLast || isSet("AWS_WEB_IDENTITY_TOKEN_FILE")) {
+            settings.put("s3.identity", providers.as("web-identity"));
             return;
           }
           break;
         case "ProfileCredentialsProvider":
         case "ProfileAWSCredentialsProvider":
-          addProfile(providers, place == names.length - 1);
+          addProfile(providers, isLast);
           return;
         case "AssumedRoleCredentialProvider":
           if (mayAssumeRole) {
@@ -103,17 +108,43 @@ final class S3aSettings {
         case "DefaultCredentialsProvider":
           return;
         case "IAMInstanceCredentialsProvider":
-        case "InstanceProfileCredentialsProvider":
-        case "ContainerCredentialsProvider":
         case "EC2ContainerCredentialsProviderWrapper":
-          settings.expectMachineIdentity(
-              providers, "AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_PROFILE");
+          settings.put("s3.identity", providers.as("machine"));
           return;
+        case "InstanceProfileCredentialsProvider":
+          settings.put("s3.identity", providers.as("instance"));
+          return;
+        case "ContainerCredentialsProvider":
+          if (isLast
+              || isSet("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+              || isSet("AWS_CONTAINER_CREDENTIALS_FULL_URI")) {
+            settings.put("s3.identity", providers.as("container"));
+            return;
+          }
+          break;
         default:
           settings.put("s3.access-key", HadoopSettings.unsupported(providers, names[place]));
           return;
       }
     }
+  }
+
+  /**
+   * Hadoop's default list ends with the machine's identity. Nobody chose that list, so a variable
+   * that gives this process another identity still counts. A profile that merely exists does not.
+   */
+  private void addDefaultCredentials() {
+    if (!addKeys(true)
+        && !addKeys(false)
+        && !isSet("AWS_ACCESS_KEY_ID")
+        && !isSet("AWS_WEB_IDENTITY_TOKEN_FILE")
+        && !isSet("AWS_PROFILE")) {
+      settings.put("s3.identity", new Found("machine", "the default of " + ALL + PROVIDERS));
+    }
+  }
+
+  private boolean isSet(String variable) {
+    return !settings.environment.getOrDefault(variable, "").trim().isEmpty();
   }
 
   /** The bucket's own keys, or else the general ones, but never some of each. */
