@@ -76,6 +76,7 @@ mod reader;
 mod runtime;
 mod settings;
 mod store;
+mod text;
 mod trace;
 mod tracker;
 mod writer;

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::limits::MAX_SETTINGS_FILE_BYTES;
+use crate::text;
 
 /// What Spark and Trino put in front of our names.
 pub(crate) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
@@ -50,8 +51,8 @@ pub(super) fn parse(
     bytes: &[u8],
     environment: Environment<'_>,
 ) -> Result<Vec<Line>, (usize, String)> {
-    let text = decode(bytes).replace("\r\n", "\n");
-    let mut lines = (1..).zip(text.split(['\n', '\r']).map(trim));
+    let text = text::decode(bytes).replace("\r\n", "\n");
+    let mut lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
     let mut settings = Vec::new();
     while let Some((number, line)) = lines.next() {
         if line.is_empty() || ["#", "!", ";", "//"].iter().any(|mark| line.starts_with(mark)) {
@@ -75,29 +76,13 @@ pub(super) fn parse(
     Ok(settings)
 }
 
-/// What cannot be decoded becomes U+FFFD, which does no harm in a comment.
-fn decode(bytes: &[u8]) -> String {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let units: Vec<_> = pairs.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units) + if odd_byte.is_empty() { "" } else { "\u{fffd}" }
-}
-
-/// Files that were joined have a byte-order mark in the middle, too.
-fn trim(text: &str) -> &str {
-    text.trim_matches(super::given::is_blank)
-}
-
 fn is_continued(line: &str) -> bool {
     (line.len() - line.trim_end_matches('\\').len()) % 2 == 1
 }
 
 fn setting<'a>(line: &'a str, environment: Environment<'_>) -> Result<(&'a str, String), String> {
-    let not_text = "it is neither UTF-8 nor UTF-16: save the file as UTF-8";
+    let not_text = "it is neither UTF-8 nor UTF-16 with a byte-order mark: save the file as UTF-8";
+    // What could not be decoded does no harm in a comment.
     let is_garbled = |text: &str| text.contains(['\u{fffd}', '\0']);
     let end = line.find(|c: char| c.is_whitespace() || matches!(c, '=' | ':'));
     let (name, rest) = line.split_at(end.unwrap_or(line.len()));

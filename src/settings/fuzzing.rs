@@ -53,7 +53,10 @@ fn parse(given: &Given) -> Result<Settings> {
 }
 
 fn check_utf16_means_the_same(input: &[u8]) {
-    let Some(text) = str::from_utf8(input).ok().filter(|text| !text.contains('\0')) else { return };
+    if str::from_utf8(input).is_err() {
+        return;
+    }
+    let text = crate::text::decode(input);
     let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes);
     let lines = |bytes: &[u8]| file::parse(bytes, &environment);
     assert!(lines(input) == lines(&utf16.collect::<Vec<_>>()), "UTF-16 changed the meaning");

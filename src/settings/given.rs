@@ -166,7 +166,7 @@ fn run_on(value: &str) -> Option<&'static str> {
 }
 
 /// A space, or one of the invisible marks that editors and web pages leave.
-pub(super) fn is_blank(character: char) -> bool {
+fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
 }
 

@@ -40,14 +40,21 @@ fn assert_refused(file: impl AsRef<[u8]>, pairs: Pairs<'_>, phrases: &[&str]) {
 #[test]
 fn a_file_is_read_however_it_was_saved() {
     for line_end in ["\n", "\r\n", "\r"] {
-        for mark in ["", "\u{feff}"] {
-            let lines = ["root = /mnt/été 🦆", "", "# memory = 2g", "memory = 1g"];
-            let text = mark.to_owned() + &lines.join(line_end);
-            let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-            for bytes in [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), Vec::from(&*text)] {
-                assert_resolves(bytes, &[], &[("root", "/mnt/été 🦆"), ("memory", "1g")]);
-            }
+        let plain = ["root = /mnt/été 🦆", "", "# memory = 2g", "memory = 1g"].join(line_end);
+        let marked = format!("\u{feff}{plain}");
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
+        let (little, big): (Vec<u8>, _) = (utf16(u16::to_le_bytes), utf16(u16::to_be_bytes));
+        for bytes in [little, big, marked.into(), plain.into()] {
+            assert_resolves(bytes, &[], &[("root", "/mnt/été 🦆"), ("memory", "1g")]);
         }
+    }
+}
+
+#[test]
+fn utf16_with_no_mark_is_refused() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let file: Vec<_> = "# ours\r\nroot = /a".encode_utf16().flat_map(bytes).collect();
+        assert_refused(file, &[], &["save the file as UTF-8"]);
     }
 }
 

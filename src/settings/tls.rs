@@ -7,6 +7,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::root;
+use crate::text;
 
 /// Ten times a system's whole bundle.
 const LONGEST_FILE: u64 = 4 << 20;
@@ -18,8 +19,8 @@ pub(super) fn certificates(text: &str) -> Result<Vec<CertificateDer<'static>>, S
     std::fs::File::open(&path)
         .and_then(|file| file.take(LONGEST_FILE).read_to_end(&mut content))
         .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let text = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
-    let mut found: Vec<_> = CertificateDer::pem_slice_iter(text)
+    let pem = text::decode(&content);
+    let mut found: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
         .collect::<Result<_, _>>()
         .map_err(|_| format!("{} holds a damaged certificate", path.display()))?;
     if found.is_empty() {

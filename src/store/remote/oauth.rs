@@ -1,6 +1,7 @@
 //! Bearer tokens, as Azure and Google issue them: asking for one, and replacing one that has died.
 
 use std::fmt::Debug;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -136,10 +137,11 @@ pub(super) fn unix_time() -> u64 {
 
 /// A file of credentials, without what an editor may have left around it.
 pub(super) fn read_file(path: &Path) -> Result<String, Error> {
-    let text = std::fs::File::open(path)
-        .and_then(|file| std::io::read_to_string(std::io::Read::take(file, LONGEST_FILE)))
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(LONGEST_FILE).read_to_end(&mut bytes))
         .map_err(|error| Error::denied(format!("cannot read {}: {error}", path.display())))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().to_owned())
+    Ok(crate::text::decode(&bytes).trim().to_owned())
 }
 
 /// Reads the file afresh, since its owner replaces the token in it from time to time.

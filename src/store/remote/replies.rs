@@ -177,7 +177,7 @@ pub(super) async fn text(body: HttpResponseBody) -> Result<String, Failure> {
             return Err(Failure::new(Cause::Broken, "the server's reply is far too long"));
         }
     }
-    Ok(String::from_utf8_lossy(&text).into_owned())
+    Ok(crate::text::decode(&text).into_owned())
 }
 
 /// The text of the first XML element of this name.

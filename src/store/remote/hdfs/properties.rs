@@ -11,6 +11,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use crate::error::{Error, Result};
 use crate::settings::HdfsSettings;
 use crate::store::remote::variables::Environment;
+use crate::text;
 
 const USUAL_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
 const LONGEST_FILE: u64 = 16 << 20;
@@ -79,7 +80,7 @@ impl Loader {
         if bytes.len() as u64 > LONGEST_FILE {
             return Err(wrong(format!("it is over {} MiB long", LONGEST_FILE >> 20)));
         }
-        let text = String::from_utf8_lossy(&bytes);
+        let text = text::decode(&bytes);
         let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
         // The parser's own words may quote a password.
         let document = Document::parse_with_options(&text, options)

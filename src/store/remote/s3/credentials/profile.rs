@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::store::remote::variables::Variables;
+use crate::text;
 
 /// Not `Debug`, since it holds secrets.
 #[derive(Default)]
@@ -32,7 +33,7 @@ impl Profiles {
                 (None, None) => continue,
             };
             match std::fs::read(&path) {
-                Ok(text) => profiles.add(&String::from_utf8_lossy(&text), name == "config"),
+                Ok(bytes) => profiles.add(&text::decode(&bytes), name == "config"),
                 Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {}
                 // In a container, HOME is often another user's.
                 Err(error) if error.kind() == PermissionDenied && named.is_none() => {}
@@ -52,7 +53,7 @@ impl Profiles {
     fn add(&mut self, text: &str, is_config: bool) {
         let mut section = None;
         let mut outer_indent = usize::MAX;
-        for raw in text.trim_start_matches('\u{feff}').lines() {
+        for raw in text.lines() {
             let (line, indent) = (raw.trim(), raw.len() - raw.trim_start().len());
             if let Some(header) = line.strip_prefix('[') {
                 let name = profile_name(header, is_config);
@@ -114,7 +115,7 @@ mod tests {
         let config = "\u{feff}[default]\r\nRegion = a ; why\r\n# region = no\r\ns3 =\r\n  region = \
                       no\r\nkey=x=#y\r\n[ profile  two words ] # hm\n  region=b\n  key=old\n\
                       [sso-session default]\nregion = no\n[bare]\nregion = no";
-        profiles.add(config, true);
+        profiles.add(&crate::text::decode(config.as_bytes()), true);
         profiles.add("stray\n[two words]\nkey = new\n", false);
         let values = |name| ["region", "key"].map(|key| profiles.get(name)?.text(key));
         assert_eq!(values("default"), [Some("a"), Some("x=#y")]);
