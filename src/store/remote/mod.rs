@@ -24,6 +24,7 @@ mod transport;
 mod turns;
 mod upload;
 mod variables;
+mod xml;
 
 use std::collections::HashSet;
 use std::sync::Arc;

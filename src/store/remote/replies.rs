@@ -12,6 +12,7 @@ use object_store::client::{HttpError, HttpRequest, HttpResponse, HttpResponseBod
 
 use super::failure::{Cause, Failure};
 use super::transport::Transport;
+use super::xml::Xml;
 use crate::settings::Secret;
 
 /// Well over the longest reply that is read as text: a bulk delete of 1,000 long keys.
@@ -39,6 +40,7 @@ pub(super) struct Refusal<'a> {
     pub code: &'a str,
     pub headers: &'a HeaderMap,
     pub body: &'a str,
+    pub xml: &'a Xml<'a>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,8 +72,7 @@ impl Interpreter {
         if is_post && !is_batch {
             let text = text(body).await?;
             // Completions and bulk deletes can fail after their status has been sent.
-            let outermost = text.split('<').find(|tag| tag.starts_with(char::is_alphabetic));
-            if outermost.is_some_and(|tag| tag.starts_with("Error")) {
+            if Xml::parse(&text).is_error() {
                 return Err(self.refusal(&asked, &head, &text));
             }
             // `object_store` takes these words for an error even in a key, so they are escaped.
@@ -102,15 +103,16 @@ impl Interpreter {
         let (status, headers) = (head.status.as_u16(), &head.headers);
         // Azure's reply to a HEAD has no body to hold the code.
         let in_header = || headers.get("x-ms-error-code")?.to_str().ok();
-        let code = element(body, "Code").or_else(in_header).unwrap_or_default();
-        let said = match element(body, "Message") {
+        let xml = &Xml::parse(body);
+        let code = xml.text("Code").or_else(in_header).unwrap_or_default();
+        let said = match xml.text("Message") {
             Some(message) => format!("{code}: {message}"),
             None if code.is_empty() => head.status.canonical_reason().unwrap_or_default().into(),
             None => code.to_owned(),
         };
         let secrets = self.secrets.iter().map(Secret::reveal).chain(bearer_token(asked));
         let mut message = format!("the server answered {status} {}", quotable(said, secrets));
-        let refusal = Refusal { status, code, headers, body };
+        let refusal = Refusal { status, code, headers, body, xml };
         if let Some(advice) = self.dialect.advice(&refusal) {
             message += &format!("; {advice}");
         } else if status == 400 && code.is_empty() && body.contains("HTTPS") {
@@ -178,10 +180,4 @@ pub(super) async fn text(body: HttpResponseBody) -> Result<String, Failure> {
         }
     }
     Ok(crate::text::decode(&text).into_owned())
-}
-
-/// The text of the first XML element of this name.
-pub(super) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = xml.split_once(&format!("<{name}>"))?;
-    Some(rest.split_once('<')?.0)
 }

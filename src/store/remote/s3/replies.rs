@@ -2,7 +2,7 @@
 
 use crate::error::ErrorKind;
 use crate::store::remote::failure::Cause;
-use crate::store::remote::replies::{Dialect, Refusal, element};
+use crate::store::remote::replies::{Dialect, Refusal};
 
 #[derive(Debug)]
 pub(in crate::store::remote) struct Errors;
@@ -44,6 +44,6 @@ impl Dialect for Errors {
         let is_elsewhere =
             (300..400).contains(&refusal.status) || refusal.code == "AuthorizationHeaderMalformed";
         let named = refusal.headers.get("x-amz-bucket-region").and_then(|name| name.to_str().ok());
-        named.or_else(|| element(refusal.body, "Region")).filter(|_| is_elsewhere).map(Into::into)
+        named.or_else(|| refusal.xml.text("Region")).filter(|_| is_elsewhere).map(Into::into)
     }
 }

@@ -10,8 +10,9 @@ use super::{Fetched, call, issued, refusal};
 use crate::error::Error;
 use crate::settings::{S3Role, Secret};
 use crate::store::remote::failure::Cause;
-use crate::store::remote::replies::{element, quotable};
+use crate::store::remote::replies::quotable;
 use crate::store::remote::transport::Transport;
+use crate::store::remote::xml::Xml;
 
 /// Errors that come with status 400 but pass.
 const PASSING: [&str; 4] =
@@ -69,11 +70,12 @@ impl Sts {
 }
 
 fn read<'a>((status, reply): (u16, String), secrets: impl IntoIterator<Item = &'a str>) -> Fetched {
+    let reply = Xml::parse(&reply);
     if status == 200 {
-        return issued(|name| element(&reply, name));
+        return issued(|name| reply.text(name));
     }
-    let code = element(&reply, "Code").unwrap_or_default();
-    let said = match element(&reply, "Message") {
+    let code = reply.text("Code").unwrap_or_default();
+    let said = match reply.text("Message") {
         // This one goes on to quote the signed request.
         Some(message) if code != "SignatureDoesNotMatch" => format!("{code}: {message}"),
         _ => code.to_owned(),
