@@ -3,6 +3,7 @@
 mod alluxio;
 mod azure;
 mod bad_replies;
+mod checksums;
 pub mod conformance;
 mod credentials;
 mod custom;

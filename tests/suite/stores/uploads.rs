@@ -117,51 +117,6 @@ async fn a_real_store_refuses_a_put_or_a_part_with_a_flipped_bit() {
 }
 
 #[tokio::test]
-async fn the_store_names_the_region_unless_the_settings_do() {
-    let server = Server::start();
-    server.fault("region=eu-west-3");
-    for changes in [&[][..], &[("s3.sign-payload", "true")], &[("s3.checksum", "false")]] {
-        let job = Job::new(server.settings(), changes);
-        for map in 0..2 {
-            job.write(map, 1000).await.unwrap();
-        }
-        job.assert_intact(0..2, 1000).await;
-        job.tracker.delete_all().await.unwrap();
-        assert_eq!((job.counter("requests.retried"), server.keys().len()), (1, 0));
-    }
-    let job = Job::new(server.settings(), &[("s3.region", "us-west-2")]);
-    assert_fails(
-        job.write(0, 1000).await,
-        ErrorKind::InvalidArgument,
-        &["`s3.region` to eu-west-3"],
-    );
-}
-
-#[tokio::test]
-async fn a_store_that_refuses_checksums_is_asked_once() {
-    let server = Server::start();
-    let job = Job::new(server.settings(), &[("retry.timeout", "0")]);
-    server.fault("no-checksums");
-    for map in 0..3 {
-        job.write(map, 1000).await.unwrap();
-    }
-    assert_eq!((server.count("put"), server.count("faulted")), (4, 1));
-    job.assert_intact(0..3, 1000).await;
-}
-
-#[tokio::test]
-async fn a_stray_refusal_does_not_turn_off_checksums_that_have_worked() {
-    let server = Server::start();
-    let job = Job::new(server.settings(), &[]);
-    job.write(0, 1000).await.unwrap();
-    server.fault("status=400 count=1");
-    assert_fails(job.write(1, 1000).await, ErrorKind::InvalidArgument, &["400"]);
-    server.fault("flip-request count=1");
-    job.write(1, 1000).await.unwrap();
-    job.assert_intact(0..2, 1000).await;
-}
-
-#[tokio::test]
 async fn an_upload_that_vanished_is_no_success() {
     let server = Server::start();
     let job = Job::new(server.settings(), &[]);

@@ -1,6 +1,7 @@
 //! Amazon S3 and the stores that speak its protocol.
 
 mod access;
+mod checksums;
 mod credentials;
 mod region;
 mod replies;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsAuthorizer};
-use object_store::client::{HttpRequest, HttpRequestBody, HttpResponse, HttpService};
+use object_store::client::{HttpClient, HttpRequest, HttpRequestBody, HttpResponse, HttpService};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
@@ -18,12 +19,13 @@ use object_store::{Attribute, Attributes, ObjectStore, ObjectStoreExt};
 
 use super::failure::Failure;
 use super::replies::Interpreter;
-use super::service::{Service, no_retries};
+use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::Environment;
 use crate::error::{Error, Result};
 use crate::settings::{Settings, Sse};
 use access::Access;
+use checksums::Checksums;
 use credentials::Credentials;
 use region::Region;
 pub(super) use replies::Errors;
@@ -62,13 +64,17 @@ impl S3 {
         }
         let http = Interpreter::new(transport, Errors, secrets);
         let region = Region::new(&access.region, access.is_region_named);
-        let http = Signing::new(http, credentials.clone(), region, &settings.s3);
+        let http = Signing::new(http, credentials.clone(), region);
+        let checked = match settings.s3.checksum && !settings.s3.sign_payload {
+            true => HttpClient::new(Checksums::new(http.clone(), bucket)),
+            false => HttpClient::new(http.clone()),
+        };
         let builder = access
             .apply(builder)
             .with_credentials(Arc::new(credentials))
             .with_unsigned_payload(!settings.s3.sign_payload)
             .with_retry(no_retries())
-            .with_http_connector(http.clone());
+            .with_http_connector(Connector(checked));
         let build = |builder: AmazonS3Builder| {
             builder.build().map_err(|error| Error::invalid(error.to_string()))
         };

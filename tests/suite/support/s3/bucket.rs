@@ -46,6 +46,8 @@ pub struct OpenUpload {
     pub key: String,
     pub started: SystemTime,
     parts: BTreeMap<i32, (ETag, Bytes)>,
+    /// By part, if the upload declared them.
+    checksums: Option<BTreeMap<i32, String>>,
 }
 
 #[derive(Clone, Default)]
@@ -164,7 +166,8 @@ impl S3 for Bucket {
         let id = new_id();
         let mut contents = self.named(&input.bucket)?;
         let (key, started) = (input.key.clone(), contents.now());
-        let upload = OpenUpload { key, started, parts: BTreeMap::new() };
+        let checksums = input.checksum_algorithm.map(|_| BTreeMap::new());
+        let upload = OpenUpload { key, started, parts: BTreeMap::new(), checksums };
         contents.uploads.insert(id.clone(), upload);
         Ok(S3Response::new(dto::CreateMultipartUploadOutput {
             key: Some(input.key),
@@ -184,10 +187,19 @@ impl S3 for Bucket {
         let mut contents = self.named(&input.bucket)?;
         let upload = contents.uploads.get_mut(&input.upload_id);
         let upload = upload.ok_or_else(|| s3_error!(NoSuchUpload))?;
+        match (&mut upload.checksums, input.checksum_crc32c.clone()) {
+            (Some(checksums), Some(checksum)) => _ = checksums.insert(input.part_number, checksum),
+            (None, None) => {}
+            _ => return Err(s3_error!(InvalidRequest, "The checksum is not the one declared")),
+        }
         // As on S3, sending the same part again gives the same tag.
         let e_tag = ETag::Strong(format!("{:08x}", crc32c::crc32c(&content)));
         upload.parts.insert(input.part_number, (e_tag.clone(), content));
-        Ok(S3Response::new(dto::UploadPartOutput { e_tag: Some(e_tag), ..Default::default() }))
+        Ok(S3Response::new(dto::UploadPartOutput {
+            e_tag: Some(e_tag),
+            checksum_crc32c: input.checksum_crc32c,
+            ..Default::default()
+        }))
     }
 
     async fn complete_multipart_upload(
@@ -205,6 +217,10 @@ impl S3 for Bucket {
         for part in listed {
             if parts.last().is_some_and(|before| before.len() < SMALLEST_PART) {
                 return Err(s3_error!(EntityTooSmall));
+            }
+            let checksum = upload.checksums.as_ref().and_then(|all| all.get(&part.part_number?));
+            if checksum != part.checksum_crc32c.as_ref() {
+                return Err(s3_error!(InvalidRequest, "A part is listed without its checksum"));
             }
             match part.part_number.and_then(|number| upload.parts.get(&number)) {
                 Some((e_tag, content)) if Some(e_tag) == part.e_tag.as_ref() => parts.push(content),

@@ -5,14 +5,20 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::HeaderMap;
+use md5::{Digest, Md5};
 use ring::digest::{SHA256, digest};
 
 pub const CRC32C: &str = "x-amz-checksum-crc32c";
+pub const ALGORITHM: &str = "x-amz-checksum-algorithm";
 
 /// The error code, if the body is not what a header says.
 pub fn mismatch(headers: &HeaderMap, body: &[u8]) -> Option<&'static str> {
     let crc32c = || STANDARD.encode(crc32c::crc32c(body).to_be_bytes());
     if headers.get(CRC32C).is_some_and(|given| *given != crc32c()) {
+        return Some("BadDigest");
+    }
+    if headers.get("content-md5").is_some_and(|given| *given != STANDARD.encode(Md5::digest(body)))
+    {
         return Some("BadDigest");
     }
     let signed = headers.get("x-amz-content-sha256").filter(|given| given.len() == 64)?;

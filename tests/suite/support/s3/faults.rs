@@ -9,7 +9,7 @@
 //! | `status=N` or `status=N:Code` | That status, with an S3 error body if there is a code |
 //! | `capacity=N` | 503 SlowDown while N other requests are in flight |
 //! | `flip-request` | One bit changes in the middle of the request's body |
-//! | `no-checksums` | 501 for a request that has a checksum header |
+//! | `no-checksums` | 501 for a request that carries or declares a CRC32C |
 //! | `region=NAME` | 400, naming that region, for a request that is signed for another |
 //! | `no-bulk-delete` | 501 for bulk deletes |
 //! | `keep-keys` | A bulk delete reports an error for each key |

@@ -54,7 +54,9 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
         .filter_map(|rule| rule.hit(request.operation, &request.key))
         .filter(|effect| match effect {
             Effect::Capacity(most) => in_flight >= *most,
-            Effect::NoChecksums => head.headers.contains_key(checks::CRC32C),
+            Effect::NoChecksums => [checks::CRC32C, checks::ALGORITHM]
+                .iter()
+                .any(|name| head.headers.contains_key(*name)),
             Effect::Region(region) => !checks::is_signed_for(&head.headers, region),
             _ => true,
         })
