@@ -90,6 +90,7 @@ const NAMES: &[&str] = &[
     "trace.key",
     "s3.endpoint",
     "s3.region",
+    "s3.follow-region",
     "s3.access-key",
     "s3.secret-key",
     "s3.session-token",

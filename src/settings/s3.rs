@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 pub(crate) struct S3Settings {
     pub endpoint: Option<Url>,
     pub region: Option<String>,
+    pub follow_region: bool,
     pub keys: Option<S3Keys>,
     pub profile: Option<String>,
     pub identity: Option<S3Identity>,
@@ -62,6 +63,7 @@ impl S3Settings {
         Ok(Self {
             endpoint: given.get("s3.endpoint", parse_endpoint)?,
             region: given.get("s3.region", parse_region)?,
+            follow_region: given.get("s3.follow-region", values::switch)?.unwrap_or(true),
             keys,
             profile,
             identity,

@@ -15,6 +15,7 @@ mod load;
 mod outages;
 mod racing;
 mod refusals;
+mod regions;
 mod s3_options;
 mod uploads;
 

@@ -13,8 +13,8 @@ pub(super) struct Access {
     /// Keys follow it after a slash.
     pub bucket_url: Uri,
     pub region: String,
-    /// By the settings or the endpoint. Any other may be only this machine's region.
-    pub is_region_named: bool,
+    /// By the settings, or by an endpoint that serves one region only.
+    pub is_region_fixed: bool,
     pub source: Source,
     pub sts: Sts,
 }
@@ -35,9 +35,9 @@ impl Access {
             Ok(found.or_else(|| identity.endpoint.clone()))
         };
         let endpoint = endpoint_for(&settings.endpoint, "AWS_ENDPOINT_URL_S3")?;
-        let named = settings.region.clone().or_else(|| region_in(endpoint.as_ref()?));
-        let is_region_named = named.is_some();
-        let region = match named {
+        let of_endpoint = endpoint.as_ref().and_then(region_in);
+        let is_region_fixed = of_endpoint.is_some() || !settings.follow_region;
+        let region = match settings.region.clone().or(of_endpoint) {
             Some(region) => region,
             None => variables
                 .first(&["AWS_REGION", "AWS_DEFAULT_REGION"], parse_region)?
@@ -51,7 +51,7 @@ impl Access {
         let fits_host = bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         let path_style = settings.path_style.unwrap_or(endpoint.is_some() || !fits_host);
         let bucket_url = bucket_url(bucket, endpoint, &region, path_style)?;
-        Ok(Self { bucket_url, region, is_region_named, source, sts })
+        Ok(Self { bucket_url, region, is_region_fixed, source, sts })
     }
 
     pub(super) fn static_keys(&self) -> Option<&S3Keys> {

@@ -63,7 +63,7 @@ impl S3 {
             }
         }
         let http = Interpreter::new(transport, Errors, secrets);
-        let region = Region::new(&access.region, access.is_region_named);
+        let region = Region::new(&access.region, access.is_region_fixed);
         let http = Signing::new(http, credentials.clone(), region);
         let checked = match settings.s3.checksum && !settings.s3.sign_payload {
             true => HttpClient::new(Checksums::new(http.clone(), bucket)),

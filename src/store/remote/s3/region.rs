@@ -1,9 +1,10 @@
-//! The bucket's region, which the store may correct once unless the settings name it.
+//! The bucket's region, which the store may correct once unless it is fixed.
 
 use std::sync::OnceLock;
 
 use http::Uri;
 
+use crate::logging::warning;
 use crate::settings::parse_region;
 
 #[derive(Debug)]
@@ -31,7 +32,12 @@ impl Region {
         let named = parse_region(named).ok();
         let named =
             named.filter(|named| !self.is_fixed && !named.is_empty() && *named != self.assumed);
-        named.map(|named| self.found.get_or_init(|| named)).is_some()
+        let Some(named) = named else { return false };
+        self.found.get_or_init(|| {
+            warning!("a bucket is in {named}, not {}, so its requests go there", self.assumed);
+            named
+        });
+        true
     }
 
     /// The address in the region that was found, if it is Amazon's and so depends on the region.

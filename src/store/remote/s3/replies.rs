@@ -4,6 +4,9 @@ use crate::error::ErrorKind;
 use crate::store::remote::failure::Cause;
 use crate::store::remote::replies::{Dialect, Refusal};
 
+/// What Amazon answers in place of a redirect, if either region is one that accounts opt in to.
+const OPT_IN_REGION: &str = "IllegalLocationConstraintException";
+
 #[derive(Debug)]
 pub(in crate::store::remote) struct Errors;
 
@@ -37,13 +40,24 @@ impl Dialect for Errors {
     }
 
     fn advice(&self, refusal: &Refusal<'_>) -> Option<String> {
-        Some(format!("set `s3.region` to {}", self.region(refusal)?.escape_debug()))
+        match self.region(refusal) {
+            Some(region) => Some(format!("set `s3.region` to {}", region.escape_debug())),
+            None if refusal.code == OPT_IN_REGION || refusal.code == "PermanentRedirect" => {
+                Some("set `s3.region` to the bucket's region".into())
+            }
+            None => None,
+        }
     }
 
     fn region(&self, refusal: &Refusal<'_>) -> Option<String> {
-        let is_elsewhere =
-            (300..400).contains(&refusal.status) || refusal.code == "AuthorizationHeaderMalformed";
+        let is_elsewhere = (300..400).contains(&refusal.status)
+            || matches!(refusal.code, "AuthorizationHeaderMalformed" | OPT_IN_REGION);
         let named = refusal.headers.get("x-amz-bucket-region").and_then(|name| name.to_str().ok());
-        named.or_else(|| refusal.xml.text("Region")).filter(|_| is_elsewhere).map(Into::into)
+        let in_words = || {
+            let (before, _) = refusal.xml.text("Message")?.split_once(" location constraint")?;
+            before.strip_prefix("The ").filter(|region| region.contains('-'))
+        };
+        let named = named.or_else(|| refusal.xml.text("Region")).or_else(in_words);
+        named.filter(|_| is_elsewhere).map(Into::into)
     }
 }

@@ -45,6 +45,7 @@ final class S3aSettings {
     if (region != null && !region.value.matches(endpoint == null ? "sdk|ec2|auto" : "sdk|ec2")) {
       settings.put("s3.region", region);
     }
+    settings.put("s3.follow-region", plain("cross.region.access.enabled"));
     if (is("path.style.access", "true")) {
       settings.put("s3.path-style", plain("path.style.access"));
     } else if (endpoint != null && canPrefixHost(endpoint.value)) {
