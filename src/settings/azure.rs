@@ -9,6 +9,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::given::Given;
+use super::proxy::Proxy;
 use super::root;
 use super::s3::parse_endpoint;
 use super::values::{self, Secret, quoted};
@@ -23,6 +24,7 @@ const EMULATOR: &str = "AccountName=devstoreaccount1;\
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AzureSettings {
     pub account: Account,
+    pub proxy: Proxy,
     pub tenant_id: Option<String>,
     pub client_id: Option<String>,
     pub client_secret: Option<Secret>,
@@ -87,6 +89,7 @@ impl AzureSettings {
                 endpoint: given.get("azure.endpoint", parse_endpoint)?.or(connection.endpoint),
                 secret: key.or(sas).or(connection.secret),
             },
+            proxy: given.get("azure.proxy", Proxy::parse)?.unwrap_or_default(),
             tenant_id: given.get("azure.tenant-id", Self::parse_id)?,
             client_id: given.get("azure.client-id", Self::parse_id)?,
             client_secret,

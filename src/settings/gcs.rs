@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use url::Url;
 
 use super::given::Given;
+use super::proxy::Proxy;
 use super::s3::parse_endpoint;
 use super::{root, values};
 use crate::error::Result;
@@ -13,6 +14,7 @@ use crate::error::Result;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GcsSettings {
     pub endpoint: Option<Url>,
+    pub proxy: Proxy,
     pub credentials_file: Option<PathBuf>,
     pub is_machine_identity: bool,
 }
@@ -22,6 +24,7 @@ impl GcsSettings {
         given.refuse_several(&["gcs.credentials-file", "gcs.identity"])?;
         Ok(Self {
             endpoint: given.get("gcs.endpoint", parse_endpoint)?,
+            proxy: given.get("gcs.proxy", Proxy::parse)?.unwrap_or_default(),
             credentials_file: given.get("gcs.credentials-file", root::path_of_secret)?,
             is_machine_identity: given.get("gcs.identity", values::machine)?.is_some(),
         })

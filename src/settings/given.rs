@@ -11,6 +11,7 @@ const NEVER_BLANK: &[&str] = &[
     "encryption.key",
     "trace.key",
     "s3.endpoint",
+    "s3.proxy",
     "s3.access-key",
     "s3.secret-key",
     "s3.profile",
@@ -20,6 +21,7 @@ const NEVER_BLANK: &[&str] = &[
     "s3.sse",
     "s3.sse-key",
     "azure.endpoint",
+    "azure.proxy",
     "azure.account-key",
     "azure.sas-token",
     "azure.connection-string",
@@ -30,6 +32,7 @@ const NEVER_BLANK: &[&str] = &[
     "azure.identity",
     "azure.identity-endpoint",
     "gcs.endpoint",
+    "gcs.proxy",
     "gcs.credentials-file",
     "gcs.identity",
 ];

@@ -10,6 +10,7 @@ mod given;
 mod hdfs;
 mod merge;
 mod names;
+mod proxy;
 mod root;
 mod s3;
 mod s3_objects;
@@ -41,6 +42,7 @@ use given::Given;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use names::is_plugins_own;
+pub(crate) use proxy::Proxy;
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
@@ -89,6 +91,7 @@ const NAMES: &[&str] = &[
     "trace.total-size",
     "trace.key",
     "s3.endpoint",
+    "s3.proxy",
     "s3.region",
     "s3.follow-region",
     "s3.access-key",
@@ -108,6 +111,7 @@ const NAMES: &[&str] = &[
     "s3.storage-class",
     "azure.account",
     "azure.endpoint",
+    "azure.proxy",
     "azure.account-key",
     "azure.sas-token",
     "azure.connection-string",
@@ -119,6 +123,7 @@ const NAMES: &[&str] = &[
     "azure.identity",
     "azure.identity-endpoint",
     "gcs.endpoint",
+    "gcs.proxy",
     "gcs.credentials-file",
     "gcs.identity",
     "hdfs.config",
@@ -145,6 +150,9 @@ const SECRETS: &[&str] = &[
     "azure.connection-string",
     "azure.client-secret",
     "hdfs.properties",
+    "s3.proxy",
+    "azure.proxy",
+    "gcs.proxy",
 ];
 
 /// Checked settings. `docs/settings.md` says what each means.

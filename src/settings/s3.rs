@@ -3,6 +3,7 @@
 use url::Url;
 
 use super::given::Given;
+use super::proxy::Proxy;
 use super::s3_objects::{Sse, storage_class};
 use super::values::{self, Secret, quoted};
 use crate::error::{Error, Result};
@@ -11,6 +12,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct S3Settings {
     pub endpoint: Option<Url>,
+    pub proxy: Proxy,
     pub region: Option<String>,
     pub follow_region: bool,
     pub keys: Option<S3Keys>,
@@ -62,6 +64,7 @@ impl S3Settings {
         given.refuse_several(&["s3.access-key", "s3.profile", "s3.identity"])?;
         Ok(Self {
             endpoint: given.get("s3.endpoint", parse_endpoint)?,
+            proxy: given.get("s3.proxy", Proxy::parse)?.unwrap_or_default(),
             region: given.get("s3.region", parse_region)?,
             follow_region: given.get("s3.follow-region", values::switch)?.unwrap_or(true),
             keys,

@@ -162,7 +162,10 @@ fn drop_defaults_of_other_servers(given: &mut Given) {
         let endpoints = || given.entries.iter().filter(|entry| entry.name == *name);
         let chosen = endpoints().max_by_key(|entry| entry.source.rank()).map(server);
         if chosen != endpoints().find(|entry| entry.is_default()).map(server) {
-            given.entries.retain(|entry| !entry.is_default() || family(entry.name) != family(name));
+            // A proxy belongs to the network, and dropping it would send traffic round it.
+            let is_of_server =
+                |other: &str| family(other) == family(name) && !other.ends_with(".proxy");
+            given.entries.retain(|entry| !(entry.is_default() && is_of_server(entry.name)));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::Uri;
+use http::{StatusCode, Uri};
 use http_body::{Body, Frame, SizeHint};
 use object_store::client::{
     HttpError, HttpRequest, HttpRequestBody, HttpResponse, HttpResponseBody,
@@ -19,7 +19,7 @@ use tokio::time::{Instant, Sleep};
 
 use super::failure::{Cause, Failure, chain};
 use crate::error::{Error, ErrorKind};
-use crate::settings::Settings;
+use crate::settings::{Proxy, Settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Under the 20 s after which S3 closes an idle connection.
@@ -29,6 +29,8 @@ const PIECE: usize = 128 << 10;
 
 #[derive(Debug)]
 pub(super) struct Transport {
+    store: Uri,
+    proxy: Proxy,
     silence: Duration,
     /// Trusted beside the system's.
     authorities: Vec<CertificateDer<'static>>,
@@ -38,21 +40,30 @@ pub(super) struct Transport {
 
 impl Transport {
     /// A machine that has no CA certificates for this server is refused now, not at the first request.
-    pub(super) fn to(server: impl ToString, settings: &Settings) -> Result<Arc<Self>, Error> {
+    pub(super) fn to(
+        store: impl ToString,
+        proxy: &Proxy,
+        settings: &Settings,
+    ) -> Result<Arc<Self>, Error> {
+        let store = store.to_string().parse();
         let transport = Self {
+            store: store.map_err(|_| Error::invalid("the endpoint is malformed"))?,
+            proxy: proxy.clone(),
             silence: settings.request_timeout,
             authorities: settings.certificate_authorities.clone(),
             clients: Default::default(),
         };
-        let server = server.to_string().parse();
-        transport.client_for(&server.map_err(|_| Error::invalid("the endpoint is malformed"))?)?;
+        transport.client_for(&transport.store)?;
         Ok(Arc::new(transport))
     }
 
     /// Returns the reply whatever its status. Redirects are not followed.
     pub(super) async fn send(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
         let (head, body) = request.into_parts();
-        let server = head.uri.authority().map_or_else(String::new, ToString::to_string);
+        let mut server = head.uri.authority().map_or_else(String::new, ToString::to_string);
+        if let Proxy::At(_) = self.proxy_for(&head.uri) {
+            server += " (through the proxy)";
+        }
         let url = head.uri.to_string().parse().map_err(|error| {
             Failure::new(Cause::Final(ErrorKind::InvalidArgument), format!("{server}: {error}"))
         })?;
@@ -71,15 +82,29 @@ impl Transport {
                 Err(_) => {}
             }
         };
+        if reply.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(refused_by_proxy(&server));
+        }
         Ok(http::Response::from(reply).map(|body| {
             let timer = Box::pin(tokio::time::sleep(self.silence));
             HttpResponseBody::new(Incoming { body, server, silence: self.silence, timer })
         }))
     }
 
+    /// A proxy that was named for the store carries all of the store's own traffic.
+    fn proxy_for(&self, uri: &Uri) -> &Proxy {
+        match &self.proxy {
+            Proxy::At(_) if uri.authority() == self.store.authority() => &self.proxy,
+            _ if uri.host().is_some_and(is_local) => &Proxy::None,
+            proxy => proxy,
+        }
+    }
+
     fn client_for(&self, uri: &Uri) -> Result<&reqwest::Client, Failure> {
-        let tls = uri.scheme_str() == Some("https");
-        let direct = uri.host().is_some_and(is_local);
+        let proxy = self.proxy_for(uri);
+        let tls = uri.scheme_str() == Some("https")
+            || matches!(proxy, Proxy::At(url) if url.reveal().starts_with("https:"));
+        let direct = *proxy == Proxy::None;
         self.clients[usize::from(tls)][usize::from(direct)].get_or_try_init(|| {
             // This fails, harmlessly, if the host process has chosen a provider.
             #[allow(deprecated, reason = "ring has no post-quantum key exchange, but cross-builds")]
@@ -98,9 +123,14 @@ impl Transport {
                 // Otherwise the system's certificates are loaded, and must exist.
                 builder = builder.tls_certs_only([]);
             }
-            if direct {
-                builder = builder.no_proxy();
-            }
+            builder = match proxy {
+                Proxy::FromEnvironment => builder,
+                Proxy::None => builder.no_proxy(),
+                Proxy::At(url) => builder.proxy(
+                    reqwest::Proxy::all(url.reveal())
+                        .map_err(|_| Error::invalid("the proxy's address is malformed"))?,
+                ),
+            };
             builder.build().map_err(|error| {
                 let message = format!(
                     "cannot set up HTTPS: {}; install CA certificates or set `tls.ca-file`",
@@ -132,6 +162,9 @@ fn explain(server: &str, error: reqwest::Error) -> Failure {
     if !error.is_connect() {
         return Failure::new(Cause::Broken, format!("the connection to {server} broke: {reason}"));
     }
+    if reason.contains("proxy authorization required") {
+        return refused_by_proxy(server);
+    }
     let misconfigured = Cause::Final(ErrorKind::InvalidArgument);
     let (cause, hint) = if reason.contains("invalid peer certificate") {
         (misconfigured, "; `tls.ca-file` can name a private CA")
@@ -141,6 +174,11 @@ fn explain(server: &str, error: reqwest::Error) -> Failure {
         (Cause::Unreachable, "")
     };
     Failure::new(cause, format!("cannot connect to {server}: {reason}{hint}"))
+}
+
+fn refused_by_proxy(server: &str) -> Failure {
+    let message = format!("cannot connect to {server}: the proxy wants another user or password");
+    Failure::new(Cause::Final(ErrorKind::AccessDenied), message)
 }
 
 fn silent(server: &str, silence: Duration) -> Failure {

@@ -46,7 +46,7 @@ impl Azure {
     ) -> Result<Self> {
         let Access { account, endpoint, credentials } =
             Access::resolve(container, &settings.azure, &Variables(environment))?;
-        let transport = Transport::to(&endpoint, settings)?;
+        let transport = Transport::to(&endpoint, &settings.azure.proxy, settings)?;
         let (credentials, http) = sign_in(credentials, transport)?;
         let http = WithDigest { http, credentials: credentials.clone(), account: account.clone() };
         let http = HttpClient::new(http);

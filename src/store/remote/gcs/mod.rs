@@ -50,7 +50,7 @@ impl Gcs {
         // Other tools are given the address of the JSON API.
         let endpoint = endpoint.trim_end_matches('/').trim_end_matches("/storage/v1");
         let credentials = find_credentials(&settings.gcs, &Variables(environment))?;
-        let transport = Transport::to(endpoint, settings)?;
+        let transport = Transport::to(endpoint, &settings.gcs.proxy, settings)?;
         let tokens = credentials.into_tokens(transport.clone());
         let http = Renewing::new(Interpreter::new(transport, Errors, vec![]), tokens.clone());
         let http = HttpClient::new(Checksummed(http));

@@ -48,7 +48,7 @@ impl S3 {
         environment: Environment<'_>,
     ) -> Result<Self> {
         let access = Access::resolve(bucket, &settings.s3, environment)?;
-        let transport = Transport::to(&access.bucket_url, settings)?;
+        let transport = Transport::to(&access.bucket_url, &settings.s3.proxy, settings)?;
         let credentials =
             Credentials::new(access.source.clone(), access.sts.clone(), transport.clone());
         let keys = access.static_keys().into_iter().flat_map(|keys| {

@@ -12,6 +12,8 @@ import java.util.regex.Pattern;
 /** Reads {@code fs.azure.*} for one container, as Hadoop's ABFS and WASB connectors do. */
 final class AzureSettings {
   private static final String ALL = "fs.azure.";
+  private static final Pattern BLOB_ENDPOINT =
+      Pattern.compile("(?i)BlobEndpoint\\s*=\\s*([^;\\s]+)");
   private static final Pattern TOKEN_URL = Pattern.compile("(.+?://[^/]+)/([^/]+)/oauth2/.*");
 
   private final HadoopSettings settings;
@@ -43,6 +45,7 @@ final class AzureSettings {
       String url = (secure ? "https://" : "http://") + endpoint.value + "/" + account;
       settings.put("azure.endpoint", endpoint.as(url));
     }
+    settings.putProxy("azure", null, server());
     Found type = scheme.startsWith("wasb") ? null : settings.plain(names("account.auth.type"));
     switch (text(type, "SharedKey").toLowerCase(Locale.ROOT)) {
       case "sharedkey":
@@ -57,6 +60,16 @@ final class AzureSettings {
       default:
         settings.put("azure.account-key", unsupported(type, type.value));
     }
+  }
+
+  /** The account's host, unless Dovetail's own connection string names another. */
+  private String server() {
+    String connection = settings.given.getOrDefault("azure.connection-string", "");
+    Matcher endpoint = BLOB_ENDPOINT.matcher(connection);
+    if (endpoint.find()) {
+      return endpoint.group(1);
+    }
+    return connection.matches("(?i)UseDevelopmentStorage.*") ? "localhost" : host;
   }
 
   private void addKey() {

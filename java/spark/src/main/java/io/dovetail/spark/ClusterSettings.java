@@ -24,7 +24,7 @@ final class ClusterSettings {
 
   void addHdfs() {
     // Files that the user names may describe another cluster than the job's.
-    if (!settings.given.contains("hdfs.config")) {
+    if (!settings.given.containsKey("hdfs.config")) {
       Set<String> names = new TreeSet<>();
       settings.hadoop.forEach(property -> names.add(property.getKey()));
       names.removeIf(name -> !name.matches(HDFS_PROPERTIES));

@@ -19,7 +19,19 @@ final class GcsSettings {
     if (endpoint != null && !endpoint.value.matches("https://storage[.]googleapis[.]com/?")) {
       settings.put("gcs.endpoint", endpoint);
     }
+    settings.putProxy("gcs", proxy(), "storage.googleapis.com");
     addCredentials();
+  }
+
+  private Found proxy() {
+    Found address = settings.plain("fs.gs.proxy.address");
+    if (address == null) {
+      return null;
+    }
+    return ProxySettings.url(
+        address.as(address.value.contains("://") ? address.value : "http://" + address.value),
+        settings.secret("fs.gs.proxy.username"),
+        settings.secret("fs.gs.proxy.password"));
   }
 
   private void addCredentials() {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
@@ -48,11 +47,11 @@ final class HadoopSettings {
   final Map<String, String> environment;
 
   /** The settings that the user gave Dovetail itself. */
-  final Set<String> given;
+  final Map<String, String> given;
 
   final Map<String, Found> found = new TreeMap<>();
 
-  HadoopSettings(Configuration hadoop, Map<String, String> environment, Set<String> given) {
+  HadoopSettings(Configuration hadoop, Map<String, String> environment, Map<String, String> given) {
     this.hadoop = hadoop;
     this.environment = environment;
     this.given = given;
@@ -77,9 +76,8 @@ final class HadoopSettings {
         continue;
       }
       hadoop = hadoop == null ? source.get() : hadoop;
-      HadoopSettings one =
-          new HadoopSettings(new Configuration(hadoop), environment, given.keySet());
-      String store = one.addRoot(scheme, url.group(2), given);
+      HadoopSettings one = new HadoopSettings(new Configuration(hadoop), environment, given);
+      String store = one.addRoot(scheme, url.group(2));
       // The trace root comes last, and has no say in a store that the shuffle uses.
       if (place < roots.length - 1 || !byStore.containsKey(store)) {
         byStore.computeIfAbsent(store, unused -> new ArrayList<>()).add(one.found);
@@ -90,7 +88,7 @@ final class HadoopSettings {
     return all;
   }
 
-  private String addRoot(String scheme, String authority, Map<String, String> settings) {
+  private String addRoot(String scheme, String authority) {
     switch (scheme) {
       case "s3":
       case "s3a":
@@ -107,7 +105,7 @@ final class HadoopSettings {
         new ClusterSettings(this).addAlluxio();
         return "alluxio";
       default:
-        new AzureSettings(this, scheme, authority, settings.get("azure.account")).add();
+        new AzureSettings(this, scheme, authority, given.get("azure.account")).add();
         return "azure";
     }
   }
@@ -135,6 +133,15 @@ final class HadoopSettings {
     }
   }
 
+  /**
+   * Call it once the store's endpoint is found. With no proxy of their own, Hadoop's use the JVM's.
+   */
+  void putProxy(String store, Found own, String usualEndpoint) {
+    String name = store + ".endpoint";
+    String endpoint = given.getOrDefault(name, text(found.get(name), usualEndpoint));
+    put(store + ".proxy", own != null ? own : ProxySettings.ofJvm(endpoint));
+  }
+
   /** The first of the properties that is set, or null. */
   Found plain(String... names) {
     for (String name : names) {
@@ -144,6 +151,11 @@ final class HadoopSettings {
       }
     }
     return null;
+  }
+
+  /** Whether the property is set, but to nothing. */
+  boolean isBlank(String name) {
+    return "".equals(hadoop.getTrimmed(name));
   }
 
   /** Like {@link #plain}, but looks in Hadoop's credential stores first. */

@@ -27,6 +27,7 @@ final class S3aSettings {
       settings.hadoop.set(STORES, stores.value + "," + settings.hadoop.get(STORES, ""));
     }
     addServer();
+    settings.putProxy("s3", proxy(), bucket + ".s3.amazonaws.com");
     addCredentials(plain(PROVIDERS), true);
     addEncryption();
     settings.put("s3.storage-class", plain("create.storage.class"));
@@ -51,6 +52,27 @@ final class S3aSettings {
     } else if (endpoint != null && canPrefixHost(endpoint.value)) {
       settings.put("s3.path-style", new Found("false", ALL + "path.style.access"));
     }
+  }
+
+  private Found proxy() {
+    // An empty host for one bucket exempts it from the general proxy.
+    if (settings.isBlank(ofBucket + "proxy.host")) {
+      return new Found("none", ofBucket + "proxy.host");
+    }
+    Found host = plain("proxy.host");
+    Found port = is("proxy.port", "-1") ? null : plain("proxy.port");
+    if (host == null) {
+      return port == null ? null : Found.problem(port.origin, "needs " + ALL + "proxy.host");
+    }
+    Found domain = plain("proxy.domain");
+    if (domain != null) {
+      return HadoopSettings.unsupported(domain, "NTLM");
+    }
+    Found address = host.as(ProxySettings.address(host.value, text(port, null)));
+    return ProxySettings.url(
+        withScheme(address, is("proxy.ssl.enabled", "true")),
+        settings.secret(ofBucket + "proxy.username", ALL + "proxy.username"),
+        settings.secret(ofBucket + "proxy.password", ALL + "proxy.password"));
   }
 
   /** Otherwise Amazon's SDK puts the bucket in the path, whatever it is told. */
@@ -206,7 +228,7 @@ final class S3aSettings {
 
   private void addEncryption() {
     Found method = secret("encryption.algorithm", "server-side-encryption-algorithm");
-    if (method == null || settings.given.contains("s3.sse")) {
+    if (method == null || settings.given.containsKey("s3.sse")) {
       return;
     }
     String name = method.value.toUpperCase(Locale.ROOT);
@@ -215,7 +237,7 @@ final class S3aSettings {
       if (!name.matches("AES256|SSE.S3")) {
         settings.put("s3.sse-key", secret("encryption.key", "server-side-encryption.key"));
       }
-    } else if (!settings.given.contains("encryption.key")) {
+    } else if (!settings.given.containsKey("encryption.key")) {
       String problem = "asks for client-side encryption: set spark.io.encryption.enabled=true";
       settings.put("s3.sse", Found.problem(method.origin, problem));
     }

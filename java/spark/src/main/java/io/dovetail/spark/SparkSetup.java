@@ -26,7 +26,7 @@ final class SparkSetup {
 
   /** Spark's default pattern misses "access-key", "encryption.key" and "connection-string". */
   private static final String SECRET_NAMES =
-      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token|connection|external|properties))";
+      "(?i:spark[.]shuffle[.]dovetail[.][^=\\s]*(key|secret|token|connection|external|properties|proxy))";
 
   private SparkSetup() {}
 

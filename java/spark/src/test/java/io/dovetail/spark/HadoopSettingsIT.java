@@ -43,7 +43,7 @@ class HadoopSettingsIT {
       delimiter = '|',
       textBlock =
           """
-          spark.app.name=nothing-set |
+          spark.app.name=nothing-set | identity=machine
           KEYS | access-key=hidden-a secret-key=hidden-s
           KEYS fs.s3a.session.token=t | access-key=hidden-a secret-key=hidden-s session-token=t
           KEYS fs.s3a.session.token=t fs.s3a.bucket.one.access.key=b fs.s3a.bucket.one.secret.key=c \
@@ -51,14 +51,23 @@ class HadoopSettingsIT {
           KEYS fs.s3a.bucket.two.access.key=b fs.s3a.bucket.two.endpoint=other \
             | access-key=hidden-a secret-key=hidden-s
           fs.s3a.endpoint=minio:9000 fs.s3a.connection.ssl.enabled=false fs.s3a.path.style.access=TRUE \
-            | endpoint=http://minio:9000 path-style=TRUE
+            | endpoint=http://minio:9000 path-style=TRUE identity=machine
           fs.s3a.endpoint=a fs.s3a.bucket.one.endpoint=b fs.s3a.endpoint.region=auto \
-            | endpoint=https://b path-style=false region=auto
-          fs.s3a.endpoint=http://127.0.0.1:9 | endpoint=http://127.0.0.1:9
-          fs.s3a.endpoint.region=eu-west-1 | region=eu-west-1
+            | endpoint=https://b path-style=false region=auto identity=machine
+          fs.s3a.endpoint=http://127.0.0.1:9 | endpoint=http://127.0.0.1:9 identity=machine
+          fs.s3a.endpoint.region=eu-west-1 | region=eu-west-1 identity=machine
+          fs.s3a.cross.region.access.enabled=false | follow-region=false identity=machine
+          fs.s3a.proxy.host=p fs.s3a.proxy.port=3128 .s3.profile=a | proxy=http://p:3128 profile=a
+          fs.s3a.proxy.host=p fs.s3a.bucket.one.proxy.host= .s3.profile=a \
+            | proxy=none profile=a
+          fs.s3a.proxy.host=p fs.s3a.proxy.ssl.enabled=true fs.s3a.proxy.username=u \
+            fs.s3a.bucket.one.proxy.password=a@b/c .s3.profile=a \
+            | proxy=https://u:a%40b%2Fc@p profile=a
+          KEYS fs.s3a.aws.credentials.provider=x.InstanceProfileCredentialsProvider | identity=instance
           KEYS fs.s3a.session.token=t fs.s3a.aws.credentials.provider=x.SimpleAWSCredentialsProvider \
             | access-key=hidden-a secret-key=hidden-s
-          KEYS fs.s3a.aws.credentials.provider=x.IAMInstanceCredentialsProvider,x.SimpleAWSCredentialsProvider |
+          KEYS fs.s3a.aws.credentials.provider=x.IAMInstanceCredentialsProvider,x.SimpleAWSCredentialsProvider \
+            | identity=machine
           fs.s3a.aws.credentials.provider=x.ProfileAWSCredentialsProvider fs.s3a.auth.profile.name=p \
             | profile=p
           KEYS fs.s3a.assumed.role.arn=unused | access-key=hidden-a secret-key=hidden-s
@@ -69,8 +78,9 @@ class HadoopSettingsIT {
               role-session-name=job sts-endpoint=https://127.0.0.1:9
           fs.s3a.server-side-encryption-algorithm=SSE-KMS fs.s3a.encryption.key=k \
             fs.s3a.create.storage.class=intelligent_tiering \
-            | sse=SSE-KMS sse-key=k storage-class=intelligent_tiering
-          fs.s3a.encryption.algorithm=SSE-KMS fs.s3a.encryption.key=k .s3.sse=AES256 | sse=AES256
+            | sse=SSE-KMS sse-key=k storage-class=intelligent_tiering identity=machine
+          fs.s3a.encryption.algorithm=SSE-KMS fs.s3a.encryption.key=k .s3.sse=AES256 \
+            | sse=AES256 identity=machine
           KEYS fs.s3a.session.token=t fs.s3a.endpoint.region=r .s3.access-key=b .s3.secret-key=c \
             | access-key=b secret-key=c region=r
           KEYS fs.s3a.endpoint=tables .s3.endpoint=http://shuffle | endpoint=http://shuffle
@@ -104,7 +114,7 @@ class HadoopSettingsIT {
             fs.azure.account.oauth2.client.endpoint=https://login.example/t/oauth2/v2.0/token \
             | client-id=i client-secret=s tenant-id=t authority=https://login.example
           fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.MsiTokenProvider \
-            fs.azure.account.oauth2.client.id=i | client-id=i
+            fs.azure.account.oauth2.client.id=i | client-id=i identity=machine
           fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.WorkloadIdentityTokenProvider \
             fs.azure.account.oauth2.client.id=i fs.azure.account.oauth2.msi.tenant=t \
             fs.azure.account.oauth2.token.file=/f | client-id=i tenant-id=t token-file=/f
@@ -124,7 +134,10 @@ class HadoopSettingsIT {
             fs.gs.storage.root.url=http://127.0.0.1:9/ | credentials-file=/k.json endpoint=http://127.0.0.1:9/
           google.cloud.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
             | credentials-file=/k.json
-          fs.gs.auth.type=COMPUTE_ENGINE fs.gs.auth.service.account.json.keyfile=/k.json |
+          fs.gs.auth.type=COMPUTE_ENGINE fs.gs.auth.service.account.json.keyfile=/k.json | identity=machine
+          fs.gs.auth.type=APPLICATION_DEFAULT |
+          fs.gs.proxy.address=p:3128 fs.gs.proxy.username=u fs.gs.proxy.password=s \
+            | proxy=http://u:s@p:3128 identity=machine
           """)
   void google(String given, String expected) {
     assertEquals(pairs(expected), taken("gcs", ".root=gs://bucket/shuffle " + given));
@@ -144,6 +157,9 @@ class HadoopSettingsIT {
           .root=abfs://box@HOST/a fs.azure.account.auth.type=Custom | fs.azure.account.auth.type
           .root=abfs://box@HOST/a fs.azure.account.auth.type=OAuth | needs fs.azure.account.oauth.provider
           .root=gs://b/a fs.gs.auth.impersonation.service.account=x | impersonation
+          fs.s3a.proxy.port=3128 | needs fs.s3a.proxy.host
+          fs.s3a.proxy.host=p fs.s3a.proxy.password=hidden-p | fs.s3a.proxy.password
+          fs.s3a.proxy.host=p fs.s3a.proxy.domain=corp | NTLM
           .use-hadoop-settings=maybe | neither true nor false
           """)
   void whatCannotBeFollowedIsRefusedByName(String given, String cause) {
@@ -151,6 +167,47 @@ class HadoopSettingsIT {
         assertThrows(IllegalArgumentException.class, () -> taken("s3", ".root=s3://one " + given))
             .getMessage();
     assertTrue(message.contains(cause) && !message.contains("hidden-"), message);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          x.IAMInstanceCredentialsProvider | AWS_PROFILE=p AWS_WEB_IDENTITY_TOKEN_FILE=/t | machine
+          x.WebIdentityTokenFileCredentialsProvider | AWS_WEB_IDENTITY_TOKEN_FILE=/t | web-identity
+          x.ContainerCredentialsProvider | AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=/c | container
+          x.ContainerCredentialsProvider,x.InstanceProfileCredentialsProvider | | instance
+          x.DefaultCredentialsProvider | |
+          | HOME=/home/ann | machine
+          | AWS_PROFILE=p |
+          | AWS_WEB_IDENTITY_TOKEN_FILE=/t |
+          """)
+  void theIdentityIsTheOneThatHadoopAsksFor(String providers, String variables, String expected) {
+    SparkConf conf =
+        conf(providers == null ? "a=b" : "fs.s3a.aws.credentials.provider=" + providers);
+    Configuration hadoop = DriverHadoop.configuration(DriverHadoop.capture(conf, Map.of()));
+    var found = HadoopSettings.derive(Map.of("root", "s3://one"), () -> hadoop, pairs(variables));
+    assertEquals(expected, HadoopSettings.text(found.get("s3.identity"), null));
+  }
+
+  /** ABFS has no proxy settings of its own. */
+  @Test
+  void theJvmsProxyIsUsedWhereHadoopNamesNone() {
+    Map<String, String> properties =
+        pairs("https.proxyHost=p https.proxyPort=3128 http.nonProxyHosts=*.internal");
+    properties.forEach(System::setProperty);
+    try {
+      assertEquals("http://p:3128", taken("azure", ".root=abfss://box@HOST/a").get("proxy"));
+      assertEquals("http://p:3128", taken("gcs", ".root=gs://b/a").get("proxy"));
+      assertEquals("http://p:3128", taken("s3", ".root=s3://one").get("proxy"));
+      assertEquals("http://q", taken("s3", ".root=s3://one fs.s3a.proxy.host=q").get("proxy"));
+      for (String name : new String[] {"fs.s3a.endpoint", ".s3.endpoint"}) {
+        assertFalse(taken("s3", ".root=s3://one " + name + "=s3.internal").containsKey("proxy"));
+      }
+    } finally {
+      properties.keySet().forEach(System::clearProperty);
+    }
   }
 
   @Test
