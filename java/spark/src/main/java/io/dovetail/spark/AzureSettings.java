@@ -40,7 +40,8 @@ final class AzureSettings {
     Found endpoint = settings.plain(names("abfs.endpoint"));
     if (endpoint != null) {
       boolean secure =
-          scheme.equals("abfss") || settings.hadoop.getBoolean(ALL + "always.use.https", true);
+          scheme.equals("abfss")
+              || !text(settings.plain(ALL + "always.use.https"), "").equalsIgnoreCase("false");
       String account = host.substring(0, host.indexOf('.'));
       String url = (secure ? "https://" : "http://") + endpoint.value + "/" + account;
       settings.put("azure.endpoint", endpoint.as(url));
@@ -97,7 +98,12 @@ final class AzureSettings {
   }
 
   private void addOauth(Found type) {
-    Found provider = required("account.oauth.provider.type", type);
+    Found provider = settings.plain(names("account.oauth.provider.type"));
+    if (provider == null) {
+      String problem = "needs " + ALL + "account.oauth.provider.type";
+      settings.put("azure.client-id", Found.problem(type.origin, problem));
+      return;
+    }
     switch (simpleName(provider.value)) {
       case "ClientCredsTokenProvider":
         settings.put("azure.client-id", required("account.oauth2.client.id", provider));
@@ -118,9 +124,7 @@ final class AzureSettings {
         settings.put("azure.identity-endpoint", oauth("msi.endpoint"));
         break;
       default:
-        boolean isMissing = provider.problem != null;
-        settings.put(
-            "azure.client-id", isMissing ? provider : unsupported(provider, provider.value));
+        settings.put("azure.client-id", unsupported(provider, provider.value));
     }
   }
 

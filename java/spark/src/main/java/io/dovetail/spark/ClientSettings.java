@@ -4,13 +4,12 @@ import io.dovetail.Client;
 import io.dovetail.spark.HadoopSettings.Found;
 import java.io.File;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,7 +42,7 @@ final class ClientSettings {
       SparkConf conf,
       File[] localDirs,
       Option<byte[]> encryptionKey,
-      Supplier<Configuration> hadoop) {
+      HadoopSettings.Source hadoop) {
     ClientSettings result = new ClientSettings();
     boolean useHadoop = true;
     for (Tuple2<String, String> setting : conf.getAllWithPrefix(PREFIX)) {
@@ -66,7 +65,10 @@ final class ClientSettings {
         "spill.dir", Arrays.stream(localDirs).map(File::getPath).collect(Collectors.joining(",")));
     result.followCompression(conf);
     if (useHadoop) {
-      result.follow(HadoopSettings.derive(given, hadoop, System.getenv()), new TreeMap<>(given));
+      Map<String, Found> derived = HadoopSettings.derive(given, hadoop, System.getenv());
+      for (Found used : result.follow(derived, new TreeMap<>(given))) {
+        used.secrets.forEach(hadoop::needs);
+      }
     }
     return result.settings;
   }
@@ -78,8 +80,8 @@ final class ClientSettings {
     return plain(value).matches("true|yes|on|1");
   }
 
-  /** Logs the values that count, by name only, and refuses any that counts but cannot be used. */
-  private void follow(Map<String, Found> hadoop, Map<String, String> given) {
+  /** Returns the values that count, logs their names, and refuses any that cannot be used. */
+  private Collection<Found> follow(Map<String, Found> hadoop, Map<String, String> given) {
     // The user's own Hadoop properties add to the job's, and win only one by one.
     if (hadoop.containsKey(HDFS_PROPERTIES) && given.containsKey(HDFS_PROPERTIES)) {
       settings.keySet().removeIf(name -> plain(name).equals(plain(HDFS_PROPERTIES)));
@@ -107,6 +109,7 @@ final class ClientSettings {
               .map(setting -> setting.getKey() + " (" + setting.getValue().origin + ")")
               .collect(Collectors.joining(", ")));
     }
+    return used.values();
   }
 
   private static void requireRoot(SparkConf conf, String name, String root) {

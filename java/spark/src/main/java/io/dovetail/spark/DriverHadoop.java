@@ -1,43 +1,124 @@
 package io.dovetail.spark;
 
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.deploy.SparkHadoopUtil;
+import org.apache.spark.rpc.RpcEndpointRef;
 import scala.Tuple2;
 import scala.reflect.ClassTag$;
 
 /**
- * The driver's Hadoop properties for stores. Executors ask for them, since Spark's own tasks also
- * get them from the driver, and an executor may have no core-site.xml. They stay out of Spark's
- * settings, which the UI shows.
+ * The driver's Hadoop properties for the roots' stores. Executors ask for them, since Spark's own
+ * tasks also get them from the driver, and an executor may have no core-site.xml. They stay out of
+ * Spark's settings, which the UI shows.
+ *
+ * <p>The driver offers only what its own client needed. An executor first gets a digest of each,
+ * and then asks for the values that it lacks.
  */
-final class DriverHadoop {
+final class DriverHadoop implements HadoopSettings.Source {
   private static final String NAME = "dovetail-hadoop";
-  private static final Pattern WANTED =
+  private static final String INHERITED = "spark.hadoop.";
+
+  /** These say how to reach HDFS and the credential stores, and hold no secret. */
+  private static final Pattern ALWAYS_NEEDED =
       Pattern.compile(
-          "(fs[.](s3a|azure|gs)|google[.]cloud[.]auth|hadoop[.]security[.]credential)[.].*"
-              + "|hadoop[.]security[.]credstore[.].*|alluxio[.]security[.]login[.]username"
+          "hadoop[.]security[.]credential[.](provider[.]path|clear-text-fallback)"
+              + "|hadoop[.]security[.]credstore[.]java-keystore-provider[.]password-file"
               + "|dfs[.]client[.]failover[.].*|"
               + ClusterSettings.HDFS_PROPERTIES);
 
-  private DriverHadoop() {}
+  private static final Pattern WANTED =
+      Pattern.compile(
+          "(fs[.](s3a|azure|gs)|google[.]cloud[.]auth)[.].*"
+              + "|alluxio[.]security[.]login[.]username|"
+              + ALWAYS_NEEDED.pattern());
+
+  private final SparkConf conf;
+  private final Map<String, String> offered = new ConcurrentHashMap<>();
+
+  /** Empty on an executor. */
+  private Map<String, String> captured = Collections.emptyMap();
+
+  DriverHadoop(SparkConf conf) {
+    this.conf = conf;
+  }
 
   /** Call it once in the driver, before any executor does. */
-  static Configuration get(SparkConf conf) {
-    if (SparkEnv.get().executorId().equals("driver")) {
-      Map<String, String> properties = capture(conf, System.getenv());
-      DriverEndpoint.start(NAME, question -> properties);
-      return configuration(properties);
+  @Override
+  public Configuration get() {
+    if (!SparkEnv.get().executorId().equals("driver")) {
+      return configuration(fetch());
     }
-    return configuration(
-        DriverEndpoint.find(NAME)
-            .<Map<String, String>>askSync(new Object[0], ClassTag$.MODULE$.apply(Map.class)));
+    captured = capture(conf, System.getenv());
+    captured.keySet().stream()
+        .filter(name -> ALWAYS_NEEDED.matcher(name).matches())
+        .forEach(this::needs);
+    DriverEndpoint.start(NAME, this::answer);
+    return configuration(captured);
+  }
+
+  @Override
+  public void needs(String property) {
+    if (captured.containsKey(property)) {
+      offered.put(property, captured.get(property));
+    }
+  }
+
+  /** With no names, the digests. Otherwise the values, but for those that executors inherit. */
+  private Map<String, String> answer(Object[] names) {
+    List<Object> asked = Arrays.asList(names);
+    Map<String, String> answer = new HashMap<>();
+    offered.forEach(
+        (name, value) -> {
+          if (asked.isEmpty()) {
+            answer.put(name, digest(name, value));
+          } else if (asked.contains(name) && !value.equals(inherited(name))) {
+            answer.put(name, value);
+          }
+        });
+    return answer;
+  }
+
+  /** What an executor needs, from its own settings, files and variables where they agree. */
+  Map<String, String> fetch() {
+    RpcEndpointRef driver = DriverEndpoint.find(NAME);
+    Configuration own = SparkHadoopUtil.get().newConfiguration(conf);
+    Map<String, String> digests = ask(driver, new Object[0]);
+    Map<String, String> properties = new HashMap<>();
+    digests.forEach(
+        (name, digest) ->
+            Stream.of(inherited(name), own.get(name))
+                .filter(value -> value != null && digest(name, value).equals(digest))
+                .forEach(value -> properties.put(name, value)));
+    Object[] lacking =
+        digests.keySet().stream().filter(name -> !properties.containsKey(name)).toArray();
+    if (lacking.length > 0) {
+      properties.putAll(ask(driver, lacking));
+    }
+    return properties;
+  }
+
+  private String inherited(String name) {
+    return conf.get(INHERITED + name, null);
+  }
+
+  private static Map<String, String> ask(RpcEndpointRef driver, Object[] names) {
+    return driver.<Map<String, String>>askSync(names, ClassTag$.MODULE$.apply(Map.class));
+  }
+
+  private static String digest(String name, String value) {
+    return DigestUtils.sha256Hex(name + "=" + value);
   }
 
   static Map<String, String> capture(SparkConf conf, Map<String, String> environment) {

@@ -5,9 +5,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.hadoop.conf.Configuration;
@@ -24,6 +24,9 @@ final class HadoopSettings {
     /** If set, the value is only a stand-in, and the job must not start if it would be used. */
     final String problem;
 
+    /** The secret properties that the value was made from. */
+    final Set<String> secrets = new TreeSet<>();
+
     Found(String value, String origin) {
       this(value, origin, null);
     }
@@ -39,10 +42,24 @@ final class HadoopSettings {
     }
 
     Found as(String other) {
-      return problem == null ? new Found(other, origin) : this;
+      return problem == null ? new Found(other, origin).needing(this) : this;
+    }
+
+    Found needing(Found other) {
+      secrets.addAll(other.secrets);
+      return this;
     }
   }
 
+  /** Where the job's Hadoop configuration comes from. */
+  interface Source {
+    Configuration get();
+
+    /** Hears of each property that is no secret and was read, and each secret that is used. */
+    default void needs(String property) {}
+  }
+
+  private final Source source;
   final Configuration hadoop;
   final Map<String, String> environment;
 
@@ -51,7 +68,12 @@ final class HadoopSettings {
 
   final Map<String, Found> found = new TreeMap<>();
 
-  HadoopSettings(Configuration hadoop, Map<String, String> environment, Map<String, String> given) {
+  HadoopSettings(
+      Source source,
+      Configuration hadoop,
+      Map<String, String> environment,
+      Map<String, String> given) {
+    this.source = source;
     this.hadoop = hadoop;
     this.environment = environment;
     this.given = given;
@@ -59,7 +81,7 @@ final class HadoopSettings {
 
   /** Asks for the configuration only if some root has a use for it. */
   static Map<String, Found> derive(
-      Map<String, String> given, Supplier<Configuration> source, Map<String, String> environment) {
+      Map<String, String> given, Source source, Map<String, String> environment) {
     Map<String, List<Map<String, Found>>> byStore = new TreeMap<>();
     Configuration hadoop = null;
     String[] roots =
@@ -76,7 +98,8 @@ final class HadoopSettings {
         continue;
       }
       hadoop = hadoop == null ? source.get() : hadoop;
-      HadoopSettings one = new HadoopSettings(new Configuration(hadoop), environment, given);
+      HadoopSettings one =
+          new HadoopSettings(source, new Configuration(hadoop), environment, given);
       String store = one.addRoot(scheme, url.group(2));
       // The trace root comes last, and has no say in a store that the shuffle uses.
       if (place < roots.length - 1 || !byStore.containsKey(store)) {
@@ -121,6 +144,8 @@ final class HadoopSettings {
         if (one.problem == null && (other == null || !other.value.equals(one.value))) {
           String problem = "does not hold for every root, and Dovetail has one value for all";
           result.put(name, Found.problem(one.origin, problem));
+        } else if (other != null) {
+          one.needing(other);
         }
       }
     }
@@ -147,6 +172,7 @@ final class HadoopSettings {
     for (String name : names) {
       String value = hadoop.getTrimmed(name, "");
       if (!value.isEmpty()) {
+        source.needs(name);
         return new Found(value, name);
       }
     }
@@ -155,6 +181,7 @@ final class HadoopSettings {
 
   /** Whether the property is set, but to nothing. */
   boolean isBlank(String name) {
+    source.needs(name);
     return "".equals(hadoop.getTrimmed(name));
   }
 
@@ -164,7 +191,12 @@ final class HadoopSettings {
       try {
         char[] value = hadoop.getPassword(name);
         if (value != null && !new String(value).trim().isEmpty()) {
-          return new Found(new String(value).trim(), name);
+          Found secret = new Found(new String(value).trim(), name);
+          // Executors open a credential store themselves.
+          if (secret.value.equals(hadoop.getTrimmed(name))) {
+            secret.secrets.add(name);
+          }
+          return secret;
         }
       } catch (IOException e) {
         Throwable cause = e.getCause() == null ? e : e.getCause();

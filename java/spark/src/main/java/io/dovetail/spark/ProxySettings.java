@@ -24,7 +24,7 @@ final class ProxySettings {
       return user.problem != null ? user : password;
     }
     String login = escaped(user.value) + ":" + escaped(password.value) + "@";
-    return address.as(address.value.replace("://", "://" + login));
+    return address.as(address.value.replace("://", "://" + login)).needing(user).needing(password);
   }
 
   /** What {@code https.proxyHost} and its kin choose for this endpoint, or null. */

@@ -71,8 +71,8 @@ final class S3aSettings {
     Found address = host.as(ProxySettings.address(host.value, text(port, null)));
     return ProxySettings.url(
         withScheme(address, is("proxy.ssl.enabled", "true")),
-        settings.secret(ofBucket + "proxy.username", ALL + "proxy.username"),
-        settings.secret(ofBucket + "proxy.password", ALL + "proxy.password"));
+        secret("proxy.username"),
+        secret("proxy.password"));
   }
 
   /** Otherwise Amazon's SDK puts the bucket in the path, whatever it is told. */
@@ -220,7 +220,7 @@ final class S3aSettings {
     }
     settings.put("s3.role-arn", role);
     settings.put("s3.role-session-name", plain("assumed.role.session.name"));
-    settings.put("s3.role-external-id", plain("assumed.role.external.id"));
+    settings.put("s3.role-external-id", secret("assumed.role.external.id"));
     Found sts = plain("assumed.role.sts.endpoint");
     settings.put("s3.sts-endpoint", sts == null ? null : withScheme(sts, true));
     addCredentials(plain("assumed.role.credentials.provider"), false);
@@ -245,6 +245,10 @@ final class S3aSettings {
 
   private Found plain(String name) {
     return settings.plain(ofBucket + name, ALL + name);
+  }
+
+  private Found secret(String name) {
+    return settings.secret(ofBucket + name, ALL + name);
   }
 
   private Found secret(String name, String older) {

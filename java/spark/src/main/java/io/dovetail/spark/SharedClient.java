@@ -53,7 +53,7 @@ final class SharedClient {
                     conf,
                     env.blockManager().diskBlockManager().localDirs(),
                     env.securityManager().getIOEncryptionKey(),
-                    () -> DriverHadoop.get(conf)));
+                    new DriverHadoop(conf)));
       } catch (DovetailException.InvalidArgument e) {
         throw new IllegalArgumentException(
             "Dovetail refuses the settings under " + ClientSettings.PREFIX + "*: " + e.getMessage(),

@@ -17,6 +17,8 @@ class ClusterSettingsIT {
               .map(
                   setting ->
                       setting.replaceFirst("^[.]s3[.](.*)-key", "spark.hadoop.fs.s3a.$1.key"))
+              // Executors inherit the access key, but must ask for this.
+              .map(setting -> setting.replace("spark.hadoop.fs.s3a.secret", "fs.s3a.secret"))
               .toArray(String[]::new);
       try (TestSpark spark = TestSpark.cluster(1, 1, settings)) {
         long puts = server.count("put");

@@ -11,7 +11,9 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.apache.hadoop.conf.Configuration;
@@ -94,6 +96,7 @@ class HadoopSettingsIT {
           """)
   void s3(String given, String expected) {
     assertEquals(pairs(expected), taken("s3", ".root=s3a://one/shuffle " + given));
+    assertExecutorsAgree(".root=s3a://one/shuffle " + given);
   }
 
   @ParameterizedTest
@@ -122,6 +125,7 @@ class HadoopSettingsIT {
           """)
   void azure(String given, String expected) {
     assertEquals(pairs(expected), taken("azure", ".root=abfss://box@HOST/shuffle " + given));
+    assertExecutorsAgree(".root=abfss://box@HOST/shuffle " + given);
   }
 
   @ParameterizedTest
@@ -141,6 +145,7 @@ class HadoopSettingsIT {
           """)
   void google(String given, String expected) {
     assertEquals(pairs(expected), taken("gcs", ".root=gs://bucket/shuffle " + given));
+    assertExecutorsAgree(".root=gs://bucket/shuffle " + given);
   }
 
   @ParameterizedTest
@@ -301,8 +306,34 @@ class HadoopSettingsIT {
   }
 
   private static Map<String, String> resolved(SparkConf conf, Map<String, String> environment) {
-    Configuration hadoop = DriverHadoop.configuration(DriverHadoop.capture(conf, environment));
-    return Client.resolve(ClientSettings.from(conf, new File[0], Option.empty(), () -> hadoop));
+    return resolved(conf, DriverHadoop.capture(conf, environment), new HashSet<>());
+  }
+
+  private static Map<String, String> resolved(
+      SparkConf conf, Map<String, String> properties, Set<String> needed) {
+    HadoopSettings.Source source =
+        new HadoopSettings.Source() {
+          @Override
+          public Configuration get() {
+            return DriverHadoop.configuration(properties);
+          }
+
+          @Override
+          public void needs(String property) {
+            needed.add(property);
+          }
+        };
+    return Client.resolve(ClientSettings.from(conf, new File[0], Option.empty(), source));
+  }
+
+  /** An executor gets only the properties that the driver needed. */
+  private static void assertExecutorsAgree(String given) {
+    SparkConf conf = conf(given);
+    Map<String, String> properties = DriverHadoop.capture(conf, Map.of());
+    Set<String> needed = new HashSet<>();
+    Map<String, String> onDriver = resolved(conf, properties, needed);
+    properties.keySet().retainAll(needed);
+    assertEquals(onDriver, resolved(conf, properties, new HashSet<>()));
   }
 
   /** Of two pairs with one name, the later counts. */
