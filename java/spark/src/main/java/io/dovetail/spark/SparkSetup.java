@@ -1,5 +1,8 @@
 package io.dovetail.spark;
 
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
@@ -22,6 +25,7 @@ final class SparkSetup {
 
   private static final String PUSH = "spark.shuffle.push.enabled";
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
+  private static final String LOG_CONF = "spark.logConf";
   private static final String REDACTION = "spark.redaction.regex";
 
   /** Spark's default pattern misses "access-key", "encryption.key" and "connection-string". */
@@ -103,12 +107,35 @@ final class SparkSetup {
                 .defaultValueString());
     Pattern redacted = Pattern.compile(current);
     Pattern secret = Pattern.compile(SECRET_NAMES);
+    SortedMap<String, String> exposed = new TreeMap<>();
     for (Tuple2<String, String> setting : conf.getAll()) {
       if (secret.matcher(setting._1()).find() && !redacted.matcher(setting._1()).find()) {
-        set(conf, REDACTION, SECRET_NAMES + "|" + current, "it must hide " + setting._1());
-        return;
+        exposed.put(setting._1(), setting._2());
       }
     }
+    if (!exposed.isEmpty()) {
+      set(conf, REDACTION, SECRET_NAMES + "|" + current, "it must hide " + exposed.firstKey());
+    }
+    exposed.entrySet().removeIf(setting -> holdsNoSecret(setting.getKey(), setting.getValue()));
+    // Spark also hides a value that matches the pattern.
+    exposed.values().removeIf(value -> redacted.matcher(value).find());
+    if (conf.getBoolean(LOG_CONF, false) && !exposed.isEmpty()) {
+      throw printed(exposed.keySet(), current);
+    }
+  }
+
+  private static boolean holdsNoSecret(String name, String value) {
+    return value.trim().isEmpty() || (name.matches("(?i).*proxy") && !value.contains("@"));
+  }
+
+  /** Spark prints its settings before it loads any plugin, so all that is left is to refuse. */
+  private static IllegalArgumentException printed(Set<String> names, String pattern) {
+    return new IllegalArgumentException(
+        String.format(
+            "%s=true cannot work with Dovetail while %s misses these secrets: %s. Move them to a"
+                + " settings file, or set %2$s to \"%s|shuffle[.]dovetail\". If this driver logs at INFO, Spark has"
+                + " just printed them: replace them.",
+            LOG_CONF, REDACTION, String.join(", ", names), pattern));
   }
 
   private static void set(SparkConf conf, String name, String value, String reason) {

@@ -158,6 +158,7 @@ class SettingsIT {
             ".s3.secret-key=hidden-2",
             ".s3.session-token=hidden-3",
             ".azure.connection-string=AccountName=name;SharedAccessSignature=sig=hidden-4",
+            ".s3.proxy=http://ann:hidden-5@127.0.0.1:1",
             ".encryption.key=" + key)) {
       Numbers.assertComplete(1, Numbers.shuffled(spark, 1, 1).collect());
       String shown = spark.sql().sql("SET").collectAsList().toString();
@@ -171,6 +172,18 @@ class SettingsIT {
         assertFalse(text.contains("hidden-") || text.contains(key));
       }
     }
+  }
+
+  @Test
+  void logConfIsRefusedUntilItHidesEverySecret() {
+    String key = ".encryption.key=" + "5ec2e7".repeat(8);
+    Exception refusal =
+        assertThrows(Exception.class, () -> TestSpark.local("spark.logConf=true", key).close());
+    String message = TestSpark.messages(refusal);
+    assertTrue(message.contains("spark.logConf") && message.contains("encryption.key"), message);
+    assertFalse(message.contains("5ec2e7"), message);
+    TestSpark.local("spark.logConf=true", key, "spark.redaction.regex=(?i)secret|key").close();
+    TestSpark.local("spark.logConf=true", ".hdfs.properties=", ".s3.proxy=127.0.0.1:1").close();
   }
 
   @Test
