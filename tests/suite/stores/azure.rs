@@ -169,6 +169,18 @@ async fn each_step_of_an_upload_outlasts_throttling_and_a_lost_reply() {
 }
 
 #[tokio::test]
+async fn an_operation_that_timed_out_counts_as_throttling() {
+    let (_tokens, server, settings) = mocks();
+    let mut codes = ["OperationTimedOut", "InternalError"].into_iter();
+    server.web.intercept(move |call, answer| {
+        Some(codes.next().map_or_else(|| answer(call), |code| refusal(500, code)))
+    });
+    let job = as_principal(settings);
+    job.write(0, 100).await.unwrap();
+    assert_eq!((job.counter("requests.throttled"), job.counter("requests.retried")), (1, 2));
+}
+
+#[tokio::test]
 async fn blocks_that_vanished_are_no_success_and_a_bare_404_is_no_loss() {
     let (_tokens, server, settings) = mocks();
     let job = as_principal(settings);

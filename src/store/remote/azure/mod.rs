@@ -155,7 +155,8 @@ impl Dialect for Errors {
             // Azurite's words for the same.
             (_, "InvalidOperation") if refusal.body.contains("contentMD5") => Cause::Broken,
             (416, _) => Cause::NoRange,
-            (429, _) | (_, "ServerBusy") => Cause::Throttled,
+            // An account that is over its limits gives the second too, with status 500.
+            (429, _) | (_, "ServerBusy" | "OperationTimedOut") => Cause::Throttled,
             (401, _) => Cause::Expired,
             (403, _) if refusal.body.contains("token is expired") => Cause::Expired,
             (403, _) | (_, "InvalidAuthenticationInfo") => Cause::Final(ErrorKind::AccessDenied),
