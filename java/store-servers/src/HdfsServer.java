@@ -107,6 +107,7 @@ final class HdfsServer {
     control.obey("safe-mode", action -> files.setSafeMode(SafeModeAction.valueOf(action.get(0))));
     control.obey("fail-over", none -> failOver());
     control.obey("stop-datanodes", count -> stopDataNodes(Integer.parseInt(count.get(0))));
+    control.obey("forget-datanodes", none -> forgetDataNodes());
     control.obey("start-datanodes", none -> startDataNodes());
     control.announce(
         folder,
@@ -166,6 +167,14 @@ final class HdfsServer {
   private void stopDataNodes(int count) {
     for (int i = 0; i < count; i++) {
       stopped.add(cluster.stopDataNode(0));
+    }
+  }
+
+  /** As the active NameNode does after ten minutes without their heartbeats. */
+  private void forgetDataNodes() throws IOException {
+    var manager = cluster.getNamesystem(active).getBlockManager().getDatanodeManager();
+    for (var node : files.getDataNodeStats()) {
+      manager.removeDatanode(node);
     }
   }
 

@@ -16,6 +16,12 @@ pub(super) fn sort(error: HdfsError) -> Failure {
             let name = class.rsplit(['.', '$']).next().unwrap_or(class);
             (exception(name, message), format!("the NameNode answered {name}: {message}"))
         }
+        // The NameNode listed no replica. While it still waits for DataNodes to report, it is in
+        // safe mode, and refuses to list such a block at all.
+        HdfsError::DataTransferError(text) if text == "All DataNodes failed: []" => (
+            Cause::Final(ErrorKind::OutputLost),
+            "the NameNode knows of no copy of one of the file's blocks".to_owned(),
+        ),
         // The rest is a dump of every replica's record.
         HdfsError::DataTransferError(text) if text.starts_with("All DataNodes failed") => {
             (Cause::Broken, "no DataNode could serve one of the file's blocks".to_owned())

@@ -104,6 +104,21 @@ async fn with_no_data_nodes_an_output_is_unavailable_and_not_lost() {
 
 #[tokio::test]
 #[ignore = "needs HDFS: make test-hdfs"]
+async fn an_output_is_lost_once_the_name_node_knows_of_no_copy() {
+    let folder = ServerFolder::in_hdfs("no-copy");
+    let job = Job::new(folder.settings(), &[("retry.timeout", "20s")]);
+    job.write(0, 1000).await.unwrap();
+    job.assert_intact(0..1, 1000).await;
+    folder.command("stop-datanodes", &["3"]);
+    folder.command("forget-datanodes", &[]);
+    let (read, verified) = (job.read(0..1).await, job.tracker.verify(0).await);
+    folder.command("start-datanodes", &[]);
+    assert_fails(read, ErrorKind::OutputLost, &["map 0", "no copy"]);
+    assert_eq!(verified.unwrap(), [0]);
+}
+
+#[tokio::test]
+#[ignore = "needs HDFS: make test-hdfs"]
 async fn safe_mode_is_waited_out() {
     let folder = ServerFolder::in_hdfs("safe-mode");
     let job = Job::new(folder.settings(), &[PATIENT]);
