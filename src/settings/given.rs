@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::file::ENGINE_PREFIXES;
+use super::names::ENGINE_PREFIXES;
 use super::{NAMES, names};
 use crate::error::{Error, Result};
 

@@ -22,6 +22,7 @@ mod tests;
 mod tls;
 mod trace;
 mod values;
+mod variables;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -36,12 +37,11 @@ pub(crate) use azure::{
     Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
     Container as AzureContainer, is_azure_host,
 };
-pub(crate) use file::{ENGINE_PREFIXES, ENGINE_SWITCHES};
 pub(crate) use gcs::GcsSettings;
 use given::Given;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
-pub(crate) use names::is_plugins_own;
+pub(crate) use names::{ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own};
 pub(crate) use proxy::Proxy;
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};

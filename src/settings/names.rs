@@ -4,6 +4,13 @@ use super::NAMES;
 use super::given::tidy;
 use crate::error::Error;
 
+/// What Spark and Trino put in front of our names.
+pub(crate) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
+
+/// These turn Dovetail on, and get pasted along with its settings. If the file is read, it is on.
+pub(crate) const ENGINE_SWITCHES: [&str; 3] =
+    ["spark.shuffle.manager", "spark.shuffle.sort.io.plugin.class", "exchange-manager.name"];
+
 /// The usual spelling of a name, whatever its case and separators.
 pub(super) fn find(name: &str) -> Option<&'static str> {
     let name = tidy(name);

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::file::{self, Environment};
 use super::given::{Entry, Given, Source, tidy};
-use super::{names, root};
+use super::variables::Environment;
+use super::{file, names, root};
 use crate::error::{Error, Result};
 
 /// What says who the client is. Each store takes all of these from one source.

@@ -1,53 +1,20 @@
-//! The settings file, as any editor saves it and with lines pasted from an engine's configuration.
-//! Any line may hold a secret, so the errors here quote none.
+//! The lines of a settings file, as people type them or paste them from an engine's configuration.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
-use crate::error::{Error, Result};
-use crate::limits::MAX_SETTINGS_FILE_BYTES;
+use super::escapes::unescape;
+use crate::settings::names::{ENGINE_PREFIXES, ENGINE_SWITCHES};
+use crate::settings::variables::{Environment, substitute};
 use crate::text;
-
-/// What Spark and Trino put in front of our names.
-pub(crate) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
-
-/// These turn Dovetail on, and get pasted along with its settings. If the file is read, it is on.
-pub(crate) const ENGINE_SWITCHES: [&str; 3] =
-    ["spark.shuffle.manager", "spark.shuffle.sort.io.plugin.class", "exchange-manager.name"];
-
-/// Looks up an environment variable.
-pub(crate) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// One setting of the file. Not `Debug`, since it may be a secret.
 #[derive(PartialEq)]
-pub(super) struct Line {
+pub(in crate::settings) struct Line {
     pub number: usize,
     pub name: String,
     pub value: String,
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let most = MAX_SETTINGS_FILE_BYTES as u64 + 1;
-    File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(|error| {
-        Error::invalid(format!(
-            "the setting `settings-file` names {}, which cannot be read on this machine: {error}",
-            path.display()
-        ))
-    })?;
-    if bytes.len() > MAX_SETTINGS_FILE_BYTES {
-        return Err(Error::invalid(format!(
-            "the setting `settings-file` names {}, which is over the limit of \
-             {MAX_SETTINGS_FILE_BYTES} bytes",
-            path.display()
-        )));
-    }
-    Ok(bytes)
-}
-
 /// The settings in a file's bytes, or the number of a bad line and what is wrong with it.
-pub(super) fn parse(
+pub(in crate::settings) fn parse(
     bytes: &[u8],
     environment: Environment<'_>,
 ) -> Result<Vec<Line>, (usize, String)> {
@@ -98,6 +65,7 @@ fn setting<'a>(line: &'a str, environment: Environment<'_>) -> Result<(&'a str, 
         return Err(not_text.into());
     }
     match ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) {
+        // Both engines read Java properties files, so the line means what it meant there.
         Some(name) => Ok((name, substitute(&unescape(value)?, environment)?)),
         None => Ok((name, substitute(value, environment)?)),
     }
@@ -118,46 +86,4 @@ fn without_comment(value: &str) -> Result<&str, String> {
                         the #, or the value in quotes"
             .into()),
     }
-}
-
-/// Both engines read Java properties files, so a line from one means what it meant there.
-fn unescape(value: &str) -> Result<String, String> {
-    let malformed = || "it has a \\u escape that is not a character".to_owned();
-    let mut units = Vec::new();
-    let mut characters = value.chars();
-    while let Some(mut character) = characters.next() {
-        if character == '\\' {
-            character = match characters.next() {
-                Some('u') => {
-                    let digits: String = characters.by_ref().take(4).collect();
-                    let mut unit = [0; 2];
-                    hex::decode_to_slice(digits, &mut unit).map_err(|_| malformed())?;
-                    units.push(u16::from_be_bytes(unit));
-                    continue;
-                }
-                Some('n') => '\n',
-                Some('r') => '\r',
-                Some('t') => '\t',
-                Some('f') => '\x0c',
-                Some(other) => other,
-                None => break,
-            };
-        }
-        units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
-    }
-    String::from_utf16(&units).map_err(|_| malformed())
-}
-
-/// Fills in each `${ENV:NAME}`, as Trino spells it, or `${env:NAME}`, as Spark does.
-fn substitute(mut rest: &str, environment: Environment<'_>) -> Result<String, String> {
-    let mut value = String::new();
-    while let Some((before, after)) = rest.split_once("${") {
-        let (variable, after) = (after.strip_prefix("ENV:").or(after.strip_prefix("env:")))
-            .and_then(|after| after.split_once('}'))
-            .ok_or("it has a ${ that was not filled in; only ${ENV:NAME} is understood")?;
-        value += before;
-        value += &environment(variable).ok_or("its ${ENV:...} names a variable that is not set")?;
-        rest = after;
-    }
-    Ok(value + rest)
 }
