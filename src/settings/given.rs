@@ -81,6 +81,14 @@ pub(super) struct Given {
 impl Given {
     /// A blank value counts as not given.
     pub(super) fn add(&mut self, name: &'static str, value: &str, source: Source) -> Result<()> {
+        // A file's own comments are gone by now, but an engine's configuration has none after a value.
+        let has_comment = value.split_whitespace().skip(1).any(|word| word.starts_with('#'));
+        if source == Source::Direct && has_comment && !is_quoted(value) {
+            return Err(Error::invalid(format!(
+                "the setting `{name}` seems to end in a comment: put that on a line of its own, \
+                 or the whole value in quotes"
+            )));
+        }
         let value = tidy(value);
         let needs_value = NEVER_BLANK.contains(&name) || name == "settings-file";
         if value.is_empty() && needs_value && source != Source::Default {
@@ -171,6 +179,10 @@ fn run_on(value: &str) -> Option<&'static str> {
 /// A space, or one of the invisible marks that editors and web pages leave.
 fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
+}
+
+pub(super) fn is_quoted(text: &str) -> bool {
+    tidy(text) != text.trim_matches(is_blank)
 }
 
 /// Drops what editors and shells leave around a value: blanks and quotes.

@@ -14,6 +14,7 @@ mod proxy;
 mod root;
 mod s3;
 mod s3_objects;
+mod slips;
 mod sources;
 #[cfg(test)]
 mod sources_tests;

@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use super::alluxio;
 use super::azure::{Container, is_azure_host};
 use super::given::tidy;
 use super::hdfs::ClusterPath;
 use super::values::quoted;
+use super::{alluxio, slips};
 
 const AZURE_SCHEMES: [&str; 6] = ["abfs", "abfss", "wasb", "wasbs", "az", "azure"];
 
@@ -146,6 +146,9 @@ fn list<T: PartialEq>(
                 "{shown} could be a folder or the rest of a name with a comma: begin a folder with \
                  / or ./, or write the comma as %2C in a file: URL"
             ));
+        }
+        if let Some(slip) = slips::find(item) {
+            return Err(format!("{shown} {slip}"));
         }
         let value = parse(item, &shown)?;
         if !parsed.contains(&value) {

@@ -87,6 +87,23 @@ fn a_line_is_taken_in_each_spelling() {
 }
 
 #[test]
+fn a_file_that_java_stored_is_read_as_java_would() {
+    let stored = r"#Wed Dec 30 06:00:00 UTC 2026
+root=file\:/data/\u00E9t\u00E9 \#2
+s3.secret-key=a\\b\!c\=\=
+hdfs.properties=a\=b\nc\=d";
+    let expected = [
+        ("root", "file:/data/été #2"),
+        ("s3.secret-key", r"a\b!c=="),
+        ("hdfs.properties", "a=b\nc=d"),
+    ];
+    assert_resolves(stored, &[], &expected);
+    assert_resolves(r"hdfs.user = CORP\ursula", &[], &[("hdfs.user", r"CORP\ursula")]);
+    assert_resolves(r"s3.secret-key = 'a\=b'", &[], &[("s3.secret-key", r"a\=b")]);
+    assert_refused(r"s3.secret-key = hunter2\=\x", &[], &["line 1", "escape"]);
+}
+
+#[test]
 fn an_error_gives_the_line_and_no_secret() {
     let lines = [
         ("memroy = 1g", "`memroy`; the nearest name is `memory`"),

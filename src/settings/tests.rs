@@ -180,6 +180,46 @@ fn an_unclear_root_is_refused() {
 }
 
 #[test]
+fn what_is_more_than_one_place_is_never_taken_for_one() {
+    let cases = [
+        ("s3://b/x;s3://b/y", "comma"),
+        ("s3://b/x s3://b/y", "comma"),
+        ("s3://b/x|gs://b/y", "comma"),
+        ("s3://b/x; /data", "comma"),
+        ("s3://b/x;", "comma"),
+        ("hdfs://ns/x /y", "comma"),
+        ("/a;/b", "comma"),
+        ("/a ./b", "comma"),
+        ("/a ~/b", "comma"),
+        ("/a:/b", "comma"),
+        ("'/a' '/b'", "comma"),
+        ("file:///a file:///b", "comma"),
+        ("s3://b/x # prod", "comment"),
+        ("s3://b/x #prod", "comment"),
+        ("'s3://b/x' # prod", "comment"),
+        ("s3://b/x ; prod", "comment"),
+        ("s3://b/x // prod", "comment"),
+        ("file\\:/data/x", "escape"),
+        ("s3\\://b/x", "escape"),
+        ("[s3://b/x]", "neither"),
+        ("\"s3://b/x", "neither"),
+        ("\"/data/x", "neither"),
+        ("s3//b/x", "neither"),
+    ];
+    for (text, phrase) in cases {
+        for name in ["root", "draining-root", "trace.root", "spill.dir"] {
+            assert_refused(&[(name, text)], &[&format!("`{name}`"), phrase]);
+        }
+    }
+    assert_refused(&[("hdfs.user", "ann # the owner")], &["`hdfs.user`", "comment"]);
+    for text in ["s3://b/my x/a;b/c#d", "s3://b/12:30/x=1", "file:///my data/a|b"] {
+        assert_eq!(roots_of(text), [text]);
+    }
+    assert_eq!(roots_of("'/a #2'"), ["file:///a #2"]);
+    assert_eq!(roots_of("file:///a%20/b%3A/c"), ["file:///a /b:/c"]);
+}
+
+#[test]
 fn a_draining_root_takes_no_new_outputs() {
     let settings = parse(&[("root", "/a,/b"), ("draining-root", "/b/")]).unwrap();
     assert_eq!(settings.roots, [RootUrl::Folder("/a".into())]);

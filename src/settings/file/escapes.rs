@@ -1,5 +1,7 @@
 //! The backslash escapes of Java's properties files.
 
+use crate::settings::given::is_quoted;
+
 pub(super) fn unescape(value: &str) -> Result<String, String> {
     let malformed = || "it has a \\u escape that is not a character".to_owned();
     let mut units = Vec::new();
@@ -25,4 +27,30 @@ pub(super) fn unescape(value: &str) -> Result<String, String> {
         units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
     }
     String::from_utf16(&units).map_err(|_| malformed())
+}
+
+/// A value that either a person or Java's `Properties.store` wrote. A person's backslash, as in
+/// `DOMAIN\user`, is seldom followed by what `store` escapes, and one in quotes never counts.
+pub(super) fn unescape_if_stored(value: &str) -> Result<String, String> {
+    let (mut is_stored, mut is_typed, mut rest) = (false, false, value);
+    while let Some((_, after)) = rest.split_once('\\') {
+        let is_unit = after.get(1..5).is_some_and(|digits| hex::decode(digits).is_ok());
+        let mut characters = after.chars();
+        match characters.next() {
+            Some(':' | '=' | '#' | '!' | '\\' | ' ') => is_stored = true,
+            Some('u') if is_unit => is_stored = true,
+            Some('t' | 'n' | 'r' | 'f') => {}
+            _ => is_typed = true,
+        }
+        rest = characters.as_str();
+    }
+    if !is_stored || is_quoted(value) {
+        Ok(value.to_owned())
+    } else if is_typed {
+        Err("only some of its backslashes are Java's escapes: double the others, or put the value \
+             in quotes to keep them all"
+            .into())
+    } else {
+        unescape(value)
+    }
 }

@@ -1,6 +1,6 @@
 //! The lines of a settings file, as people type them or paste them from an engine's configuration.
 
-use super::escapes::unescape;
+use super::escapes::{unescape, unescape_if_stored};
 use crate::settings::names::{ENGINE_PREFIXES, ENGINE_SWITCHES};
 use crate::settings::variables::{Environment, substitute};
 use crate::text;
@@ -67,7 +67,7 @@ fn setting<'a>(line: &'a str, environment: Environment<'_>) -> Result<(&'a str, 
     match ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) {
         // Both engines read Java properties files, so the line means what it meant there.
         Some(name) => Ok((name, substitute(&unescape(value)?, environment)?)),
-        None => Ok((name, substitute(value, environment)?)),
+        None => Ok((name, substitute(&unescape_if_stored(value)?, environment)?)),
     }
 }
 
