@@ -33,11 +33,11 @@ pub(super) fn unknown(name: &str) -> Error {
     let name = tidy(name);
     let is_plain = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');
     let mut shown: String = name.chars().take_while(is_plain).take(80).collect();
-    let nearest = nearest(&shown);
+    let suggestion = suggestion(&shown);
     if shown.len() < name.len() {
         shown.push_str("...");
     }
-    Error::invalid(format!("unknown setting `{shown}`; the nearest name is `{nearest}`"))
+    Error::invalid(format!("unknown setting `{shown}`{suggestion}"))
 }
 
 /// In a file, the name may be the rest of a secret that an editor wrapped. So it is shown only if
@@ -50,24 +50,35 @@ pub(super) fn unknown_in_file(name: &str) -> Error {
         );
     }
     let start: String = name.chars().take(80).collect();
-    let nearest = nearest(&start);
-    let [typed, known] = [&start, nearest].map(|name| squeeze(name).collect::<String>());
-    if strsim::damerau_levenshtein(&typed, &known) <= 2 {
+    let is_all_but = |known: &str| {
+        let [typed, known] = [&start, known].map(|name| squeeze(name).collect::<String>());
+        strsim::damerau_levenshtein(&typed, &known) <= 2
+    };
+    if nearest(&start).is_some_and(is_all_but) {
         return unknown(name);
     }
-    Error::invalid(format!("unknown setting; the nearest name is `{nearest}`"))
+    Error::invalid(format!("unknown setting{}", suggestion(&start)))
 }
 
-fn nearest(typed: &str) -> &'static str {
+fn suggestion(typed: &str) -> String {
+    nearest(typed).map_or_else(String::new, |name| format!("; the nearest name is `{name}`"))
+}
+
+/// The likeliest of the names that are near, if any is.
+fn nearest(typed: &str) -> Option<&'static str> {
     let typed: String = squeeze(typed).collect();
     let likeness = |name: &str| {
         let name: String = squeeze(name).collect();
         // A missing or leftover prefix, as in `endpoint` or `dovetail.root`, is the likeliest slip.
         let same_end = typed.len() >= 4 && (typed.ends_with(&name) || name.ends_with(&typed));
-        strsim::jaro_winkler(&typed, &name)
-            + strsim::sorensen_dice(&typed, &name)
-            + if same_end { 1.0 } else { 0.0 }
+        let shared_pairs = strsim::sorensen_dice(&typed, &name);
+        let is_near = same_end
+            || typed.starts_with(&name)
+            || shared_pairs >= 0.65
+            || strsim::damerau_levenshtein(&typed, &name) <= (name.len() / 4).min(2);
+        let bonus = if same_end { 1.0 } else { 0.0 };
+        is_near.then(|| strsim::jaro_winkler(&typed, &name) + shared_pairs + bonus)
     };
-    let scored = NAMES.iter().map(|name| (likeness(name), *name));
-    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or("root", |(_, name)| name)
+    let scored = NAMES.iter().filter_map(|name| Some((likeness(name)?, *name)));
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }

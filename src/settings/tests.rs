@@ -89,6 +89,14 @@ fn an_unknown_name_is_refused_with_the_nearest() {
 }
 
 #[test]
+fn a_name_that_is_near_to_none_gets_no_suggestion() {
+    for typed in ["banana", "x", "port", "s3.bucket", "azure.container", "request.retries", "é"] {
+        let message = parse(&[(typed, "1")]).unwrap_err().to_string();
+        assert!(message.contains(typed) && !message.contains("nearest"), "{message}");
+    }
+}
+
+#[test]
 fn sizes_in_each_spelling() {
     let spellings = [
         "1536m",
