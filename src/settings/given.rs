@@ -186,7 +186,7 @@ pub(super) fn is_quoted(text: &str) -> bool {
 }
 
 /// Drops what editors and shells leave around a value: blanks and quotes.
-pub(super) fn tidy(text: &str) -> &str {
+pub(crate) fn tidy(text: &str) -> &str {
     let text = text.trim_matches(is_blank);
     let unquote = |(open, close): (char, char)| {
         text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.contains(close))

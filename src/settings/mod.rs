@@ -40,6 +40,7 @@ pub(crate) use azure::{
 };
 pub(crate) use gcs::GcsSettings;
 use given::Given;
+pub(crate) use given::tidy;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
 pub(crate) use names::{ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own};
@@ -49,7 +50,10 @@ pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, pars
 pub(crate) use s3_objects::Sse;
 use trace::TraceSettings;
 pub(crate) use trace::{Choice, Numbers, Patterns, is_tuning};
-pub(crate) use values::{Secret, duration as parse_duration, size as parse_size};
+pub(crate) use values::{
+    Secret, duration as parse_duration, size as parse_size, switch as parse_switch,
+};
+pub(crate) use variables::fill_in as fill_in_variables;
 
 const MIB: u64 = 1 << 20;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);

@@ -133,6 +133,14 @@ fn durations_in_each_spelling() {
 }
 
 #[test]
+fn variables_are_filled_in_only_where_that_is_asked_for() {
+    let text = "/${ENV:CARGO_PKG_NAME}/${other}/${ENV:";
+    assert_eq!(roots_of(text), [format!("file://{text}")]);
+    let filled = fill_in_variables(text, &|_| Some("${ENV:A}".into()));
+    assert_eq!(filled.unwrap(), "/${ENV:A}/${other}/${ENV:");
+}
+
+#[test]
 fn repeats_must_agree() {
     assert_eq!(parse(&[("memory", "1g"), ("MEMORY", "1024MB")]).unwrap().memory, 1 << 30);
     assert_refused(&[("memory", "1g"), ("Memory", "2g")], &["`memory`", "twice"]);

@@ -4,15 +4,17 @@ use jni::Env;
 use jni::objects::{JByteArray, JClass, JObject, JObjectArray};
 use jni::sys::{jint, jlong};
 
-use super::convert::{byte_arrays, bytes, deadline, reply, unsigned, utf8};
+use super::convert::{byte_arrays, bytes, deadline, reply, text, unsigned, utf8};
 use super::failure::Outcome;
 use crate::ffi::handles::{self, ClientHandle, Handle, Reply};
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::{Error, Plan, Result, Shuffle};
 
 natives! {
     fn new_client(texts: jbyte[][]) -> jlong;
     fn resolve_settings(texts: jbyte[][]) -> io.dovetail.Reply;
+    fn parse_switch(value: jbyte[]) -> jint;
+    fn fill_in_variables(value: jbyte[]) -> io.dovetail.Reply;
     fn next_ready(client: jlong, timeout: jlong) -> jlong;
     fn counters(client: jlong) -> io.dovetail.Reply;
     fn metered_client(client: jlong) -> jlong;
@@ -42,6 +44,23 @@ fn resolve_settings<'local>(
     let resolved = Settings::resolve(texts.chunks_exact(2).map(|pair| (&pair[0], &pair[1])))?;
     let items = resolved.into_iter().flat_map(|(name, value)| [name.into(), value.into()]);
     reply(env, &Reply { items: items.collect(), ..Reply::default() })
+}
+
+/// 1 for on, 0 for off, and -1 for a blank value, which counts as not given.
+fn parse_switch(env: &mut Env<'_>, _: JClass<'_>, value: JByteArray<'_>) -> Outcome<jint> {
+    match settings::tidy(&text(env, &value)?) {
+        "" => Ok(-1),
+        value => Ok(settings::parse_switch(value).map_err(Error::invalid)?.into()),
+    }
+}
+
+fn fill_in_variables<'local>(
+    env: &mut Env<'local>,
+    _: JClass<'_>,
+    value: JByteArray<'_>,
+) -> Outcome<JObject<'local>> {
+    let filled = settings::fill_in_variables(&text(env, &value)?, &|name| std::env::var(name).ok());
+    reply(env, &Reply { items: vec![filled.map_err(Error::invalid)?.into()], ..Reply::default() })
 }
 
 fn next_ready(_: &mut Env<'_>, _: JClass<'_>, client: jlong, timeout: jlong) -> Outcome<jlong> {

@@ -2,7 +2,7 @@
 
 use super::escapes::{unescape, unescape_if_stored};
 use crate::settings::names::{ENGINE_PREFIXES, ENGINE_SWITCHES};
-use crate::settings::variables::{Environment, substitute};
+use crate::settings::variables::{Environment, fill_in, has_other_placeholder};
 use crate::text;
 
 /// One setting of the file. Not `Debug`, since it may be a secret.
@@ -64,11 +64,15 @@ fn setting<'a>(line: &'a str, environment: Environment<'_>) -> Result<(&'a str, 
     if is_garbled(value) {
         return Err(not_text.into());
     }
-    match ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) {
+    let (name, value) = match ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) {
         // Both engines read Java properties files, so the line means what it meant there.
-        Some(name) => Ok((name, substitute(&unescape(value)?, environment)?)),
-        None => Ok((name, substitute(&unescape_if_stored(value)?, environment)?)),
+        Some(name) => (name, unescape(value)?),
+        None => (name, unescape_if_stored(value)?),
+    };
+    if has_other_placeholder(&value) {
+        return Err("it has a ${ that was not filled in; only ${ENV:NAME} is understood".into());
     }
+    Ok((name, fill_in(&value, environment).map_err(|reason| format!("it {reason}"))?))
 }
 
 fn without_comment(value: &str) -> Result<&str, String> {

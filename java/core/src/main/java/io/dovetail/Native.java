@@ -53,6 +53,11 @@ final class Native {
 
   static native Reply resolveSettings(byte[][] namesAndValues);
 
+  /** 1 for on, 0 for off, and -1 for a blank value. */
+  static native int parseSwitch(byte[] value);
+
+  static native Reply fillInVariables(byte[] value);
+
   /** 0 if no handle became ready in time. */
   static native long nextReady(long client, long timeout);
 

@@ -1,6 +1,7 @@
 package io.dovetail.spark;
 
 import io.dovetail.Client;
+import io.dovetail.PluginSettings;
 import io.dovetail.spark.HadoopSettings.Found;
 import java.io.File;
 import java.util.Arrays;
@@ -44,14 +45,10 @@ final class ClientSettings {
       Option<byte[]> encryptionKey,
       HadoopSettings.Source hadoop) {
     ClientSettings result = new ClientSettings();
-    boolean useHadoop = true;
     for (Tuple2<String, String> setting : conf.getAllWithPrefix(PREFIX)) {
-      if (plain(setting._1()).equals(plain(USE_HADOOP))) {
-        useHadoop = isOn(setting._2());
-      } else {
-        result.settings.put(setting._1(), setting._2());
-      }
+      result.settings.put(setting._1(), setting._2());
     }
+    boolean useHadoop = PluginSettings.takeSwitch(result.settings, USE_HADOOP, true);
     if (encryptionKey.isDefined()) {
       result.setDefault("encryption.key", hex(encryptionKey.get()));
     }
@@ -71,13 +68,6 @@ final class ClientSettings {
       }
     }
     return result.settings;
-  }
-
-  private static boolean isOn(String value) {
-    if (!plain(value).matches("true|yes|on|1|false|no|off|0")) {
-      throw new IllegalArgumentException(PREFIX + USE_HADOOP + " is neither true nor false");
-    }
-    return plain(value).matches("true|yes|on|1");
   }
 
   /** Returns the values that count, logs their names, and refuses any that cannot be used. */

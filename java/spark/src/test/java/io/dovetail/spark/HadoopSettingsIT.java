@@ -165,7 +165,6 @@ class HadoopSettingsIT {
           fs.s3a.proxy.port=3128 | needs fs.s3a.proxy.host
           fs.s3a.proxy.host=p fs.s3a.proxy.password=hidden-p | fs.s3a.proxy.password
           fs.s3a.proxy.host=p fs.s3a.proxy.domain=corp | NTLM
-          .use-hadoop-settings=maybe | neither true nor false
           """)
   void whatCannotBeFollowedIsRefusedByName(String given, String cause) {
     String message =

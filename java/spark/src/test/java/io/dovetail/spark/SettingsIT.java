@@ -30,6 +30,7 @@ class SettingsIT {
         ".root=/dev/null/shuffle | /dev/null",
         ".memroy=1g | memroy",
         ".memory=lots | lots",
+        ".useHadoopSettings=maybe | `maybe` is neither true nor false",
         "spark.shuffle.push.enabled=true | spark.shuffle.push.enabled=true cannot work",
         "spark.shuffle.sort.io.plugin.class=com.example.Other | com.example.Other cannot work",
       })

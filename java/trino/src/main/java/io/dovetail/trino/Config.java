@@ -4,22 +4,17 @@ import static java.util.Map.entry;
 
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
+import io.dovetail.PluginSettings;
 import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Turns {@code exchange-manager.properties} into a client. The library parses the values. */
 final class Config {
   private static final String PREFIX = "exchange.dovetail.";
   private static final String CHECK_ON_START = "check-on-start";
-  private static final Pattern VARIABLE = Pattern.compile("\\$\\{(?:ENV|env):([^}]*)}");
 
   /** The library ranks these below the user's settings, and below a settings file. */
   private static final Map<String, String> DEFAULTS =
@@ -51,12 +46,16 @@ final class Config {
 
   static Client openClient(Map<String, String> properties) {
     Map<String, String> settings = new HashMap<>();
-    new TreeMap<>(properties)
-        .forEach((name, value) -> settings.put(withoutPrefix(name), withVariables(name, value)));
-    boolean check = takeCheckOnStart(settings);
-    settings.putAll(DEFAULTS);
+    boolean check;
     Client client;
     try {
+      // Trino 434 leaves ${ENV:NAME} for the plugin to fill in.
+      new TreeMap<>(properties)
+          .forEach(
+              (name, value) ->
+                  settings.put(withoutPrefix(name), PluginSettings.withVariables(name, value)));
+      check = PluginSettings.takeSwitch(settings, CHECK_ON_START, true);
+      settings.putAll(DEFAULTS);
       client = new Client(settings);
     } catch (DovetailException e) {
       throw invalid("Cannot start Dovetail: " + withFullNames(e.getMessage()), e);
@@ -83,46 +82,8 @@ final class Config {
     throw invalid("Unknown setting " + name + ": " + advice, null);
   }
 
-  /** Trino 434 leaves {@code ${ENV:NAME}} for the plugin to fill in. */
-  private static String withVariables(String name, String value) {
-    return VARIABLE
-        .matcher(value)
-        .replaceAll(match -> Matcher.quoteReplacement(variable(name, match.group(1))));
-  }
-
-  /** The variable is not named, since a secret may have been typed in its place. */
-  private static String variable(String setting, String name) {
-    String value = System.getenv(name);
-    if (value == null) {
-      throw invalid(setting + " has a ${ENV:...} that names a variable that is not set", null);
-    }
-    return value;
-  }
-
   private static String withFullNames(String message) {
     return message.replace("setting `", "setting `" + PREFIX);
-  }
-
-  /** Like the library's settings, it may be spelt in any case and with any separators. */
-  private static boolean takeCheckOnStart(Map<String, String> settings) {
-    Set<Boolean> values = new HashSet<>();
-    for (String name : Set.copyOf(settings.keySet())) {
-      if (name.replaceAll("[-._\\s]", "").equalsIgnoreCase("checkOnStart")) {
-        values.add(checkOnStart(settings.remove(name)));
-      }
-    }
-    if (values.size() > 1) {
-      throw invalid(PREFIX + CHECK_ON_START + " is given twice, with different values", null);
-    }
-    return !values.contains(false);
-  }
-
-  private static boolean checkOnStart(String value) {
-    return switch (value.strip().toLowerCase(Locale.ROOT)) {
-      case "", "true", "yes", "on", "1" -> true;
-      case "false", "no", "off", "0" -> false;
-      default -> throw invalid(PREFIX + CHECK_ON_START + " must be true or false", null);
-    };
   }
 
   private static TrinoException invalid(String message, Throwable cause) {
