@@ -91,8 +91,8 @@ typedef struct dovetail_error {
   uint32_t shuffle;
 } dovetail_error;
 
-// A client, tracker, writer, reader, operation, or the owner of a result. 0 is never a handle,
-// and no handle is given out twice.
+// A client, tracker, reaper, writer, reader, operation, or the owner of a result. 0 is never a
+// handle, and no handle is given out twice.
 typedef uint64_t dovetail_handle;
 
 // Borrowed bytes. Shuffles, locations, plans and snapshots all cross as bytes, which are checked
@@ -428,6 +428,18 @@ dovetail_status dovetail_tracker_load(dovetail_handle client,
                                       const char *name,
                                       dovetail_handle *operation);
 
+// As `dovetail_tracker_load()`, but the snapshot of any other application is refused.
+// `application` is what `dovetail_tracker_new()` was given, or what
+// `dovetail_tracker_application()` gives.
+dovetail_status dovetail_tracker_load_for(dovetail_handle client,
+                                          const char *name,
+                                          const char *application,
+                                          dovetail_handle *operation);
+
+// `items[0]` is the application's unique name, as it stands in keys and in `dovetail ls`.
+dovetail_status dovetail_tracker_application(dovetail_handle tracker,
+                                             struct dovetail_result *result);
+
 // Adds a shuffle, of up to 2^24 maps and 2^25 partitions. `items[0]` is the shuffle, for its
 // tasks. Registering it again with more maps grows it.
 dovetail_status dovetail_tracker_register_shuffle(dovetail_handle tracker,
@@ -508,16 +520,18 @@ dovetail_status dovetail_tracker_verify(dovetail_handle tracker,
                                         uint32_t shuffle,
                                         dovetail_handle *operation);
 
-// Starts to copy outputs off each "draining-root", and to replace their locations. The result's
-// `numbers[0]` is how many.
+// Starts to copy outputs off each "draining-root", and to replace their locations, in saved
+// snapshots too. The result's `numbers[0]` is how many.
 dovetail_status dovetail_tracker_relocate(dovetail_handle tracker, dovetail_handle *operation);
 
-// Starts to store a snapshot durably, in place of the last one of that name. Its result is empty.
+// Starts to store a snapshot durably, in place of the last one of that name. It is refused if
+// that is another application's, which is alive or has outputs. Its result is empty.
 dovetail_status dovetail_tracker_save(dovetail_handle tracker,
                                       const char *name,
                                       dovetail_handle *operation);
 
-// Starts to delete a saved snapshot, if there is one. Its result is empty.
+// Starts to delete a saved snapshot, if there is one. Another application's is refused as by
+// `dovetail_tracker_save()`. Its result is empty.
 dovetail_status dovetail_tracker_delete_snapshot(dovetail_handle tracker,
                                                  const char *name,
                                                  dovetail_handle *operation);
@@ -530,6 +544,17 @@ dovetail_status dovetail_tracker_delete_shuffle(dovetail_handle tracker,
 
 // Starts to delete every shuffle of this application. Its result is empty.
 dovetail_status dovetail_tracker_delete_all(dovetail_handle tracker, dovetail_handle *operation);
+
+// Makes a reaper, for an engine whose jobs die with their driver. From its first tracker on, until
+// it is freed, it deletes in the background those dead applications in the client's roots that any
+// reaper started. It never touches one that `dovetail_tracker_new()` started.
+dovetail_status dovetail_reaper_new(dovetail_handle client, dovetail_handle *reaper);
+
+// As `dovetail_tracker_new()`, but the application has no snapshots, and reapers delete it once it
+// has died.
+dovetail_status dovetail_reaper_tracker(dovetail_handle reaper,
+                                        const char *application,
+                                        dovetail_handle *tracker);
 
 // Starts to copy a range of partitions of some outputs into a pack, from which a reader gets all
 // their blocks with one request. The range leaves out its end. It needs no encryption key. The

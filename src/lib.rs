@@ -81,6 +81,7 @@ mod trace;
 mod tracker;
 mod writer;
 
+pub use admin::Reaper;
 #[doc(hidden)]
 pub use cli::run_command;
 pub use client::Client;

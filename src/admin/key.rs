@@ -7,6 +7,8 @@ use crate::format::shuffle::Application;
 use crate::format::{lease, snapshot};
 use crate::store::probe;
 
+pub(super) const MARKS_FOLDER: &str = "marks";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Key<'a> {
     Output {
@@ -19,9 +21,16 @@ pub(crate) enum Key<'a> {
         application: &'a str,
         is_draft: bool,
     },
+    /// It says that the application was found dead.
+    Mark {
+        application: &'a str,
+        is_draft: bool,
+    },
     Snapshot {
         is_draft: bool,
     },
+    /// It stands in for a snapshot while a store replaces that in place.
+    SpareSnapshot,
     /// What a check of a root writes, and deletes unless it is killed.
     Probe,
     /// One of Dovetail's folders, which some stores list as an empty object.
@@ -55,7 +64,15 @@ impl<'a> Key<'a> {
                     _ => return None,
                 }
             }
+            [MARKS_FOLDER, application] if stem(application).is_some() => Self::Folder,
+            [MARKS_FOLDER, application, name] if stem(application).is_some() => {
+                Self::Mark { application, is_draft: is_draft(name)? }
+            }
             [snapshot::FOLDER, _] => Self::Folder,
+            [snapshot::FOLDER, _, name] if is_spare(name) => Self::SpareSnapshot,
+            [snapshot::FOLDER, _, name] if is_nonce_after(snapshot::CLAIM, name) => {
+                Self::Snapshot { is_draft: true }
+            }
             [snapshot::FOLDER, _, name] => Self::Snapshot { is_draft: is_draft(name)? },
             [top] if is_probe(top) || is_nonce_after(".draft-", top) => Self::Probe,
             [top, name] if is_probe(top) => {
@@ -103,6 +120,10 @@ fn kind(name: &str) -> Option<Kind> {
     }
 }
 
+fn is_spare(name: &str) -> bool {
+    name.strip_prefix(snapshot::SPARE).and_then(number::<u64>).is_some()
+}
+
 fn is_nonce_after(start: &str, name: &str) -> bool {
     name.strip_prefix(start).is_some_and(|nonce| is_hex(nonce, 16))
 }
@@ -129,7 +150,8 @@ mod tests {
         let foreign = "0A/job-N/0/1-2-N +a/job-N/0/1-2-N 0a/Job-N/0/1-2-N 0a/-N/0/1-2-N \
             0a/job/0/1-2-N 0a/job-N/00/1-2-N 0a/job-N/0/+1-2-N 0a/job-N/0/1-N 0a/job-N/0/1-2-N.bak \
             0a/job-N/0/1-2-N/x 0a/job-N/0/notes 0a/job-N/notes x/0a/job-N/0/1-2-N leases/job/latest \
-            leases/job-N/latest~ probe-N/notes probe-N/latest probe-1 traces/job-N/0/1-2-N";
+            leases/job-N/latest~ probe-N/notes probe-N/latest probe-1 \
+            marks/job/latest marks/job-N/notes snapshots/a/spare-01 snapshots/a/claim-1 traces/job-N/0/1-2-N";
         for key in foreign.split_whitespace() {
             assert_eq!(Key::of(&filled(key)), Key::Foreign, "{key}");
         }

@@ -33,6 +33,19 @@ impl Rules {
         Self { now: vec![SystemTime::now(); roots], unleased_timeout: Self::UNLEASED_TIMEOUT }
     }
 
+    /// Either clock may be wrong, so both this machine's and the store's must say that time is up.
+    pub(super) fn heed(&mut self, root: usize, stores_time: SystemTime) {
+        self.now[root] = self.now[root].min(stores_time);
+    }
+
+    /// How long the application may be silent.
+    pub(super) fn timeout(&self, application: &Application) -> Duration {
+        match application.lease {
+            LeaseTerms::Timeout(timeout) => timeout,
+            _ => self.unleased_timeout,
+        }
+    }
+
     pub(crate) fn age(&self, root: usize, time: SystemTime) -> Duration {
         self.now[root].duration_since(time).unwrap_or_default()
     }

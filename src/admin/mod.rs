@@ -10,10 +10,13 @@ pub(crate) mod interrupt;
 pub(crate) mod key;
 pub(crate) mod life;
 pub(crate) mod listing;
+mod marks;
 mod object;
 pub(crate) mod panics;
 pub(crate) mod permission;
 pub(crate) mod progress;
+mod reaper;
+mod reaping;
 pub(crate) mod removal;
 pub(crate) mod replay;
 pub(crate) mod skew;
@@ -21,6 +24,8 @@ pub(crate) mod survey;
 pub(crate) mod sweep;
 pub(crate) mod trial;
 pub(crate) mod verify;
+
+pub use reaper::Reaper;
 
 // What a caller needs to read settings and show text as the library does.
 pub(crate) use crate::format::lease::MAX_DELAY as MAX_LEASE_DELAY;

@@ -97,7 +97,7 @@ impl Removal<'_> {
     /// Whether a lease, or one of these objects, is newer than all that the survey saw.
     async fn came_back(&self, name: &str, batch: &[Stored], outcome: &mut Outcome) -> Result<bool> {
         let roots = self.survey.roots.clone();
-        let prefixes = (0..roots.len()).map(|root| (root, format!("{}/{name}", lease::FOLDER)));
+        let prefixes = (0..roots.len()).map(|root| (root, lease::prefix(name)));
         let mut leases: Vec<_> = scan(roots, prefixes.collect()).try_concat().await?;
         leases.retain(|found| matches!(Key::of(&found.entry.key), Key::Lease { .. }));
         let seen = &self.survey.applications[name].last_writes;

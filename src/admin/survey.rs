@@ -7,22 +7,25 @@ use std::time::{Duration, SystemTime};
 use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 
 use super::filter::Filter;
-use super::key::{self, Key, Kind};
+use super::key::{self, Key, Kind, MARKS_FOLDER};
 use super::progress::Progress;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::lease::{self, Lease};
 use crate::format::snapshot::{self, Snapshot};
-use crate::limits::{KIB, MAX_MESSAGE_BYTES};
+use crate::limits::MAX_MESSAGE_BYTES;
 use crate::store::{Entry, OpenUpload, Root};
 
 const SIDE_BY_SIDE: usize = 16;
+const NAMED_FOLDERS: [&str; 3] = [lease::FOLDER, snapshot::FOLDER, MARKS_FOLDER];
 
 /// Roots go by their place in `roots`.
 #[derive(Default)]
 pub(crate) struct Survey {
     pub roots: Vec<Arc<Root>>,
     pub applications: BTreeMap<String, Application>,
+    /// By application. They are no sign of life, and can outlast all else of it.
+    pub marks: BTreeMap<String, Vec<Stored>>,
     /// Probes, and drafts of snapshots: no application's, and of use for seconds.
     pub scraps: Vec<Stored>,
     pub scrap_uploads: Vec<(usize, OpenUpload)>,
@@ -43,6 +46,8 @@ pub(crate) struct Stored {
 pub(crate) struct Application {
     pub shuffles: BTreeMap<u32, Shuffle>,
     pub lease: LeaseTerms,
+    /// One of its leases does not say that it is disposable.
+    pub may_be_resumed: bool,
     pub lease_files: Vec<Stored>,
     pub snapshots: Vec<Stored>,
     pub uploads: Vec<(usize, OpenUpload)>,
@@ -110,44 +115,50 @@ impl Survey {
             let found = survey.find_prefixes(root, filter).await?;
             prefixes.extend(found.into_iter().map(|prefix| (root, prefix)));
         }
+        survey.fill(prefixes, filter, progress).await?;
+        Ok(survey)
+    }
+
+    /// A survey of only these prefixes.
+    pub(super) async fn of(roots: &[Arc<Root>], prefixes: Vec<(usize, String)>) -> Result<Self> {
+        let mut survey = Self { roots: roots.to_vec(), ..Self::default() };
+        survey.fill(prefixes, &Filter::default(), &Progress::default()).await?;
+        Ok(survey)
+    }
+
+    async fn fill(
+        &mut self,
+        prefixes: Vec<(usize, String)>,
+        filter: &Filter,
+        progress: &Progress,
+    ) -> Result<()> {
         // Leases come last, so that they are no older than the rest of what is known.
-        let (leases, others) = prefixes.into_iter().partition(|(_, top)| top == lease::FOLDER);
+        let (leases, others) =
+            prefixes.into_iter().partition(|(_, prefix)| prefix.starts_with(lease::FOLDER));
         for prefixes in [others, leases] {
-            let mut pages = scan(survey.roots.clone(), prefixes);
+            let mut pages = scan(self.roots.clone(), prefixes);
             while let Some(page) = pages.try_next().await? {
                 progress.add(page.len() as u64, page.iter().map(|found| found.entry.bytes).sum());
                 for found in page {
-                    survey.note(found, filter).await?;
+                    self.note(found, filter).await?;
                 }
             }
         }
-        survey.read_leases().await?;
-        Ok(survey)
+        self.excuse_replaced_snapshots();
+        self.read_leases().await
     }
 
     /// Only Dovetail's folders are entered, however much else the root holds.
     async fn find_prefixes(&mut self, root: usize, filter: &Filter) -> Result<Vec<String>> {
         let store = self.roots[root].clone();
         require_present(&store).await?;
-        let (folders, beside) = match store.children("").await {
-            // Someone else's key, such as `a//b`, can spoil the listing of the top.
-            Err(error) if error.kind() == ErrorKind::InvalidArgument => {
-                let spreads = (0..=u8::MAX).map(|spread| format!("{spread:02x}"));
-                (
-                    spreads.chain([lease::FOLDER, snapshot::FOLDER].map(Into::into)).collect(),
-                    Vec::new(),
-                )
-            }
-            children => children?,
-        };
+        let (folders, beside) = top_of(&store).await?;
         let probes = beside.into_iter().filter(|entry| Key::of(&entry.key) == Key::Probe);
         self.scraps.extend(probes.filter(|it| it.is_object).map(|entry| Stored { root, entry }));
 
         let (spreads, mut prefixes): (Vec<_>, Vec<_>) =
             folders.into_iter().partition(|folder| key::spread(folder).is_some());
-        prefixes.retain(|top| {
-            [lease::FOLDER, snapshot::FOLDER].contains(&&**top) || key::is_probe(top)
-        });
+        prefixes.retain(|top| NAMED_FOLDERS.contains(&&**top) || key::is_probe(top));
         if filter.application.is_none() {
             return Ok([prefixes, spreads].concat());
         }
@@ -180,9 +191,14 @@ impl Survey {
             Key::Lease { application, .. } if filter.takes_application(application) => {
                 self.written_by(application, root, modified).lease_files.push(found);
             }
-            Key::Snapshot { is_draft: false } => self.read_snapshot(found, filter).await?,
+            Key::Mark { application, .. } if filter.takes_application(application) => {
+                self.marks.entry(application.to_owned()).or_default().push(found);
+            }
+            Key::Snapshot { is_draft: false } | Key::SpareSnapshot => {
+                self.read_snapshot(found, filter).await?
+            }
             Key::Snapshot { is_draft: true } | Key::Probe => self.scraps.push(found),
-            Key::Lease { .. } => {}
+            Key::Lease { .. } | Key::Mark { .. } => {}
             Key::Folder if bytes == 0 => {}
             Key::Folder | Key::Foreign => self.foreign += 1,
         }
@@ -213,24 +229,42 @@ impl Survey {
                 self.written_by(application.name(), root, *modified).snapshots.push(found);
             }
             Ok(_) => {}
+            // Its save went no further, so the snapshot before it is whole.
+            Err(_) if Key::of(key) == Key::SpareSnapshot => self.scraps.push(found),
             Err(error) => self.damaged_snapshots.push((found, error)),
         }
         Ok(())
+    }
+
+    /// A snapshot that was being replaced is no loss while its spare is whole.
+    fn excuse_replaced_snapshots(&mut self) {
+        let place = |it: &Stored| {
+            (it.root, it.entry.key.rsplit_once('/').map(|(folder, _)| folder.to_owned()))
+        };
+        for application in self.applications.values_mut() {
+            let whole: BTreeSet<_> = application.snapshots.iter().map(place).collect();
+            let replaced =
+                self.damaged_snapshots.extract_if(.., |(it, _)| whole.contains(&place(it)));
+            application.snapshots.extend(replaced.map(|(stored, _)| stored));
+        }
     }
 
     async fn read_leases(&mut self) -> Result<()> {
         let roots = &self.roots;
         let reads = self.applications.values_mut().map(|application| async move {
             for file in &application.lease_files {
-                let timeout = match read_lease(&roots[file.root], &file.entry.key).await {
-                    Ok(None) => continue,
-                    Ok(Some(timeout)) => timeout,
-                    Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-                    Err(error) => {
-                        application.lease = LeaseTerms::Unreadable(Box::new((file.clone(), error)));
-                        break;
-                    }
-                };
+                let Lease { timeout, is_disposable, .. } =
+                    match read_lease(&roots[file.root], &file.entry.key).await {
+                        Ok(None) => continue,
+                        Ok(Some(lease)) => lease,
+                        Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+                        Err(error) => {
+                            application.lease =
+                                LeaseTerms::Unreadable(Box::new((file.clone(), error)));
+                            break;
+                        }
+                    };
+                application.may_be_resumed |= !is_disposable;
                 application.lease = LeaseTerms::Timeout(match application.lease {
                     LeaseTerms::Timeout(other) => timeout.max(other),
                     _ => timeout,
@@ -249,21 +283,29 @@ impl Survey {
                 Vec::new()
             });
             for upload in uploads {
-                match Key::of(&upload.key) {
-                    Key::Output { application, shuffle, .. }
-                        if filter.takes_output(&upload.key, application, shuffle) =>
-                    {
-                        let owner = match upload.started {
-                            Some(time) => self.written_by(application, root, time),
-                            None => self.applications.entry(application.to_owned()).or_default(),
-                        };
-                        owner.uploads.push((root, upload));
-                    }
-                    Key::Probe => self.scrap_uploads.push((root, upload)),
-                    _ => {}
-                }
+                self.note_upload(root, upload, filter);
             }
         }
+    }
+
+    pub(super) fn note_upload(&mut self, root: usize, upload: OpenUpload, filter: &Filter) {
+        match Key::of(&upload.key) {
+            Key::Output { application, shuffle, .. }
+                if filter.takes_output(&upload.key, application, shuffle) =>
+            {
+                let owner = match upload.started {
+                    Some(time) => self.written_by(application, root, time),
+                    None => self.applications.entry(application.to_owned()).or_default(),
+                };
+                owner.uploads.push((root, upload));
+            }
+            Key::Probe => self.scrap_uploads.push((root, upload)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn marks_of(&self, name: &str) -> &[Stored] {
+        self.marks.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// Fails if something was asked for by name, and is not there.
@@ -310,6 +352,18 @@ impl Survey {
     }
 }
 
+/// The folders at the top of a root, and what lies beside them.
+pub(super) async fn top_of(root: &Root) -> Result<(BTreeSet<String>, Vec<Entry>)> {
+    match root.children("").await {
+        // Someone else's key, such as `a//b`, can spoil the listing.
+        Err(error) if error.kind() == ErrorKind::InvalidArgument => {
+            let spreads = (0..=u8::MAX).map(|spread| format!("{spread:02x}"));
+            Ok((spreads.chain(NAMED_FOLDERS.map(Into::into)).collect(), Vec::new()))
+        }
+        children => children,
+    }
+}
+
 pub(crate) async fn require_present(root: &Root) -> Result<()> {
     if root.is_missing_folder().await? {
         return Err(Error::lost(format!("the root {} does not exist", root.url(""))));
@@ -331,15 +385,15 @@ pub(crate) fn scan(
     listings.flatten_unordered(SIDE_BY_SIDE)
 }
 
-/// The timeout that a lease states. `None` for a draft, and for a lease that has just gone.
-async fn read_lease(root: &Root, key: &str) -> Result<Option<Duration>> {
+/// `None` for a draft, and for a lease that has just gone.
+async fn read_lease(root: &Root, key: &str) -> Result<Option<Lease>> {
     if matches!(Key::of(key), Key::Lease { is_draft: true, .. }) {
         return Ok(None);
     }
-    let Some(bytes) = root.get(key, 64 * KIB).await? else { return Ok(None) };
+    let Some(bytes) = root.get(key, lease::MAX_BYTES).await? else { return Ok(None) };
     let lease = Lease::from_bytes(&bytes)?;
     if lease.key() != key {
         return Err(Error::corrupt("it is another application's lease"));
     }
-    Ok(Some(lease.timeout))
+    Ok(Some(lease))
 }

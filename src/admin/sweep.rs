@@ -1,21 +1,21 @@
 //! Finds what dead applications left, and deletes it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::filter::Filter;
 use super::life::{Rules, State};
 use super::listing::ApplicationSummary;
+use super::marks;
 use super::progress::Progress;
 use super::removal::{Outcome, Removal};
 use super::survey::{LeaseTerms, Survey, require_present};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
-use crate::logging::warning;
-use crate::store::{Entry, Root, probe};
+use crate::store::{Root, probe};
 
 const APPLICATIONS_SIDE_BY_SIDE: usize = 8;
 
@@ -25,15 +25,19 @@ pub(crate) struct Options {
     pub deletes: bool,
     pub unleased_timeout: Duration,
     pub includes_saved: bool,
-    /// Whether to do without the store's clock, which takes a write to read.
+    /// Whether to write nothing: no marks, and no probe to read the store's clock.
     pub trusts_clock: bool,
 }
 
-/// A sweep that has looked, and has changed nothing yet.
+/// A sweep that has marked the dead, and has deleted nothing yet.
 pub(crate) struct Sweep {
     options: Options,
     survey: Survey,
     rules: Rules,
+    /// The applications that are to go, each with the roots in which this sweep marked it.
+    due: BTreeMap<String, Vec<usize>>,
+    /// How long their drivers still have to show that they are alive.
+    pub wait: Duration,
 }
 
 #[derive(Clone, Copy)]
@@ -60,34 +64,72 @@ pub(crate) struct Report {
 
 impl Sweep {
     /// The clocks are read first, so that a long listing makes nothing look older.
-    pub(crate) async fn look(client: &Client, options: Options, listed: &Progress) -> Result<Self> {
+    pub(crate) async fn start(
+        client: &Client,
+        options: Options,
+        listed: &Progress,
+    ) -> Result<Self> {
         let mut rules = Rules::by_this_clock(client.0.stores.all().len());
         rules.unleased_timeout = options.unleased_timeout;
         if options.deletes && !options.trusts_clock {
-            for (root, now) in client.0.stores.all().iter().zip(&mut rules.now) {
-                // Either clock may be wrong, so both must say that a lease has run out.
-                *now = read_clock(root).await?.min(*now);
+            for (place, root) in client.0.stores.all().iter().enumerate() {
+                rules.heed(place, read_clock(root).await?);
             }
         }
         let mut survey = Survey::take(client, &options.filter, listed).await?;
         survey.add_uploads(&options.filter).await;
         survey.require_match(&options.filter)?;
-        Ok(Self { options, survey, rules })
+        let mut sweep = Self { options, survey, rules, due: BTreeMap::new(), wait: Duration::ZERO };
+        sweep.mark().await?;
+        Ok(sweep)
     }
 
-    pub(crate) async fn finish(self, deleted: &Progress) -> Report {
-        let Self { options, survey, rules } = &self;
+    async fn mark(&mut self) -> Result<()> {
+        for (name, application) in &self.survey.applications {
+            if !self.is_due(self.rules.state(application)) {
+                continue;
+            }
+            let mut marked = Vec::new();
+            if self.options.deletes {
+                let grace = marks::time_to_renew(self.rules.timeout(application));
+                let (unmarked, left) = marks::standing(&self.survey, name, &self.rules, grace);
+                self.wait = self.wait.max(left);
+                marked.extend(unmarked.into_iter().filter(|_| !self.options.trusts_clock));
+            }
+            self.due.insert(name.clone(), marked);
+        }
+        let writes = self.due.iter().map(|(name, roots)| marks::write(&self.survey, name, roots));
+        stream::iter(writes).buffer_unordered(APPLICATIONS_SIDE_BY_SIDE).try_collect().await
+    }
+
+    /// Waits, and deletes the applications that have stayed silent.
+    pub(crate) async fn finish(self, deleted: &Progress) -> Result<Report> {
+        let Self { options, survey, rules, due, wait } = &self;
+        tokio::time::sleep(*wait).await;
+        if !wait.is_zero() && !options.trusts_clock {
+            // If the store has gone down again, the wait showed nothing.
+            for root in &survey.roots {
+                read_clock(root).await?;
+            }
+        }
         let removal = &Removal { survey, progress: deleted, is_real: options.deletes };
-        let sweeps = survey.applications.iter().map(|(name, application)| {
-            let is_due = self.is_due(rules.state(application));
-            async move { if is_due { Some(removal.application(name).await) } else { None } }
+        let sweeps = survey.applications.keys().map(|name| async move {
+            let marked = due.get(name)?;
+            let outcome = removal.application(name).await;
+            if options.deletes {
+                marks::remove(survey, name, marked).await;
+            }
+            Some(outcome)
         });
         let outcomes = stream::iter(sweeps).buffered(APPLICATIONS_SIDE_BY_SIDE).collect().await;
+        for name in survey.marks.keys().filter(|name| options.deletes && !due.contains_key(*name)) {
+            marks::remove(survey, name, &[]).await;
+        }
         let scraps = match options.filter.takes_all() {
             true => removal.scraps(rules).await,
             false => Outcome::default(),
         };
-        self.report(outcomes, scraps)
+        Ok(self.report(outcomes, scraps))
     }
 
     fn is_due(&self, state: State) -> bool {
@@ -99,7 +141,7 @@ impl Sweep {
     }
 
     fn report(self, outcomes: Vec<Option<Outcome>>, mut total: Outcome) -> Report {
-        let Self { options, survey, rules } = self;
+        let Self { options, survey, rules, .. } = self;
         let (mut applications, mut unreadable_leases) = (Vec::new(), Vec::new());
         for ((name, application), outcome) in survey.applications.iter().zip(outcomes) {
             let action = match &outcome {
@@ -134,18 +176,10 @@ impl Sweep {
     }
 }
 
-/// The time that the store puts on a new object.
 async fn read_clock(root: &Arc<Root>) -> Result<SystemTime> {
     require_present(root).await?;
-    let folder = probe::new_name();
-    let key = format!("{folder}/0");
-    root.overwrite_briefly(&key, Bytes::from_static(b"time")).await.map_err(|error| {
+    let time = marks::read_clock(root, &format!("{}/0", probe::new_name())).await;
+    time.map_err(|error| {
         error.context("cannot read the store's clock (--trust-clock does without)")
-    })?;
-    let listed: Result<Vec<Entry>> = root.scan(folder, |_| false).try_concat().await;
-    if let Err(error) = root.delete(vec![key]).await {
-        warning!("a probe is left for a later sweep: {error}");
-    }
-    let time = listed?.into_iter().map(|entry| entry.modified).min();
-    time.ok_or_else(|| Error::unavailable(format!("{} lists no new object", root.url(""))))
+    })
 }

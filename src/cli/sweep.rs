@@ -21,8 +21,8 @@ const LONGEST_UNLEASED_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 6
 const EXAMPLES: &str = "\
 An application is dead when it has written nothing, not even its lease, for its own
 `lease.timeout`. No option shortens that. Data with no lease, as under lease.timeout=off, goes
-once it has lain untouched for --unleased-after. A snapshot protects its application only if
-the root that holds it is among those swept.
+once it has lain untouched for --unleased-after. Before it deletes, a sweep marks the dead and
+waits up to 30 seconds, so that a driver which an outage kept silent can renew its lease.
 
 Examples:
   dovetail sweep s3://bucket/shuffle            Report
@@ -74,9 +74,15 @@ impl Sweep {
         };
         admin::block_on(&client, async {
             let sweep =
-                sweep::Sweep::look(&client, options, &console.progress("listing", "objects"))
+                sweep::Sweep::start(&client, options, &console.progress("listing", "objects"))
                     .await?;
-            let report = sweep.finish(&console.progress("deleting", "objects")).await;
+            if !sweep.wait.is_zero() {
+                let wait = text::age(sweep.wait);
+                console.line(format_args!(
+                    "Waiting {wait}, in case drivers could not reach the store."
+                ));
+            }
+            let report = sweep.finish(&console.progress("deleting", "objects")).await?;
             self.warn(&report, console);
             self.print(&report, console);
             Ok(if report.is_incomplete { Status::Wrong } else { Status::Fine })

@@ -6,32 +6,49 @@ use super::envelope::Envelope;
 use super::shuffle::Application;
 use super::wire::Put;
 use crate::error::Result;
+use crate::limits::KIB;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVLS", name: "lease" };
+const DISPOSABLE_FIELD: u32 = 2;
 
 pub(crate) const FOLDER: &str = "leases";
 /// So many renewals in a row may fail before an application counts as dead.
 pub(crate) const RENEWALS_PER_TIMEOUT: u32 = 12;
 /// The longest that a driver may wait before it first writes its lease.
 pub(crate) const MAX_DELAY: Duration = Duration::from_secs(60);
+pub(crate) const MAX_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+pub(crate) const MAX_BYTES: usize = 64 * KIB;
+
+/// A lease has a prefix to itself, so that what a crashed write left there has an owner.
+pub(crate) fn prefix(application: &str) -> String {
+    format!("{FOLDER}/{application}")
+}
+
+pub(crate) fn key(application: &str) -> String {
+    format!("{}/latest", prefix(application))
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Lease {
     pub application: Application,
     /// How long the application may be silent. The holder states it, so no sweep can shorten it.
     pub timeout: Duration,
+    /// Nobody can resume the application, so any driver may delete it once it is dead.
+    pub is_disposable: bool,
 }
 
 impl Lease {
-    /// A lease has a prefix to itself, so that what a crashed write left there has an owner.
     pub(crate) fn key(&self) -> String {
-        format!("{FOLDER}/{}/latest", self.application.name())
+        key(self.application.name())
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         ENVELOPE.seal(|out| {
             self.application.write(out);
             out.varint(self.timeout.as_millis() as u64);
+            if self.is_disposable {
+                out.field(DISPOSABLE_FIELD, &[]);
+            }
             out.end_fields();
         })
     }
@@ -40,8 +57,12 @@ impl Lease {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let timeout = Duration::from_millis(input.varint()?);
-            input.no_fields()?;
-            Ok(Self { application, timeout })
+            let mut is_disposable = false;
+            input.fields(|tag, _| {
+                is_disposable |= tag == DISPOSABLE_FIELD;
+                Ok(tag == DISPOSABLE_FIELD)
+            })?;
+            Ok(Self { application, timeout, is_disposable })
         })
     }
 }
@@ -51,10 +72,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_golden_disposable_lease_opens_and_is_what_is_written() {
+        let golden = include_bytes!("../../tests/golden/v1/disposable/lease");
+        let application = Application::disposable("golden", 0x0123_4567, 16);
+        assert!(Application::is_disposable(application.name()));
+        assert!(!Application::is_disposable("golden-0123456789abcdef"));
+        let lease = Lease { application, timeout: Duration::from_secs(3600), is_disposable: true };
+        assert_eq!(lease.to_bytes(), golden);
+        assert_eq!(Lease::from_bytes(golden).unwrap(), lease);
+    }
+
+    #[test]
     fn the_golden_lease_opens_and_is_what_is_written() {
         let golden = include_bytes!("../../tests/golden/v1/lease/lease");
         let application = Application::new("golden", 0x0123_4567_89ab_cdef, 16);
-        let lease = Lease { application, timeout: Duration::from_secs(3600) };
+        let lease = Lease { application, timeout: Duration::from_secs(3600), is_disposable: false };
         assert_eq!(lease.key(), "leases/golden-0123456789abcdef/latest");
         assert_eq!(lease.to_bytes(), golden);
         assert_eq!(Lease::from_bytes(golden).unwrap(), lease);

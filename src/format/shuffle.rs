@@ -25,11 +25,27 @@ fn is_name_char(character: char) -> bool {
     matches!(character, 'a'..='z' | '0'..='9' | '-' | '_')
 }
 
+fn checksum(text: &str) -> String {
+    format!("{:08x}", crc32c::crc32c(text.as_bytes()))
+}
+
 impl Application {
     /// The label only helps people to find the data; the nonce makes the name unique. Lower case
     /// keeps words such as `SlowDown` out of keys, where S3 clients take them for errors.
     pub(crate) fn new(label: &str, nonce: u64, prefixes: u32) -> Self {
         Self { name: format!("{}-{nonce:016x}", Self::stem(label)).into(), prefixes }
+    }
+
+    /// One that nobody can resume. Its name says so, by ending in the checksum of the rest, so
+    /// that what it leaves is known for that even where it had no lease.
+    pub(crate) fn disposable(label: &str, serial: u32, prefixes: u32) -> Self {
+        let start = format!("{}-{serial:08x}", Self::stem(label));
+        Self { name: format!("{start}{}", checksum(&start)).into(), prefixes }
+    }
+
+    pub(crate) fn is_disposable(name: &str) -> bool {
+        let halves = name.split_at_checked(name.len().saturating_sub(8));
+        halves.is_some_and(|(start, end)| checksum(start) == end)
     }
 
     /// What a label becomes at the start of a name.

@@ -1,6 +1,6 @@
 //! A tracker's whole table, and its bytes.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::envelope::Envelope;
 use super::location::Location;
@@ -12,8 +12,12 @@ use crate::limits::{self, MAX_MESSAGE_BYTES};
 
 /// The folder of a root that holds the saved ones.
 pub(crate) const FOLDER: &str = "snapshots";
+/// How the names start that can lie beside a saved one while it is replaced.
+pub(crate) const SPARE: &str = "spare-";
+pub(crate) const CLAIM: &str = "claim-";
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
 const PACKS_FIELD: u32 = 2;
+const LABEL_FIELD: u32 = 4;
 
 /// A map's registered output.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,14 +32,41 @@ pub struct MapOutput {
 /// A parsed snapshot. Whether its outputs fit their shuffles is for the tracker to check.
 pub(crate) struct Snapshot {
     pub application: Application,
+    /// See [`label_checksum`]. The first release wrote none.
+    pub label_checksum: Option<u32>,
     pub shuffles: Vec<(Shuffle, Vec<MapOutput>)>,
     pub packs: Vec<Pack>,
 }
 
+/// Tells apart labels that give the same start of a name, such as `Job` and `job`.
+pub(crate) fn label_checksum(label: &str) -> u32 {
+    crc32c::crc32c(label.as_bytes())
+}
+
 impl Snapshot {
-    pub(crate) fn encode<'a>(
+    /// Whether this is the application's name, or the label that it was started with.
+    pub(crate) fn is_of(&self, wanted: &str) -> bool {
+        let name = self.application.name();
+        name == wanted
+            || name.rsplit_once('-').is_some_and(|(stem, _)| stem == Application::stem(wanted))
+                && self.label_checksum.is_none_or(|own| own == label_checksum(wanted))
+    }
+
+    /// The ids of the roots in which it has outputs.
+    pub(crate) fn roots(&self) -> BTreeSet<u32> {
+        let outputs = self.shuffles.iter().flat_map(|(_, outputs)| outputs);
+        outputs.map(|output| output.location.0.root).collect()
+    }
+
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+        let shuffles = self.shuffles.iter().map(|(shuffle, outputs)| (shuffle, outputs.iter()));
+        Self::encode(&self.application, self.label_checksum, shuffles, &Vec::from_iter(&self.packs))
+    }
+
+    pub(crate) fn encode<'a, O: ExactSizeIterator<Item = &'a MapOutput>>(
         application: &Application,
-        shuffles: impl ExactSizeIterator<Item = (&'a Shuffle, &'a BTreeMap<u32, MapOutput>)>,
+        label_checksum: Option<u32>,
+        shuffles: impl ExactSizeIterator<Item = (&'a Shuffle, O)>,
         packs: &[&Pack],
     ) -> Result<Vec<u8>> {
         let bytes = ENVELOPE.seal(|out| {
@@ -44,7 +75,7 @@ impl Snapshot {
             for (shuffle, outputs) in shuffles {
                 shuffle.write(out);
                 out.count(outputs.len());
-                for MapOutput { location, metadata } in outputs.values() {
+                for MapOutput { location, metadata } in outputs {
                     location.write(out);
                     out.string(metadata);
                 }
@@ -54,6 +85,9 @@ impl Snapshot {
                 value.count(packs.len());
                 packs.iter().for_each(|pack| pack.write(&mut value));
                 out.field(PACKS_FIELD, &value);
+            }
+            if let Some(checksum) = label_checksum {
+                out.field(LABEL_FIELD, &checksum.to_le_bytes());
             }
             out.end_fields();
         });
@@ -70,18 +104,38 @@ impl Snapshot {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let shuffles = input.list(|input| Ok((Shuffle::read(input)?, input.list(output)?)))?;
-            let mut packs = Vec::new();
+            let (mut packs, mut label_checksum) = (Vec::new(), None);
             input.fields(|tag, mut value| {
-                if tag == PACKS_FIELD {
-                    packs = value.list(Pack::read)?;
+                match tag {
+                    PACKS_FIELD => packs = value.list(Pack::read)?,
+                    LABEL_FIELD => label_checksum = Some(value.fixed32()?),
+                    _ => return Ok(false),
                 }
-                Ok(tag == PACKS_FIELD)
+                Ok(true)
             })?;
-            Ok(Self { application, shuffles, packs })
+            Ok(Self { application, label_checksum, shuffles, packs })
         })
     }
 }
 
 fn output(input: &mut Input<'_>) -> Parsed<MapOutput> {
     Ok(MapOutput { location: Location::read(input)?, metadata: input.string()?.to_vec() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_golden_snapshots_say_whose_they_are() {
+        let golden = include_bytes!("../../tests/golden/v1/labelled/snapshot");
+        let snapshot = Snapshot::decode(golden).unwrap();
+        assert_eq!(snapshot.to_bytes().unwrap(), golden);
+        assert!(snapshot.is_of("Golden") && snapshot.is_of("golden-0123456789abcdef"));
+        assert!(!snapshot.is_of("golden") && !snapshot.is_of("golden-0123456789abcdee"));
+
+        let first =
+            Snapshot::decode(include_bytes!("../../tests/golden/v1/packs/snapshot")).unwrap();
+        assert!(first.is_of("test") && first.is_of("Test") && !first.is_of("tes"));
+    }
 }

@@ -52,9 +52,10 @@ pub fn snapshot(input: &[u8]) -> bool {
         }
         table.push((shuffle, (0..).zip(outputs).collect()));
     }
-    let shuffles = table.iter().map(|(shuffle, outputs)| (shuffle, outputs));
+    let shuffles = table.iter().map(|(shuffle, outputs)| (shuffle, outputs.values()));
     let packs: Vec<_> = snapshot.packs.iter().collect();
-    let bytes = Snapshot::encode(&snapshot.application, shuffles, &packs).unwrap();
+    let bytes =
+        Snapshot::encode(&snapshot.application, snapshot.label_checksum, shuffles, &packs).unwrap();
     let Ok(tracker) = Tracker::restore(&CLIENT, &bytes) else { return false };
     let saved = tracker.snapshot().unwrap();
     assert_eq!(Tracker::restore(&CLIENT, &saved).unwrap().snapshot().unwrap(), saved);

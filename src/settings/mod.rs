@@ -32,7 +32,7 @@ use rustls::pki_types::CertificateDer;
 
 use crate::codec::{Compression, MasterKey};
 use crate::error::{Error, Result};
-use crate::format::lease::MAX_DELAY as MAX_LEASE_DELAY;
+use crate::format::lease::{MAX_DELAY as MAX_LEASE_DELAY, MAX_TIMEOUT as MAX_LEASE_TIMEOUT};
 use alluxio::AlluxioSettings;
 pub(crate) use azure::{
     Account as AzureAccount, AccountSecret as AzureSecret, AzureSettings,
@@ -314,7 +314,7 @@ fn lease_timeout(text: &str) -> Result<Option<Duration>, String> {
     if text != "0" && values::switch(text) == Ok(false) {
         return Ok(None);
     }
-    let timeout = values::duration(text, Duration::from_secs(1)..=30 * DAY);
+    let timeout = values::duration(text, Duration::from_secs(1)..=MAX_LEASE_TIMEOUT);
     timeout.map(Some).map_err(|reason| format!("{reason}; `off` keeps no lease"))
 }
 

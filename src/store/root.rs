@@ -147,7 +147,12 @@ impl Root {
         .map_err(|error| self.failed("read", key, error))
     }
 
-    /// Writes or replaces an object, atomically and durably.
+    /// Whether a crash during [`overwrite`](Self::overwrite) leaves the old object or the new one.
+    pub(crate) fn replaces_atomically(&self) -> bool {
+        !matches!(&self.backend, Backend::Remote(remote) if !remote.replaces_atomically())
+    }
+
+    /// Writes or replaces an object, durably.
     pub(crate) async fn overwrite(&self, key: &str, content: Bytes) -> Result<()> {
         key::check(key)?;
         match &self.backend {

@@ -1,7 +1,5 @@
 //! Deletes objects. It lists them, since losing attempts are in no table.
 
-use std::sync::Arc;
-
 use futures::future::{join_all, try_join_all};
 
 use super::Tracker;
@@ -57,12 +55,11 @@ impl Tracker {
     }
 }
 
-pub(super) async fn delete_under(context: Arc<Context>, prefixes: Vec<String>) -> Result<()> {
-    in_each_root(&context, |root| delete_in(root, &prefixes)).await
-}
-
 /// A root that is down does not keep the others from being cleaned.
-async fn in_each_root<'a, F>(context: &'a Context, clean: impl Fn(&'a Root) -> F) -> Result<()>
+pub(super) async fn in_each_root<'a, F>(
+    context: &'a Context,
+    clean: impl Fn(&'a Root) -> F,
+) -> Result<()>
 where
     F: Future<Output = Result<()>>,
 {
@@ -83,7 +80,7 @@ fn note_failure(context: &Context, error: &Error) {
 }
 
 /// Lists everything first, which spares what a rerun of the shuffle writes meanwhile.
-async fn delete_in(root: &Root, prefixes: &[String]) -> Result<()> {
+pub(super) async fn delete_in(root: &Root, prefixes: &[String]) -> Result<()> {
     let keys = try_join_all(prefixes.iter().map(|prefix| root.list(prefix))).await?.concat();
     if keys.is_empty() { Ok(()) } else { root.delete(keys).await }
 }

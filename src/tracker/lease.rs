@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::Role;
 use crate::client::Context;
 use crate::error::Result;
 use crate::format::lease::{Lease, RENEWALS_PER_TIMEOUT};
@@ -36,11 +38,12 @@ struct LeaseCopy {
 }
 
 impl Keeper {
-    /// `is_inherited` says that an earlier driver ran the application. Sends nothing.
-    pub(super) fn new(context: &Context, application: &Application, is_inherited: bool) -> Self {
+    /// Sends nothing.
+    pub(super) fn new(context: &Context, application: &Application, role: Role) -> Self {
+        let (is_inherited, is_disposable) = (role == Role::LaterDriver, role == Role::OnlyDriver);
         let Some(timeout) = context.settings.lease_timeout else { return Self::default() };
         let copy = |root: &Arc<Root>| LeaseCopy {
-            lease: Lease { application: application.clone(), timeout },
+            lease: Lease { application: application.clone(), timeout, is_disposable },
             // Inherited data may be old enough for a sweep already.
             delay: if is_inherited { Duration::ZERO } else { context.settings.lease_delay },
             root: root.clone(),
@@ -63,6 +66,22 @@ impl Keeper {
         });
     }
 
+    /// Writes a lease that is held wherever its delay is not over yet. The renewals report failures.
+    pub(super) async fn write_early(&self) {
+        join_all(self.copies.iter().map(|copy| self.write_if_new(copy))).await;
+    }
+
+    async fn write_if_new(&self, copy: &LeaseCopy) {
+        let mut may_exist = copy.may_exist.lock().await;
+        if !*may_exist && self.is_held() {
+            let _ = copy.write(&mut may_exist).await;
+        }
+    }
+
+    fn is_held(&self) -> bool {
+        self.renewing.lock().is_some()
+    }
+
     pub(super) fn stop_renewing(&self) {
         *self.renewing.lock() = None;
     }
@@ -72,12 +91,11 @@ impl Keeper {
         let Some(copy) = self.copies.iter().find(|copy| copy.root.id() == root.id()) else {
             return Ok(());
         };
-        let is_held = || self.renewing.lock().is_some();
-        if is_held() {
+        if self.is_held() {
             return Ok(());
         }
         let mut may_exist = copy.may_exist.lock().await;
-        if *may_exist && !is_held() {
+        if *may_exist && !self.is_held() {
             root.delete(vec![copy.lease.key()]).await?;
             *may_exist = false;
         }
@@ -99,7 +117,7 @@ impl LeaseCopy {
                 }
                 Err(error) => {
                     warning!(
-                        "cannot renew the lease, without which `dovetail sweep` will take this \
+                        "cannot renew the lease, without which a sweep or a reaper will take this \
                          application for dead: {error}"
                     );
                     RETRY_PAUSE.min(interval)
@@ -110,7 +128,11 @@ impl LeaseCopy {
 
     async fn renew(&self, stop: &CancellationToken) -> Result<()> {
         let mut may_exist = self.may_exist.lock().await;
-        if stop.is_cancelled() || !self.may_make_root && self.root.is_missing_folder().await? {
+        if stop.is_cancelled() { Ok(()) } else { self.write(&mut may_exist).await }
+    }
+
+    async fn write(&self, may_exist: &mut bool) -> Result<()> {
+        if !self.may_make_root && self.root.is_missing_folder().await? {
             return Ok(());
         }
         *may_exist = true;
@@ -122,7 +144,7 @@ impl LeaseCopy {
         if silence > self.lease.timeout {
             warning!(
                 "the lease {} was not renewed for {silence:.0?}, which is over `lease.timeout`: \
-                 if a sweep ran meanwhile, outputs are lost",
+                 if it was swept or reaped meanwhile, outputs are lost",
                 self.root.url(&self.lease.key())
             );
         }

@@ -1,21 +1,24 @@
 //! The driver's table of map outputs, and the work on the store that only a driver does.
 
+mod claim;
 mod clean_up;
 mod copy;
 mod cost;
 mod lease;
 mod merging;
+mod ownership;
 mod packs;
 mod plans;
 mod proposals;
 mod relocate;
+mod saving;
+mod slot;
 mod snapshots;
 mod table;
 mod verify;
 
-use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
@@ -24,10 +27,11 @@ use crate::error::{Error, Result};
 use crate::fork::Owned;
 use crate::format::location::Location;
 use crate::format::shuffle::{Application, Shuffle, ShuffleKey};
-use crate::format::snapshot::MapOutput;
+use crate::format::snapshot::{self, MapOutput};
 use crate::limits::{self, MAX_METADATA_BYTES};
 use crate::random;
 use lease::Keeper;
+use saving::OwnSlots;
 use table::Table;
 
 /// Records which attempt of each map counts, and plans reads from those.
@@ -45,15 +49,25 @@ use table::Table;
 #[derive(Clone)]
 pub struct Tracker(Arc<Owned<State>>);
 
+/// Tells whether a tracker is still open, and does not keep it so.
+pub(crate) struct Watch(Weak<Owned<State>>);
+
+impl Watch {
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+}
+
 struct State {
     context: Arc<Context>,
     application: Application,
-    is_mirror: bool,
+    label_checksum: Option<u32>,
+    role: Role,
     table: RwLock<Table>,
     /// Started and stopped under the table's lock.
     lease: Keeper,
-    /// The prefixes of this tracker's snapshots. Held while saving, so the last save is the newest.
-    snapshots: tokio::sync::Mutex<BTreeSet<String>>,
+    /// Held while saving, so the last save is the newest.
+    snapshots: tokio::sync::Mutex<OwnSlots>,
     relocating: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -61,6 +75,8 @@ struct State {
 enum Role {
     FirstDriver,
     LaterDriver,
+    /// Of a disposable application.
+    OnlyDriver,
     Mirror,
 }
 
@@ -69,29 +85,57 @@ impl Tracker {
     /// may repeat or be empty: a random number is added to it.
     pub fn new(client: &Client, application: &str) -> Result<Self> {
         client.0.check_process()?;
-        let application =
-            Application::new(application, random::nonce()?, client.0.settings.prefixes);
-        Ok(Self::empty(client, application, Role::FirstDriver))
+        let label_checksum = Some(snapshot::label_checksum(application));
+        loop {
+            let named = Application::new(application, random::nonce()?, client.0.settings.prefixes);
+            if !Application::is_disposable(named.name()) {
+                return Ok(Self::empty(client, named, label_checksum, Role::FirstDriver));
+            }
+        }
+    }
+
+    pub(crate) fn disposable(client: &Client, application: &str, serial: u32) -> Self {
+        let application = Application::disposable(application, serial, client.0.settings.prefixes);
+        Self::empty(client, application, None, Role::OnlyDriver)
     }
 
     /// Makes a table for one shuffle in a process other than its driver, which is given the
     /// locations and plans for itself. A mirror cannot delete, move or save anything.
     pub fn mirror(client: &Client, shuffle: &Shuffle) -> Result<Self> {
         client.0.check_process()?;
-        let mirror = Self::empty(client, shuffle.key.application.clone(), Role::Mirror);
+        let mirror = Self::empty(client, shuffle.key.application.clone(), None, Role::Mirror);
         mirror.0.table.write().add_shuffle(shuffle.clone())?;
         Ok(mirror)
     }
 
-    fn empty(client: &Client, application: Application, role: Role) -> Self {
+    fn empty(
+        client: &Client,
+        application: Application,
+        label_checksum: Option<u32>,
+        role: Role,
+    ) -> Self {
         let (table, snapshots, relocating) = Default::default();
-        let (context, is_mirror) = (client.0.clone(), role == Role::Mirror);
+        let context = client.0.clone();
         let lease = match role {
             Role::Mirror => Keeper::default(),
-            _ => Keeper::new(&context, &application, role == Role::LaterDriver),
+            _ => Keeper::new(&context, &application, role),
         };
-        let state = State { context, application, is_mirror, table, lease, snapshots, relocating };
-        Self(Arc::new(Owned::new(state)))
+        Self(Arc::new(Owned::new(State {
+            context,
+            application,
+            label_checksum,
+            role,
+            table,
+            lease,
+            snapshots,
+            relocating,
+        })))
+    }
+
+    /// The application's name, as it stands in keys and in `dovetail ls`. It is unique, and stays
+    /// the same for each driver that carries on from a snapshot.
+    pub fn application(&self) -> &str {
+        self.0.application.name()
     }
 
     /// Adds a shuffle, and returns the descriptor that its writers need.
@@ -172,6 +216,10 @@ impl Tracker {
         Ok((0..entry.shuffle.maps()).filter(|map| !entry.outputs.contains_key(map)).collect())
     }
 
+    pub(crate) fn watch(&self) -> Watch {
+        Watch(Arc::downgrade(&self.0))
+    }
+
     fn shuffle_key(&self, id: u32) -> ShuffleKey {
         ShuffleKey { application: self.0.application.clone(), id }
     }
@@ -189,7 +237,7 @@ impl Tracker {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         self.0.context.check_process()?;
-        if self.0.is_mirror {
+        if self.0.role == Role::Mirror {
             return Err(Error::invalid("a mirror tracker cannot delete, move or save anything"));
         }
         self.0.context.runtime.run(work(self.clone())).await

@@ -1,18 +1,22 @@
 //! Moves outputs off roots that are being decommissioned.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::Tracker;
 use super::copy::copy;
+use super::slot::Slot;
+use super::snapshots::fetch;
 use super::verify::is_whole_in;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
+use crate::format::snapshot::{self, MapOutput, Snapshot};
 use crate::store::Root;
 
 const COPIED_TOGETHER: usize = 4;
@@ -26,7 +30,8 @@ impl Tracker {
     /// rest have moved. Packs in such a root are forgotten, not copied.
     ///
     /// The old objects stay until their shuffle is deleted, so plans made earlier keep working.
-    /// Snapshots made earlier still name the old root: [`save`](Self::save) again.
+    /// Each snapshot that the application has [saved](Self::save) is changed to name the copies,
+    /// and forgets the outputs that are lost.
     pub async fn relocate(&self) -> Result<u64> {
         self.run_as_driver(|tracker| async move {
             let turn = Arc::new(tracker.0.relocating.clone().lock_owned().await);
@@ -41,6 +46,12 @@ impl Tracker {
                 .buffer_unordered(COPIED_TOGETHER)
                 .collect()
                 .await;
+            if let Some(error) =
+                outcomes.iter().filter_map(|it| it.as_ref().err()).find(|it| !is_loss(it))
+            {
+                return Err(error.clone());
+            }
+            tracker.relocate_snapshots(&turn).await?;
             outcomes.into_iter().map(|moved| moved.map(u64::from)).sum()
         })
         .await
@@ -63,16 +74,85 @@ impl Tracker {
     }
 
     async fn relocate_one(self, old: Location, turn: Turn) -> Result<bool> {
-        let key = old.id().key();
-        let target = self.0.context.stores.for_writing(ObjectId::writer_tag(&key).into());
-        self.ensure_copy(&old, target, turn).await.map_err(|error| old.id().blame(error))?;
-        let new = Location::new(Placement { root: target.id(), ..(*old.0).clone() });
-        let moved = self.0.table.write().still_at(&old).map(|output| output.location = new);
+        let new = self.copy_of(&old, turn).await?;
+        let moved = self.0.table.write().still_at(&old).map(|output| output.location = new.clone());
         if moved.is_none() && self.shuffle(old.shuffle()).is_err() {
             // The shuffle's clean-up may have listed before the copy was there.
-            target.delete(vec![key]).await?;
+            self.0.context.root_of(new.id(), new.0.root)?.delete(vec![new.id().key()]).await?;
         }
         Ok(moved.is_some())
+    }
+
+    /// Makes a copy in a root that stays, and says where.
+    async fn copy_of(&self, old: &Location, turn: Turn) -> Result<Location> {
+        let key = old.id().key();
+        let target = self.0.context.stores.for_writing(ObjectId::writer_tag(&key).into());
+        self.ensure_copy(old, target, turn).await.map_err(|error| old.id().blame(error))?;
+        Ok(Location::new(Placement { root: target.id(), ..(*old.0).clone() }))
+    }
+
+    /// A snapshot keeps what it held, which need not be what the table holds now.
+    async fn relocate_snapshots(&self, turn: &Turn) -> Result<()> {
+        if !self.0.context.stores.all().iter().any(|root| root.is_draining()) {
+            return Ok(());
+        }
+        let mut own = self.0.snapshots.lock().await;
+        for slot in self.all_slots().await? {
+            let Some(mut snapshot) = self.own_snapshot(&slot).await? else { continue };
+            snapshot.packs.retain(|pack| !self.is_draining(pack.id.root));
+            for (_, outputs) in &mut snapshot.shuffles {
+                let mut moves = Vec::new();
+                for output in outputs.drain(..) {
+                    moves.push(self.relocate_saved(output, turn.clone()));
+                }
+                let moved: Vec<_> =
+                    stream::iter(moves).buffered(COPIED_TOGETHER).try_collect().await?;
+                outputs.extend(moved.into_iter().flatten());
+            }
+            self.store(&mut own, &slot, snapshot.to_bytes()?.into(), &snapshot.roots()).await?;
+        }
+        Ok(())
+    }
+
+    /// They are listed, since earlier drivers may have saved under names that this one never used.
+    async fn all_slots(&self) -> Result<BTreeSet<Slot>> {
+        let mut slots = BTreeSet::new();
+        for root in self.0.context.stores.all() {
+            let (folders, _) = root.children(snapshot::FOLDER).await?;
+            slots.extend(folders.into_iter().map(|prefix| Slot { prefix }));
+        }
+        Ok(slots)
+    }
+
+    async fn own_snapshot(&self, slot: &Slot) -> Result<Option<Snapshot>> {
+        match fetch(&self.0.context, slot).await {
+            Ok(saved) => Ok(saved
+                .and_then(|saved| saved.snapshot.ok())
+                .filter(|snapshot| snapshot.application == self.0.application)),
+            Err(error) => match error.kind() {
+                // It is another user's, or its folder is not Dovetail's.
+                ErrorKind::AccessDenied | ErrorKind::InvalidArgument => Ok(None),
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// `None` if the output is gone.
+    async fn relocate_saved(&self, saved: MapOutput, turn: Turn) -> Result<Option<MapOutput>> {
+        let old = &saved.location;
+        if !self.is_draining(old.0.root) {
+            return Ok(Some(saved));
+        }
+        let registered = self.output(old.shuffle(), old.map()).ok().flatten().map(|it| it.location);
+        let new = match registered.filter(|it| it.id() == old.id() && !self.is_draining(it.0.root))
+        {
+            Some(moved) => Some(moved),
+            None => match self.copy_of(old, turn).await {
+                Err(error) if is_loss(&error) => None,
+                copied => Some(copied?),
+            },
+        };
+        Ok(new.map(|location| MapOutput { location, metadata: saved.metadata }))
     }
 
     async fn ensure_copy(&self, location: &Location, target: &Arc<Root>, turn: Turn) -> Result<()> {
@@ -92,4 +172,8 @@ impl Tracker {
         };
         context.runtime.spawn_to_completion(work).await?
     }
+}
+
+fn is_loss(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::OutputLost | ErrorKind::OutputCorrupt)
 }

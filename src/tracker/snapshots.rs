@@ -1,36 +1,69 @@
-//! Saves the table, so that another process can carry on after a driver is lost.
+//! Turns the table into a snapshot and back, so that another process can carry on after a driver
+//! is lost.
 
-use std::fmt::Write;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use bytes::Bytes;
-
-use super::clean_up::delete_under;
+use super::slot::{Saved, Slot};
 use super::{Role, Tracker};
 use crate::client::{Client, Context};
 use crate::error::{Error, Result};
-use crate::format::snapshot::{self, Snapshot};
-use crate::limits::{self, MAX_MESSAGE_BYTES};
-use crate::store::Root;
-
-const MAX_ESCAPED_NAME_BYTES: usize = 200;
+use crate::format::snapshot::Snapshot;
 
 impl Tracker {
     /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
         self.0.context.check_process()?;
-        let table = self.0.table.read();
-        let shuffles = table.shuffles.values().map(|entry| (&entry.shuffle, &entry.outputs));
-        let packs: Vec<_> = table.shuffles.values().flat_map(|entry| entry.packs.all()).collect();
-        Snapshot::encode(&self.0.application, shuffles, &packs)
+        self.require_resumable()?;
+        Ok(self.snapshot_and_roots()?.0)
     }
 
     /// Carries on the application that made `snapshot`. Call [`verify`](Self::verify) for each
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
         client.0.check_process()?;
-        let Snapshot { application, shuffles, packs } = Snapshot::decode(snapshot)?;
-        let tracker = Self::empty(client, application, Role::LaterDriver);
+        Self::resume(client, Snapshot::decode(snapshot)?)
+    }
+
+    /// [Restores](Self::restore) the snapshot saved under `name`, if there is one, whichever
+    /// application saved it. [`application`](Self::application) tells which did.
+    pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
+        Self::load_checked(client, name, None).await
+    }
+
+    /// Like [`load`](Self::load), but refuses the snapshot of any other application. `application`
+    /// is the text that [`new`](Self::new) was given, which stands for all runs that were given
+    /// it, or one run's [name](Self::application).
+    pub async fn load_for(client: &Client, name: &str, application: &str) -> Result<Option<Self>> {
+        Self::load_checked(client, name, Some(application.to_owned())).await
+    }
+
+    async fn load_checked(
+        client: &Client,
+        name: &str,
+        required: Option<String>,
+    ) -> Result<Option<Self>> {
+        let (slot, owner) = (Slot::named(name)?, client.clone());
+        let load = async move {
+            let Some(Saved { url, snapshot }) = fetch(&owner.0, &slot).await? else {
+                return Ok(None);
+            };
+            let snapshot = snapshot?;
+            if let Some(required) = required.filter(|required| !snapshot.is_of(required)) {
+                return Err(Error::invalid(format!(
+                    "{url} is the snapshot of another application, {}, and not of {required:?}",
+                    snapshot.application.name()
+                )));
+            }
+            let tracker = Self::resume(&owner, snapshot).map_err(|error| error.context(url))?;
+            tracker.0.snapshots.lock().await.insert(slot, None);
+            Ok(Some(tracker))
+        };
+        client.0.runtime.run(load).await
+    }
+
+    fn resume(client: &Client, snapshot: Snapshot) -> Result<Self> {
+        let Snapshot { application, label_checksum, shuffles, packs } = snapshot;
+        let tracker = Self::empty(client, application, label_checksum, Role::LaterDriver);
         for (shuffle, outputs) in shuffles {
             tracker.register_shuffle(shuffle.id(), shuffle.maps(), shuffle.partitions())?;
             for output in outputs {
@@ -44,108 +77,35 @@ impl Tracker {
         Ok(tracker)
     }
 
-    /// Stores a snapshot under `name`, in place of any other. A crash leaves the old one or the new
-    /// one, whole. Names are shared by all applications of a root.
-    pub async fn save(&self, name: &str) -> Result<()> {
-        let prefix = snapshot_prefix(name)?;
-        // A write cannot be called back, so a cancelled save goes on, and keeps its turn.
-        self.run_as_driver(|tracker| async { tokio::spawn(tracker.save_in_turn(prefix)).await? })
-            .await
+    /// A snapshot, and the ids of the roots in which it has outputs.
+    pub(super) fn snapshot_and_roots(&self) -> Result<(Vec<u8>, BTreeSet<u32>)> {
+        let table = self.0.table.read();
+        let entries = || table.shuffles.values();
+        let shuffles = entries().map(|entry| (&entry.shuffle, entry.outputs.values()));
+        let packs: Vec<_> = entries().flat_map(|entry| entry.packs.all()).collect();
+        let bytes = Snapshot::encode(&self.0.application, self.0.label_checksum, shuffles, &packs)?;
+        let locations = entries().flat_map(|entry| entry.locations());
+        Ok((bytes, locations.map(|location| location.0.root).collect()))
     }
 
-    async fn save_in_turn(self, prefix: String) -> Result<()> {
-        let mut own_snapshots = self.0.snapshots.lock().await;
-        let key = snapshot_key(&prefix);
-        own_snapshots.insert(prefix);
-        let mut roots = roots_in_order(&self.0.context);
-        if let Some(first) = roots.next() {
-            first.overwrite(&key, self.snapshot()?.into()).await?;
-        }
-        // An older copy must not come back when the roots are put in another order.
-        for other in roots {
-            other.delete(vec![key.clone()]).await?;
+    pub(super) fn require_resumable(&self) -> Result<()> {
+        if self.0.role == Role::OnlyDriver {
+            return Err(Error::invalid(
+                "a reaper's tracker has no snapshots, since its outputs go when its driver dies",
+            ));
         }
         Ok(())
     }
-
-    /// [Restores](Self::restore) the snapshot saved under `name`, if there is one.
-    pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
-        let (prefix, owner) = (snapshot_prefix(name)?, client.clone());
-        let load = async move {
-            let Some((url, bytes)) = fetch(&owner.0, &prefix).await? else { return Ok(None) };
-            let tracker = Self::restore(&owner, &bytes).map_err(|error| error.context(url))?;
-            tracker.0.snapshots.lock().await.insert(prefix);
-            Ok(Some(tracker))
-        };
-        client.0.runtime.run(load).await
-    }
-
-    /// Deletes the snapshot saved under `name`, if there is one.
-    pub async fn delete_snapshot(&self, name: &str) -> Result<()> {
-        let prefix = snapshot_prefix(name)?;
-        self.run_as_driver(|tracker| async move {
-            let mut own_snapshots = tracker.0.snapshots.lock().await;
-            delete_under(tracker.0.context.clone(), vec![prefix.clone()]).await?;
-            own_snapshots.remove(&prefix);
-            Ok(())
-        })
-        .await
-    }
-
-    pub(super) async fn delete_own_snapshots(&self) -> Result<()> {
-        let mut own_snapshots = self.0.snapshots.lock().await;
-        for prefix in own_snapshots.iter() {
-            if !self.is_taken_over(prefix).await? {
-                delete_under(self.0.context.clone(), vec![prefix.clone()]).await?;
-            }
-        }
-        own_snapshots.clear();
-        Ok(())
-    }
-
-    /// Whether another application has since saved under the same name.
-    async fn is_taken_over(&self, prefix: &str) -> Result<bool> {
-        let saved = fetch(&self.0.context, prefix).await?;
-        let saved = saved.and_then(|(_, bytes)| Snapshot::decode(&bytes).ok());
-        Ok(saved.is_some_and(|snapshot| snapshot.application != self.0.application))
-    }
 }
 
-/// A saved snapshot's URL and bytes.
-async fn fetch(context: &Context, prefix: &str) -> Result<Option<(String, Bytes)>> {
-    let key = snapshot_key(prefix);
-    for root in roots_in_order(context) {
-        if let Some(bytes) = root.get(&key, MAX_MESSAGE_BYTES).await? {
-            return Ok(Some((root.url(&key), bytes)));
+/// The first whole copy in the order of the roots, or else the first that cannot be read.
+pub(super) async fn fetch(context: &Context, slot: &Slot) -> Result<Option<Saved>> {
+    let mut unreadable = None;
+    for root in context.stores.all() {
+        match slot.read(root).await? {
+            Some(saved) if saved.snapshot.is_ok() => return Ok(Some(saved)),
+            other => unreadable = unreadable.or(other),
         }
     }
-    Ok(None)
-}
-
-/// Snapshots are saved to the first of these, and looked for in all.
-fn roots_in_order(context: &Context) -> impl Iterator<Item = &Arc<Root>> {
-    context.writable_roots().chain(context.stores.all().iter().filter(|root| root.is_draining()))
-}
-
-/// A snapshot has a prefix to itself, so that deleting it also takes what a crashed save left.
-fn snapshot_key(prefix: &str) -> String {
-    format!("{prefix}/latest")
-}
-
-/// Escapes the name, so that any text is one key segment and no two names share one.
-fn snapshot_prefix(name: &str) -> Result<String> {
-    if name.is_empty() {
-        return Err(Error::invalid("a snapshot's name cannot be empty"));
-    }
-    let mut escaped = String::new();
-    for byte in name.bytes().take(MAX_ESCAPED_NAME_BYTES + 1) {
-        if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
-            escaped.push(byte.into());
-        } else {
-            let _ = write!(escaped, "_{byte:02x}");
-        }
-    }
-    let what = "bytes in a snapshot's name (3 for each outside a-z, 0-9 and -)";
-    limits::check(what, escaped.len().max(name.len()), MAX_ESCAPED_NAME_BYTES)?;
-    Ok(format!("{}/{escaped}", snapshot::FOLDER))
+    Ok(unreadable)
 }

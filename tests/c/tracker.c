@@ -127,6 +127,17 @@ static void a_snapshot_shows_what_was_lost(job j) {
   OK(dovetail_free(reader));
   OK(dovetail_free(plan.owner));
 
+  OK(dovetail_tracker_load_for(j.client, "last", "someone else", &operation));
+  FAILS(finish(operation, NULL), DOVETAIL_INVALID_ARGUMENT, "another application");
+  OK(dovetail_tracker_application(j.tracker, &result));
+  snprintf(text, sizeof text, "%.*s", (int)result.items[0].length, (const char *)result.items[0].data);
+  OK(dovetail_free(result.owner));
+  OK(dovetail_tracker_load_for(j.client, "last", text, &operation));
+  OK(finish(operation, &result));
+  CHECK(result.number_count == 1);
+  OK(dovetail_free(result.numbers[0]));
+  OK(dovetail_free(result.owner));
+
   OK(dovetail_tracker_load(j.client, "last", &operation));
   OK(finish(operation, &result));
   CHECK(result.number_count == 1);
@@ -143,6 +154,18 @@ static void a_snapshot_shows_what_was_lost(job j) {
   OK(finish(operation, &result));
   CHECK(result.number_count == 0);
   OK(dovetail_free(result.owner));
+}
+
+static void a_reapers_tracker_has_no_snapshots(const char *root) {
+  dovetail_handle reaper, tracker;
+  job j = start_job(root, 1, 1);
+  RESULT(result);
+  OK(dovetail_reaper_new(j.client, &reaper));
+  OK(dovetail_reaper_tracker(reaper, "query", &tracker));
+  FAILS(dovetail_tracker_snapshot(tracker, &result), DOVETAIL_INVALID_ARGUMENT, "no snapshots");
+  OK(dovetail_free(reaper));
+  OK(dovetail_free(tracker));
+  end_job(j);
 }
 
 int main(int argc, char **argv) {
@@ -172,5 +195,6 @@ int main(int argc, char **argv) {
   CHECK(counted);
   OK(dovetail_free(result.owner));
   end_job(j);
+  a_reapers_tracker_has_no_snapshots(argv[1]);
   return 0;
 }

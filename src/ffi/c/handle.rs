@@ -5,8 +5,8 @@ use super::result::{dovetail_result, lend_when_done};
 use super::status::{DOVETAIL_OK, deadline, dovetail_status, guard};
 use crate::ffi::handles::{self, Operation};
 
-/// A client, tracker, writer, reader, operation, or the owner of a result. 0 is never a handle,
-/// and no handle is given out twice.
+/// A client, tracker, reaper, writer, reader, operation, or the owner of a result. 0 is never a
+/// handle, and no handle is given out twice.
 pub type dovetail_handle = u64;
 
 /// Cancels a handle and releases it. So a writer that has not committed is aborted. Freeing 0 does

@@ -23,6 +23,8 @@ mod describe;
 
 mod tracker;
 
+mod reaper;
+
 mod merge;
 
 mod arrow;

@@ -69,8 +69,46 @@ pub unsafe extern "C" fn dovetail_tracker_load(
         // SAFETY: the header's rule for pointers.
         let (name, operation) =
             unsafe { (pointers::text("name", name)?, Out::new("operation", operation)?) };
-        let load = |client: &ClientHandle| Ok(TrackerHandle::load(client, name.into()));
+        let load = |client: &ClientHandle| Ok(TrackerHandle::load(client, name.into(), None));
         operation.set(handles::with(client, load)?)
+    })
+}
+
+/// As `dovetail_tracker_load()`, but the snapshot of any other application is refused.
+/// `application` is what `dovetail_tracker_new()` was given, or what
+/// `dovetail_tracker_application()` gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_tracker_load_for(
+    client: dovetail_handle,
+    name: *const c_char,
+    application: *const c_char,
+    operation: *mut dovetail_handle,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let (name, application, operation) = unsafe {
+            (
+                pointers::text("name", name)?,
+                pointers::text("application", application)?,
+                Out::new("operation", operation)?,
+            )
+        };
+        operation.set(handles::with(client, |client: &ClientHandle| {
+            Ok(TrackerHandle::load(client, name.into(), Some(application.into())))
+        })?)
+    })
+}
+
+/// `items[0]` is the application's unique name, as it stands in keys and in `dovetail ls`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_tracker_application(
+    tracker: dovetail_handle,
+    result: *mut dovetail_result,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let result = unsafe { Out::sized("result", result)? };
+        result.lend(handles::with(tracker, TrackerHandle::application)?)
     })
 }
 
@@ -287,8 +325,8 @@ pub unsafe extern "C" fn dovetail_tracker_verify(
     })
 }
 
-/// Starts to copy outputs off each "draining-root", and to replace their locations. The result's
-/// `numbers[0]` is how many.
+/// Starts to copy outputs off each "draining-root", and to replace their locations, in saved
+/// snapshots too. The result's `numbers[0]` is how many.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_relocate(
     tracker: dovetail_handle,
@@ -301,7 +339,8 @@ pub unsafe extern "C" fn dovetail_tracker_relocate(
     })
 }
 
-/// Starts to store a snapshot durably, in place of the last one of that name. Its result is empty.
+/// Starts to store a snapshot durably, in place of the last one of that name. It is refused if
+/// that is another application's, which is alive or has outputs. Its result is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_save(
     tracker: dovetail_handle,
@@ -316,7 +355,8 @@ pub unsafe extern "C" fn dovetail_tracker_save(
     })
 }
 
-/// Starts to delete a saved snapshot, if there is one. Its result is empty.
+/// Starts to delete a saved snapshot, if there is one. Another application's is refused as by
+/// `dovetail_tracker_save()`. Its result is empty.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_delete_snapshot(
     tracker: dovetail_handle,

@@ -16,12 +16,21 @@ impl TrackerHandle {
         table::insert(Self { tracker, client: client.clone() })
     }
 
-    pub(crate) fn load(client: &ClientHandle, name: String) -> Handle {
+    pub(crate) fn load(client: &ClientHandle, name: String, application: Option<String>) -> Handle {
         let (loader, owner) = (client.client.clone(), client.clone());
-        let work = async move { Tracker::load(&loader, &name).await };
+        let work = async move {
+            match application {
+                Some(application) => Tracker::load_for(&loader, &name, &application).await,
+                None => Tracker::load(&loader, &name).await,
+            }
+        };
         Operation::start(client, work, move |tracker: Option<Tracker>| {
             Reply::numbers(tracker.map(|tracker| Self::open(&owner, tracker)))
         })
+    }
+
+    pub(crate) fn application(&self) -> Result<Reply> {
+        Ok(Reply::item(self.tracker.application().as_bytes().to_vec()))
     }
 
     pub(crate) fn plan_range(

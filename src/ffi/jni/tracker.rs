@@ -1,4 +1,4 @@
-//! `io.dovetail.Tracker`.
+//! `io.dovetail.Tracker` and `io.dovetail.Reaper`.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use jni::sys::{jboolean, jint, jlong};
 use super::client::from_client;
 use super::convert::{bytes, map_list, metadata_bytes, reply, text, unsigned};
 use super::failure::Outcome;
-use crate::ffi::handles::{self, Handle, Reply, TrackerHandle};
+use crate::ffi::handles::{self, Handle, ReaperHandle, Reply, TrackerHandle};
 use crate::{Location, Result, Shuffle, Tracker};
 
 natives! {
@@ -17,6 +17,10 @@ natives! {
     fn mirror(client: jlong, shuffle: jbyte[]) -> jlong;
     fn restore(client: jlong, snapshot: jbyte[]) -> jlong;
     fn start_load(client: jlong, name: jbyte[]) -> jlong;
+    fn start_load_for(client: jlong, name: jbyte[], application: jbyte[]) -> jlong;
+    fn new_reaper(client: jlong) -> jlong;
+    fn reaper_tracker(reaper: jlong, application: jbyte[]) -> jlong;
+    fn application(tracker: jlong) -> io.dovetail.Reply;
     fn register_shuffle(tracker: jlong, id: jint, maps: jint, partitions: jint) -> io.dovetail.Reply;
     fn shuffle(tracker: jlong, id: jint) -> io.dovetail.Reply;
     fn shuffles(tracker: jlong) -> io.dovetail.Reply;
@@ -80,7 +84,41 @@ fn start_load(
     name: JByteArray<'_>,
 ) -> Outcome<jlong> {
     let name = text(env, &name)?;
-    from_client(client, |client| Ok(TrackerHandle::load(client, name)))
+    from_client(client, |client| Ok(TrackerHandle::load(client, name, None)))
+}
+
+fn start_load_for(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    client: jlong,
+    name: JByteArray<'_>,
+    application: JByteArray<'_>,
+) -> Outcome<jlong> {
+    let (name, application) = (text(env, &name)?, text(env, &application)?);
+    from_client(client, |client| Ok(TrackerHandle::load(client, name, Some(application))))
+}
+
+fn new_reaper(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
+    from_client(client, ReaperHandle::open)
+}
+
+fn reaper_tracker(
+    env: &mut Env<'_>,
+    _: JClass<'_>,
+    reaper: jlong,
+    application: JByteArray<'_>,
+) -> Outcome<jlong> {
+    let application = text(env, &application)?;
+    let start = |reaper: &ReaperHandle| reaper.tracker(&application);
+    Ok(handles::with(reaper.cast_unsigned(), start)?.cast_signed())
+}
+
+fn application<'local>(
+    env: &mut Env<'local>,
+    _: JClass<'_>,
+    tracker: jlong,
+) -> Outcome<JObject<'local>> {
+    reply(env, &handles::with(tracker.cast_unsigned(), TrackerHandle::application)?)
 }
 
 fn register_shuffle<'local>(

@@ -74,6 +74,11 @@ impl Service for Alluxio {
         true
     }
 
+    /// The proxy deletes a file, and then writes the next.
+    fn replaces_atomically(&self) -> bool {
+        false
+    }
+
     /// A part is a file, which the proxy may still be creating.
     fn keeps_late_parts(&self) -> bool {
         true

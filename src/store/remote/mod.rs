@@ -83,6 +83,10 @@ impl Remote {
         }
     }
 
+    pub(super) fn replaces_atomically(&self) -> bool {
+        self.service.replaces_atomically()
+    }
+
     pub(super) async fn overwrite(&self, key: &str, content: Bytes) -> Result<()> {
         let (path, content) = (self.path(key)?, PutPayload::from(content));
         Ok(self.requests.patient(Verb::Put).run(|| self.put_once(&path, &content)).await?)

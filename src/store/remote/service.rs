@@ -57,6 +57,11 @@ pub(in crate::store) trait Service: Send + Sync {
         false
     }
 
+    /// Whether an object stays whole until the next of its key is.
+    fn replaces_atomically(&self) -> bool {
+        true
+    }
+
     /// Whether a range can be counted from the end.
     fn reads_suffixes(&self) -> bool {
         true

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::Stdio;
 
 use dovetail::{ErrorKind, WriterOptions};
@@ -20,6 +21,22 @@ fn leave_dead(server: &Server, name: &str) -> App {
     server.wait_until(|server| server.keys().iter().any(|key| key.contains("leases/")));
     server.age(HOUR * 24 * 11);
     app
+}
+
+/// As `leave_dead`, and marked long enough ago that a sweep need not wait.
+fn leave_marked(server: &Server, name: &str) -> App {
+    let app = leave_dead(server, name);
+    server.put(&format!("root/marks/{}/latest", app.tracker.application()), "dead");
+    server.age(HOUR);
+    app
+}
+
+/// The same for an application in a folder.
+fn mark(root: &Path, application: &str) {
+    let folder = root.join("marks").join(application);
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("latest"), "dead").unwrap();
+    age(&folder, "", HOUR / 6);
 }
 
 #[test]
@@ -88,7 +105,7 @@ fn a_wrong_clock_on_either_side_kills_nobody() {
 #[test]
 fn a_driver_that_wakes_during_the_sweep_is_spared() {
     let server = Server::start();
-    let app = leave_dead(&server, "job");
+    let app = leave_marked(&server, "job");
     server.fault("hold on=get key=leases count=1");
     let mut sweep = dovetail(&server.settings(), DELETE);
     let sweep = sweep.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -104,7 +121,7 @@ fn a_driver_that_wakes_during_the_sweep_is_spared() {
 #[test]
 fn a_driver_that_was_swept_sees_lost_outputs_and_can_run_them_again() {
     let server = Server::start();
-    let app = leave_dead(&server, "job");
+    let app = leave_marked(&server, "job");
     json(&server.settings(), DELETE, 0);
     assert_eq!(server.keys(), [""; 0]);
     assert_eq!(app.read_back().unwrap_err().kind(), ErrorKind::OutputLost);
@@ -116,7 +133,7 @@ fn a_driver_that_was_swept_sees_lost_outputs_and_can_run_them_again() {
 #[test]
 fn a_failed_delete_is_logged_and_counted_and_the_next_sweep_finishes() {
     let server = Server::start();
-    drop(leave_dead(&server, "job"));
+    drop(leave_marked(&server, "job"));
     server.fault("no-bulk-delete");
     server.fault("status=403:AccessDenied on=delete key=/0/1-0-");
     let said = text(&server.settings(), DELETE, 1);
@@ -132,7 +149,7 @@ fn a_failed_delete_is_logged_and_counted_and_the_next_sweep_finishes() {
 #[test]
 fn thousands_of_objects_go_in_few_requests_from_a_bucket_with_odd_keys() {
     let server = Server::start();
-    drop(leave_dead(&server, "job"));
+    drop(leave_marked(&server, "job"));
     let folder = server.keys()[0].rsplit_once('/').unwrap().0.to_owned();
     server.skew_clock(-11 * 86_400);
     (0..2500).for_each(|map| server.put(&format!("{folder}/{map}-1-0123456789abcdef"), "x"));
@@ -148,6 +165,7 @@ fn foreign_files_links_and_traces_stay() {
     let (root, outside, settings) = (root.path(), outside.path(), on_folder(root.path()));
     let app = App::start("../App\x1b[2J\n", &settings, &[]);
     wait_until(|| leases(root) == 1);
+    let name = app.tracker.application().to_owned();
     drop(app);
     let ours = files(root);
     let (object, shuffle) = (&ours[0], ours[0].parent().unwrap());
@@ -168,6 +186,7 @@ fn foreign_files_links_and_traces_stay() {
     }
     age(root, "", 100 * HOUR);
     age(outside, "", 100 * HOUR);
+    mark(root, &name);
     let links =
         [shuffle.with_file_name("7"), shuffle.join("8-0-0123456789abcdef"), root.join("ff")];
     for (link, target) in
@@ -190,6 +209,7 @@ fn only_silence_in_every_root_makes_an_application_dead() {
     let state = |settings| column(&json(settings, DELETE, 0)["applications"], "state");
     let app = App::start("job", &settings, &[]);
     wait_until(|| roots.iter().all(|root| leases(root) == 1));
+    let name = app.tracker.application().to_owned();
     drop(app);
 
     age(both, "/0/", 100 * HOUR);
@@ -202,6 +222,7 @@ fn only_silence_in_every_root_makes_an_application_dead() {
     age(both, "/0/1-", HOUR / 60);
     assert_eq!(state(&settings), "live", "a task still writes");
     age(both, "", 2 * HOUR);
+    roots.iter().for_each(|root| mark(root, &name));
     assert_eq!(state(&settings), "dead");
     assert!(roots.iter().all(|root| is_empty(root)));
 }
@@ -217,6 +238,7 @@ fn data_with_no_lease_a_bad_lease_or_a_snapshot_is_kept() {
         .map(|(name, timeout)| App::start(name, &settings, &[("lease.timeout", timeout)]));
     block_on(apps[2].tracker.save("nightly")).unwrap();
     wait_until(|| leases(root) == 2);
+    let names = apps.each_ref().map(|app| app.tracker.application().to_owned());
     drop(apps);
     fs::write(&files(&root.join("leases"))[0], "damaged").unwrap();
     fs::write(root.join("probe-0123456789abcdef"), "").unwrap();
@@ -232,7 +254,9 @@ fn data_with_no_lease_a_bad_lease_or_a_snapshot_is_kept() {
     assert!(text(&settings, &["sweep", "--unleased-after", "0s"], 2).contains("not between"));
     age(root, "", 25 * HOUR);
     assert_eq!(sweep(&["--unleased-after", "never"], 1), "keep keep keep");
+    mark(root, &names[1]);
     assert_eq!(sweep(&[], 1), "keep deleted keep");
+    mark(root, &names[2]);
     assert_eq!(sweep(&["--include-saved", "--app", "saved"], 0), "deleted");
     assert!(files(root).iter().all(|file| file.to_str().unwrap().contains("/bad-")));
 }
@@ -262,4 +286,41 @@ fn a_full_store_is_swept_only_on_this_machines_word() {
     assert_eq!(server.keys().len(), 4);
     json(&server.settings(), &["sweep", "--delete", "--trust-clock"], 0);
     assert_eq!(server.keys(), [""; 0]);
+}
+
+#[test]
+fn each_root_alone_knows_that_an_application_is_saved() {
+    let both = tempfile::tempdir().unwrap();
+    let (both, roots) = (both.path(), ["a", "b"].map(|name| both.path().join(name)));
+    let settings = vec![("root".into(), format!("{},{}", roots[0].display(), roots[1].display()))];
+    let app = App::start("job", &settings, &[]);
+    (1..8).for_each(|id| app.run_shuffle(id));
+    wait_until(|| roots.iter().all(|root| leases(root) == 1));
+    block_on(app.tracker.save("nightly")).unwrap();
+    drop(app);
+    age(both, "", 2 * HOUR);
+    let before = files(both);
+    for root in &roots {
+        assert_eq!(column(&json(&on_folder(root), DELETE, 0)["applications"], "state"), "saved");
+    }
+    assert_eq!(files(both), before);
+}
+
+#[test]
+fn a_sweep_just_after_a_long_outage_gives_drivers_time_to_renew() {
+    let server = Server::start();
+    let app = App::start("job", &server.settings(), &[("lease.timeout", "20s")]);
+    server.wait_until(|server| leases_in(server) == 1);
+    server.fault("status=500 on=put key=leases");
+    server.age(2 * HOUR);
+    let mut sweep = dovetail(&server.settings(), DELETE);
+    let sweep = sweep.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The driver gets through only once the sweep has acted on its silence.
+    server.wait_until(|server| {
+        server.count("bulk-delete") > 0 || server.keys().iter().any(|key| key.contains("marks/"))
+    });
+    server.clear_faults();
+    assert!(said(sweep.wait_with_output().unwrap(), 0).contains("came back"));
+    app.read_back().unwrap();
+    assert_eq!(server.keys().len(), 4);
 }

@@ -47,6 +47,8 @@ pub struct Request {
 
 struct State {
     service: S3Service,
+    /// As Alluxio's proxy, which checks no signature.
+    alluxio: S3Service,
     bucket: Bucket,
     rules: Mutex<Vec<Rule>>,
     release: Mutex<CancellationToken>,
@@ -61,6 +63,7 @@ impl Server {
         service.set_auth(SimpleAuth::from_single(ACCESS_KEY, SECRET_KEY));
         let state = Arc::new(State {
             service: service.build(),
+            alluxio: S3ServiceBuilder::new(bucket.clone()).build(),
             bucket,
             rules: Mutex::default(),
             release: Mutex::default(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::{StreamExt, future, stream};
-use http::header::{CONTENT_LENGTH, RANGE};
+use http::header::{AUTHORIZATION, CONTENT_LENGTH, RANGE};
 use http::request::Parts;
 use http::{Method, Response, StatusCode};
 use http_body_util::{BodyExt, StreamBody};
@@ -42,11 +42,16 @@ impl Drop for InFlight<'_> {
 
 /// An error closes the connection.
 async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Result<Response<Body>> {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     if let Some(command) = head.uri.path().strip_prefix("/_control/") {
         return Ok(control::run(&state, command, receive(body, &[]).await?));
     }
+    let is_for_alluxio = strip_alluxio(&mut head);
     let request = describe(&head);
+    // The proxy deletes a file before it writes the next of that name.
+    if is_for_alluxio && request.operation == "put" {
+        state.bucket.0.lock().objects.remove(&request.key);
+    }
     // Taken before the rules are read, so that a `clear` in between cannot strand the request.
     let released = state.release.lock().clone();
     let in_flight = state.counts.lock()["in-flight"] as usize;
@@ -118,11 +123,26 @@ async fn act(
     if effects.contains(&Effect::IgnoreRange) {
         head.extensions.insert(Effect::IgnoreRange);
     }
-    let reply = state.service.call(http::Request::from_parts(head, body.into())).await;
+    let is_for_alluxio = head.extensions.get::<ForAlluxio>().is_some();
+    let service = if is_for_alluxio { &state.alluxio } else { &state.service };
+    let reply = service.call(http::Request::from_parts(head, body.into())).await;
     let (head, body) = reply.map_err(|error| io::Error::other(format!("{error:?}")))?.into_parts();
     let body = BodyExt::collect(body).await.map_err(io::Error::other)?.to_bytes();
     hold(Effect::Hold).await;
     Ok(Response::from_parts(head, body))
+}
+
+#[derive(Clone)]
+struct ForAlluxio;
+
+/// Makes a request to Alluxio's proxy into a plain one with no signature, and says if it was one.
+fn strip_alluxio(head: &mut Parts) -> bool {
+    let uri = head.uri.to_string();
+    let Some(plain) = uri.strip_prefix("/api/v1/s3") else { return false };
+    head.uri = plain.parse().unwrap();
+    head.headers.remove(AUTHORIZATION);
+    head.extensions.insert(ForAlluxio);
+    true
 }
 
 fn describe(head: &Parts) -> Request {

@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 6;
+  static final int ABI_VERSION = 7;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -124,6 +124,14 @@ final class Native {
   static native long restore(long client, byte[] snapshot);
 
   static native long startLoad(long client, byte[] name);
+
+  static native long startLoadFor(long client, byte[] name, byte[] application);
+
+  static native long newReaper(long client);
+
+  static native long reaperTracker(long reaper, byte[] application);
+
+  static native Reply application(long tracker);
 
   static native Reply registerShuffle(long tracker, int id, int maps, int partitions);
 

@@ -1,9 +1,11 @@
 package io.dovetail;
 
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 
 /**
@@ -16,7 +18,7 @@ public final class Tracker implements AutoCloseable {
   final long handle;
   private final Dispatcher dispatcher;
 
-  private Tracker(Client client, long handle) {
+  Tracker(Client client, long handle) {
     this.handle = handle;
     this.dispatcher = client.dispatcher;
   }
@@ -46,14 +48,46 @@ public final class Tracker implements AutoCloseable {
     return loading(client, name).future(unwanted -> unwanted.ifPresent(Tracker::close));
   }
 
+  /**
+   * As {@link #load}, but refuses the snapshot of any other application.
+   *
+   * @param application what {@link #create} was given, or what {@link #application} returns
+   */
+  public static Optional<Tracker> loadFor(Client client, String name, String application) {
+    return loadingFor(client, name, application).await();
+  }
+
+  /** {@link #loadFor} as a future. */
+  public static CompletableFuture<Optional<Tracker>> loadForAsync(
+      Client client, String name, String application) {
+    return loadingFor(client, name, application)
+        .future(unwanted -> unwanted.ifPresent(Tracker::close));
+  }
+
   private static Operation<Optional<Tracker>> loading(Client client, String name) {
+    return opening(client, () -> Native.startLoad(client.handle, Native.utf8(name)));
+  }
+
+  private static Operation<Optional<Tracker>> loadingFor(
+      Client client, String name, String application) {
+    return opening(
+        client,
+        () -> Native.startLoadFor(client.handle, Native.utf8(name), Native.utf8(application)));
+  }
+
+  private static Operation<Optional<Tracker>> opening(Client client, LongSupplier start) {
     return new Operation<>(
         client.dispatcher,
-        () -> Native.startLoad(client.handle, Native.utf8(name)),
+        start,
         reply ->
             reply.numbers.length == 0
                 ? Optional.empty()
                 : Optional.of(new Tracker(client, reply.numbers[0])));
+  }
+
+  /** The application's unique name, as it stands in keys and in {@code dovetail ls}. */
+  public String application() {
+    return new String(Native.application(handle).blobs[0], StandardCharsets.UTF_8);
   }
 
   /** Adds a shuffle. Registering it again with more maps grows it. */
@@ -195,7 +229,10 @@ public final class Tracker implements AutoCloseable {
     return new Operation<>(dispatcher, () -> Native.startVerify(handle, shuffle), Reply::ints);
   }
 
-  /** Copies outputs off each {@code draining-root}, replaces their locations and counts them. */
+  /**
+   * Copies outputs off each {@code draining-root} and counts them. It replaces their locations, in
+   * saved snapshots too.
+   */
   public long relocate() {
     return relocating().await();
   }
@@ -210,7 +247,12 @@ public final class Tracker implements AutoCloseable {
         dispatcher, () -> Native.startRelocate(handle), reply -> reply.numbers[0]);
   }
 
-  /** Stores a snapshot durably, in place of the last one of that name. */
+  /**
+   * Stores a snapshot durably, in place of the last one of that name.
+   *
+   * @throws DovetailException.InvalidArgument if that is another application's, which is alive or
+   *     has outputs
+   */
   public void save(String name) {
     saving(name).await();
   }
@@ -224,7 +266,7 @@ public final class Tracker implements AutoCloseable {
     return Operation.withoutResult(dispatcher, () -> Native.startSave(handle, Native.utf8(name)));
   }
 
-  /** Deletes a saved snapshot, if there is one. */
+  /** Deletes a saved snapshot, if there is one. Another application's is refused as by save. */
   public void deleteSnapshot(String name) {
     deletingSnapshot(name).await();
   }

@@ -127,6 +127,26 @@ class TrackerTest {
   }
 
   @Test
+  void aSnapshotStaysItsApplications() {
+    try (Job job = new Job(root, 1, 1);
+        Tracker other = Tracker.create(job.client, "other");
+        Reaper reaper = new Reaper(job.client)) {
+      job.publish(0, 0, "kept");
+      job.tracker.save("last");
+      String owner = job.tracker.application();
+      assertThrows(DovetailException.InvalidArgument.class, () -> other.save("last"));
+      assertThrows(
+          DovetailException.InvalidArgument.class,
+          () -> Tracker.loadFor(job.client, "last", "other"));
+      try (Tracker loaded = Tracker.loadForAsync(job.client, "last", owner).join().get();
+          Tracker disposable = reaper.tracker("query")) {
+        assertEquals(owner, loaded.application());
+        assertTrue(disposable.application().startsWith("query-"));
+      }
+    }
+  }
+
+  @Test
   void aSnapshotOutlivesItsTrackerAndShowsWhatWasLost() {
     try (Job job = new Job(root, 2, 1)) {
       job.publish(1, 0, "lost");
