@@ -2,11 +2,13 @@ package io.dovetail.spark;
 
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
+import io.dovetail.Reaper;
 import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
 import java.lang.ref.WeakReference;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
@@ -31,7 +33,9 @@ final class Driver {
   private final Map<Integer, MergeCoordinator> coordinators = new ConcurrentHashMap<>();
   private final AtomicBoolean isListening = new AtomicBoolean();
   private final Client client;
+  private final Reaper reaper;
   private final Tracker tracker;
+  private final Deletions deletions;
   private final DriverEndpoint damageEndpoint;
   private final DriverEndpoint mergeEndpoint;
   private final UsageEndpoint usageEndpoint;
@@ -46,7 +50,9 @@ final class Driver {
           "Dovetail cannot use " + ClientSettings.PREFIX + "root: " + e.getMessage(), e);
     }
     this.client = client;
-    tracker = Tracker.create(client, conf.get("spark.app.id", ""));
+    reaper = new Reaper(client);
+    tracker = reaper.tracker(conf.get("spark.app.id", ""));
+    deletions = new Deletions(client);
     usageEndpoint = UsageEndpoint.start(conf);
     mergeEndpoint = MergeEndpoint.start(coordinators);
     damageEndpoint =
@@ -95,13 +101,17 @@ final class Driver {
     shuffles.remove(shuffleId);
     mapInputs.remove(shuffleId);
     Optional.ofNullable(coordinators.remove(shuffleId)).ifPresent(MergeCoordinator::close);
-    try {
-      tracker.deleteShuffle(shuffleId);
-    } catch (DovetailException e) {
-      if (!stopped) {
-        LOG.warn("Dovetail will try again to delete shuffle {} when Spark stops", shuffleId, e);
-      }
-    }
+    CompletableFuture<Void> deletion = tracker.deleteShuffleAsync(shuffleId);
+    deletion.whenComplete(
+        (nothing, failure) -> {
+          if (failure != null && !stopped) {
+            LOG.warn(
+                "Dovetail will try again to delete shuffle {} when Spark stops",
+                shuffleId,
+                failure);
+          }
+        });
+    deletions.await(deletion);
   }
 
   synchronized void stop() {
@@ -109,18 +119,34 @@ final class Driver {
       return;
     }
     stopped = true;
+    reaper.close();
     damageEndpoint.close();
     mergeEndpoint.close();
     coordinators.values().forEach(MergeCoordinator::close);
     shuffles.keySet().forEach(OutputAddress::forget);
     try {
       if (used) {
-        tracker.deleteAll();
+        deleteAll();
       }
-    } catch (DovetailException e) {
-      LOG.warn("Dovetail could not delete this application's objects from the store", e);
     } finally {
+      deletions.cancel();
       tracker.close();
+    }
+  }
+
+  private void deleteAll() {
+    String warning = "Dovetail could not delete this application's objects from the store";
+    CompletableFuture<Void> deletion = tracker.deleteAllAsync();
+    deletions.awaitLast(deletion);
+    if (!deletion.isDone()) {
+      LOG.warn("{} in time, and leaves the rest to later drivers", warning);
+    } else {
+      deletion.whenComplete(
+          (nothing, failure) -> {
+            if (failure != null) {
+              LOG.warn(warning, failure);
+            }
+          });
     }
   }
 }

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 /** The one client of a driver or an executor, and what its tasks share. It opens on first use. */
 final class SharedClient {
   private static final Logger LOG = LoggerFactory.getLogger(SharedClient.class);
-  private static final int ABORT_SECONDS = 10;
+  private static final int ABORT_SECONDS = 5;
 
   private final SparkConf conf;
   private final Map<Integer, ShuffleMirror> mirrors = new ConcurrentHashMap<>();

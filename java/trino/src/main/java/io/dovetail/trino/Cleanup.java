@@ -46,7 +46,7 @@ final class Cleanup {
     boolean shutDown = Futures.unwrap(error) instanceof DovetailException.Cancelled;
     boolean again = (stragglers || error != null) && !shutDown && round < PAUSES.size();
     if (error != null) {
-      String outlook = again ? "will try again" : "they may be left in the store";
+      String outlook = again ? "will try again" : "they are left to the reaper";
       LOG.log(Level.WARNING, "Could not delete the objects of " + name + "; " + outlook, error);
     }
     if (again) {

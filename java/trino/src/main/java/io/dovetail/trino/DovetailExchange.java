@@ -5,6 +5,7 @@ import io.dovetail.DovetailException;
 import io.dovetail.Location;
 import io.dovetail.PartitionSize;
 import io.dovetail.Plan;
+import io.dovetail.Reaper;
 import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
 import io.trino.spi.exchange.Exchange;
@@ -60,7 +61,12 @@ final class DovetailExchange implements Exchange {
   private boolean closed;
 
   DovetailExchange(
-      Client client, String queryId, ExchangeId id, int partitions, boolean preserveOrder) {
+      Client client,
+      Reaper reaper,
+      String queryId,
+      ExchangeId id,
+      int partitions,
+      boolean preserveOrder) {
     this.client = client;
     this.queryId = queryId;
     this.id = id;
@@ -68,7 +74,7 @@ final class DovetailExchange implements Exchange {
     this.partitions = partitions;
     // Trino may read the pieces of a partition in any order.
     this.handleBytes = preserveOrder ? Long.MAX_VALUE : HANDLE_BYTES;
-    this.tracker = Tracker.create(client, queryId);
+    this.tracker = reaper.tracker(queryId);
     try {
       this.shuffle = tracker.registerShuffle(SHUFFLE, 0, partitions);
     } catch (DovetailException e) {

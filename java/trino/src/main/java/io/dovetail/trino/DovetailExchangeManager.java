@@ -1,6 +1,7 @@
 package io.dovetail.trino;
 
 import io.dovetail.Client;
+import io.dovetail.Reaper;
 import io.trino.spi.exchange.Exchange;
 import io.trino.spi.exchange.ExchangeContext;
 import io.trino.spi.exchange.ExchangeManager;
@@ -12,10 +13,15 @@ import java.util.Map;
 /** Owns a node's one client, which all exchanges, sinks and sources share. */
 final class DovetailExchangeManager implements ExchangeManager {
   private final Client client;
+
+  /** It starts with the first exchange, so only a coordinator reaps. */
+  private final Reaper reaper;
+
   private final CountersBean counters;
 
   private DovetailExchangeManager(Client client) {
     this.client = client;
+    reaper = new Reaper(client);
     counters = new CountersBean(client);
     counters.register();
   }
@@ -28,7 +34,7 @@ final class DovetailExchangeManager implements ExchangeManager {
   @Override
   public Exchange createExchange(ExchangeContext context, int partitions, boolean preserveOrder) {
     return new DovetailExchange(
-        client, Spi.queryId(context), Spi.exchangeId(context), partitions, preserveOrder);
+        client, reaper, Spi.queryId(context), Spi.exchangeId(context), partitions, preserveOrder);
   }
 
   @Override
@@ -50,6 +56,7 @@ final class DovetailExchangeManager implements ExchangeManager {
   @Override
   public void shutdown() {
     counters.unregister();
+    reaper.close();
     client.close();
   }
 }
