@@ -17,7 +17,7 @@ $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 
 SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring PlannedSizes Streaming \
+	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring PlannedSizes BlockSampler Streaming \
 	Reaping
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
 	MergedExecutorLoss MergedClusterDamage History

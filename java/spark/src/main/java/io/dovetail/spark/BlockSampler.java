@@ -26,6 +26,9 @@ final class BlockSampler {
   /** By partition. Null if it has no sample. */
   private final Sample[] latest;
 
+  /** By partition, whether that sample has room. */
+  private final boolean[] isFilling;
+
   /** The samples of each pick, which is at {@code firstPick + index * spacing}. */
   private List<List<Sample>> picks = new ArrayList<>();
 
@@ -39,6 +42,7 @@ final class BlockSampler {
     this.sampleBytes = sampleBytes;
     random = new SplittableRandom(seed);
     latest = new Sample[partitions];
+    isFilling = new boolean[partitions];
   }
 
   void inspect(Batch batch) {
@@ -46,8 +50,10 @@ final class BlockSampler {
     while (end > MAX_PICKS * spacing) {
       dropEveryOtherPick();
     }
-    if (nextPick() < end || !samples().stream().allMatch(Sample::isFull)) {
-      scan(batch);
+    if (nextPick() < end) {
+      pickAndFill(batch);
+    } else if (isAnyFilling()) {
+      fill(batch);
     }
     position = end;
   }
@@ -59,11 +65,35 @@ final class BlockSampler {
     return samples;
   }
 
+  private boolean isAnyFilling() {
+    for (List<Sample> pick : picks) {
+      for (Sample sample : pick) {
+        if (isFilling[sample.partition]) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
   private long nextPick() {
     return firstPick + picks.size() * spacing;
   }
 
-  private void scan(Batch batch) {
+  /** Most batches hold no pick, so this loop is what sampling costs each record. */
+  private void fill(Batch batch) {
+    int[] partitions = batch.partitions();
+    int[] lengths = batch.lengths();
+    boolean[] wanted = isFilling;
+    for (int index = 0, offset = batch.offset(), count = batch.size(); index < count; index++) {
+      if (wanted[partitions[index]]) {
+        latest[partitions[index]].addRecord(batch.data(), offset, lengths[index]);
+      }
+      offset += lengths[index];
+    }
+  }
+
+  private void pickAndFill(Batch batch) {
     int[] partitions = batch.partitions();
     int[] lengths = batch.lengths();
     int offset = batch.offset();
@@ -80,32 +110,38 @@ final class BlockSampler {
         wantsAnother = latest[partition] == null ? null : pick;
         if (length > sampleBytes) {
           int skipped = (int) Math.min(nextPick - start, length - sampleBytes);
-          latest[partition] = new Sample(partition);
-          latest[partition].append(batch.data(), offset + skipped, sampleBytes);
-        } else if (latest[partition] == null || latest[partition].isFull()) {
-          latest[partition] = new Sample(partition);
+          begin(partition).append(batch.data(), offset + skipped, sampleBytes);
+        } else if (!isFilling[partition]) {
+          begin(partition);
         }
         pick.add(latest[partition]);
         picks.add(pick);
       }
-      Sample sample = latest[partition];
-      if (sample == null && wantsAnother != null) {
-        sample = new Sample(partition);
-        latest[partition] = sample;
-        wantsAnother.add(sample);
+      if (wantsAnother != null && latest[partition] == null) {
+        wantsAnother.add(begin(partition));
         wantsAnother = null;
       }
-      if (sample != null && !sample.isFull()) {
-        sample.addRecord(batch.data(), offset, length);
+      if (isFilling[partition]) {
+        latest[partition].addRecord(batch.data(), offset, length);
       }
       offset += length;
       start = end;
     }
   }
 
+  private Sample begin(int partition) {
+    setLatest(partition, new Sample(partition));
+    return latest[partition];
+  }
+
+  private void setLatest(int partition, Sample sample) {
+    latest[partition] = sample;
+    isFilling[partition] = sample != null && sample.length < sampleBytes;
+  }
+
   /** Odd or even by chance, so that the maps of a stage do not all miss the same stretch. */
   private void dropEveryOtherPick() {
-    samples().forEach(sample -> latest[sample.partition] = null);
+    samples().forEach(sample -> setLatest(sample.partition, null));
     int first = random.nextInt(2);
     List<List<Sample>> kept = new ArrayList<>();
     for (int index = first; index < picks.size(); index += 2) {
@@ -114,7 +150,7 @@ final class BlockSampler {
     picks = kept;
     firstPick += first * spacing;
     spacing *= 2;
-    samples().forEach(sample -> latest[sample.partition] = sample);
+    samples().forEach(sample -> setLatest(sample.partition, sample));
   }
 
   final class Sample {
@@ -125,10 +161,6 @@ final class BlockSampler {
 
     private Sample(int partition) {
       this.partition = partition;
-    }
-
-    private boolean isFull() {
-      return length == sampleBytes;
     }
 
     private void addRecord(byte[] data, int offset, int recordLength) {
@@ -143,6 +175,7 @@ final class BlockSampler {
       }
       System.arraycopy(data, offset, bytes, length, taken);
       length += taken;
+      isFilling[partition] = length < sampleBytes;
     }
   }
 }
