@@ -7,6 +7,8 @@ import org.apache.spark.SparkContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike;
 import org.apache.spark.sql.internal.SQLConf;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.Option;
 
 /**
@@ -14,6 +16,7 @@ import scala.Option;
  * small partitions, which leaves fewer requests for merging to save.
  */
 final class ExpectedReaders {
+  private static final Logger LOG = LoggerFactory.getLogger(ExpectedReaders.class);
   private static final String ADAPTIVE = "spark.sql.adaptive.";
 
   private ExpectedReaders() {}
@@ -23,7 +26,13 @@ final class ExpectedReaders {
     int partitions = dependency.partitioner().numPartitions();
     boolean isSql =
         dependency.serializer().getClass().getName().equals(RecordFormat.ROW_SERIALIZER);
-    return isSql ? Sql.readers(dependency, partitions) : bytes -> partitions;
+    try {
+      return isSql ? Sql.readers(dependency, partitions) : bytes -> partitions;
+    } catch (LinkageError | UnsupportedOperationException e) {
+      // Vendors change the planner's classes, and a needless merge costs less than the job.
+      LOG.warn("Dovetail cannot read this Spark's plans, so it may merge more than it needs: " + e);
+      return bytes -> partitions;
+    }
   }
 
   /** A class of its own, so that a job without Spark SQL never loads SQL's classes. */

@@ -41,6 +41,7 @@ class SmokeIT {
       String query =
           "select id % 2 as odd, sum(id) from range(0, 1000, 1, 3) group by 1 order by 1";
       assertEquals("[[0,249500], [1,250000]]", spark.sql().sql(query).collectAsList().toString());
+      assertTrue(Coalescing.exchangeOf(Numbers.dependency(shuffled)).isEmpty());
       assertTrue(Tab.of(spark.context.sc().uiWebUrl().get()).figure("0", "PUT") >= 4);
       spark.stop();
       assertEquals(List.of(), spark.objects());
