@@ -22,14 +22,15 @@ SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encr
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
 	MergedExecutorLoss MergedClusterDamage History
 
-# $(call spark_java,VERSION,FLAGS) CLASS ARGUMENTS
+# $(call spark_java,VERSION,FLAGS,FOLDER OF MORE JARS) CLASS ARGUMENTS
 spark_java = mkdir -p $(SPARK_TESTS)/tmp && $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \
 	-Djava.io.tmpdir=$(SPARK_TESTS)/tmp -Ddovetail.top=$(CURDIR) \
-	-cp '$(CURDIR)/$(SPARK_JAR):$(SPARK_TESTS)/test-classes:$(SPARK_TESTS)/junit/*:$(call spark_jars,$1)/*'
+	-cp '$(CURDIR)/$(SPARK_JAR):$(SPARK_TESTS)/test-classes:$(SPARK_TESTS)/junit/*:$(call spark_jars,$1)/*$(if $3,:$3/*)'
 
-# $(call spark_test,VERSION,CLASSES,FLAGS). Such short jobs end sooner without the optimising JIT.
+# $(call spark_test,VERSION,CLASSES,FLAGS,FOLDER OF MORE JARS).
+# Such short jobs end sooner without the optimising JIT.
 spark_test = echo "Spark $1: $2"; \
-	$(call spark_java,$1,-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:+UseSerialGC $3) \
+	$(call spark_java,$1,-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:+UseSerialGC $3,$4) \
 	org.junit.platform.console.ConsoleLauncher execute --disable-banner --fail-if-no-tests \
 	--config=junit.jupiter.execution.timeout.default=10m --include-classname='.*IT' \
 	$(foreach class,$2,--select-class=io.dovetail.spark.$(class)IT)
@@ -56,6 +57,28 @@ test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)
 
 test-spark-checksum-%: $(SPARK_JAR) | $(call spark_jars,%)
 	@$(call spark_test,$*,RowChecksum)
+
+# Table formats, each with the jars that suit a Spark version.
+TABLE_JARS_delta-3.5.10 := io.delta:delta-spark_2.12:3.3.2 io.delta:delta-storage:3.3.2
+TABLE_JARS_delta-4.1.4 := io.delta:delta-spark_4.1_2.13:4.1.0 io.delta:delta-storage:4.1.0
+TABLE_JARS_iceberg-3.5.10 := org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.1
+
+test-all: test-spark-delta-3.5.10 test-spark-delta-4.1.4 test-spark-iceberg-3.5.10
+
+.PRECIOUS: $(TOOLS)/tables/%
+$(TOOLS)/tables/%:
+	@echo "Downloading $(or $(TABLE_JARS_$*),$(error No jars are listed for $*))"
+	for jar in $(TABLE_JARS_$*); do \
+		mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
+			-Dartifact=$$jar -DoutputDirectory=$@.part; \
+	done
+	mv $@.part $@
+
+test-spark-delta-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/delta-%
+	@$(call spark_test,$*,Delta,-Ddovetail.jars=$(lastword $|),$(lastword $|))
+
+test-spark-iceberg-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/iceberg-%
+	@$(call spark_test,$*,Iceberg,,$(lastword $|))
 
 test-spark-kills: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 	@$(call spark_test,$(SPARK_NEWEST),Kill,-Ddovetail.kills=1000)
