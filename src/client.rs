@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use object_store::ObjectStore;
@@ -107,10 +108,12 @@ impl Client {
         let runtime = Runtime::new(settings.threads)?;
         let counters = Arc::new(Counters::default());
         let stores = Stores::open(&settings, custom, runtime.handle.clone(), counters.clone())?;
-        let memory = Memory::new(settings.memory);
+        let memory = Memory::new(settings.memory, settings.memory_tasks);
+        let pages = PageCache::new(&memory);
+        runtime.handle.spawn(give_back_idle_memory(memory.clone(), pages.clone()));
         Ok(Self(
             Arc::new(Context(Owned::new(Shared {
-                pages: PageCache::new(&memory),
+                pages,
                 shared_reads: SharedReads::new(&memory),
                 merge_quota: ExtentQuota::new(memory.budget),
                 tracer: Tracer::new(&settings, custom, &runtime.handle),
@@ -140,6 +143,7 @@ impl Client {
         let gauges = [
             ("memory.budget", *budget as u64),
             ("memory.used", used.now() as u64),
+            ("memory.idle", self.0.memory.idle_bytes() as u64),
             ("memory.peak", used.peak() as u64),
             ("roots.down", self.0.stores.count_down() as u64),
         ];
@@ -241,6 +245,15 @@ impl Client {
     /// The attachment that all of a plan's maps wrote, if they wrote one.
     pub(crate) async fn attachment(&self, plan: &Plan) -> Result<Option<Bytes>> {
         reader::attachment(&self.0, plan).await
+    }
+}
+
+/// Runs until the client's threads stop.
+async fn give_back_idle_memory(memory: Arc<Memory>, pages: PageCache) {
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        pages.clear_if_idle();
+        memory.release_idle();
     }
 }
 

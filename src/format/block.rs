@@ -76,6 +76,13 @@ pub(crate) fn checksum(pieces: &[&[u8]]) -> [u8; CHECKSUM_BYTES] {
     pieces.iter().fold(0, |crc, piece| crc32c::crc32c_append(crc, piece)).to_le_bytes()
 }
 
+/// The length that the block at the front of `bytes` claims, if its header is there. Unverified.
+pub(crate) fn stated_length(bytes: &[u8]) -> Option<usize> {
+    let mut input = Input(bytes.get(CHECKSUM_BYTES..)?);
+    let header = Header::read(&mut input).ok()?;
+    Some(bytes.len() - input.0.len() + header.body_bytes as usize)
+}
+
 impl<'a> Block<'a> {
     /// Verifies the block at the front of `bytes`.
     pub(crate) fn open(bytes: &'a mut [u8]) -> Parsed<Self> {

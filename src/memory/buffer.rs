@@ -20,8 +20,24 @@ const HUGE_PAGE_BYTES: usize = 2 * MIB;
 /// Idle mappings by size. With the memory in use, they stay within the budget.
 #[derive(Default)]
 pub(super) struct Pool {
-    by_size: BTreeMap<usize, Vec<MmapMut>>,
+    by_size: BTreeMap<usize, Shelf>,
     bytes: usize,
+}
+
+#[derive(Default)]
+struct Shelf {
+    /// The latest is last, and is reused first.
+    mappings: Vec<MmapMut>,
+    /// How many at the front have not been needed since the last sweep.
+    unneeded: usize,
+}
+
+impl Shelf {
+    fn pop(&mut self) -> Option<MmapMut> {
+        let mapping = self.mappings.pop();
+        self.unneeded = self.unneeded.min(self.mappings.len());
+        mapping
+    }
 }
 
 impl Pool {
@@ -31,12 +47,22 @@ impl Pool {
         Some(mapping)
     }
 
+    fn take_unneeded(&mut self) -> Vec<MmapMut> {
+        let mut surplus = Vec::new();
+        for (size, shelf) in &mut self.by_size {
+            self.bytes -= size * shelf.unneeded;
+            surplus.extend(shelf.mappings.drain(..shelf.unneeded));
+            shelf.unneeded = shelf.mappings.len();
+        }
+        surplus
+    }
+
     /// Returns what no longer fits, to be unmapped outside the lock.
     fn shrink_to(&mut self, bytes: usize) -> Vec<MmapMut> {
         let mut surplus = Vec::new();
-        for mappings in self.by_size.values_mut() {
+        for shelf in self.by_size.values_mut() {
             while self.bytes > bytes
-                && let Some(mapping) = mappings.pop()
+                && let Some(mapping) = shelf.pop()
             {
                 self.bytes -= mapping.len();
                 surplus.push(mapping);
@@ -47,6 +73,17 @@ impl Pool {
 }
 
 impl Memory {
+    /// What is kept for reuse.
+    pub(crate) fn idle_bytes(&self) -> usize {
+        self.idle.lock().bytes
+    }
+
+    /// Gives the kernel the buffers that have not been needed since the last call.
+    pub(crate) fn release_idle(&self) {
+        let surplus = self.idle.lock().take_unneeded();
+        drop(surplus);
+    }
+
     fn map(&self, size: usize) -> Result<MmapMut> {
         if let Some(mapping) = self.idle.lock().take(size) {
             return Ok(mapping);
@@ -67,7 +104,7 @@ impl Memory {
         let mut idle = self.idle.lock();
         if self.used.now() + idle.bytes + mapping.len() <= self.budget {
             idle.bytes += mapping.len();
-            idle.by_size.entry(mapping.len()).or_default().push(mapping);
+            idle.by_size.entry(mapping.len()).or_default().mappings.push(mapping);
         }
     }
 
@@ -153,7 +190,7 @@ mod tests {
 
     #[test]
     fn idle_and_used_memory_together_stay_within_the_budget() {
-        let memory = Memory::new(4 * MIB);
+        let memory = Memory::new(4 * MIB, 0);
         let account = memory.account();
         let buffers: Vec<_> = (0..8).map(|_| Buffer::new(&account, MIB).unwrap()).collect();
         assert_eq!(memory.used.now(), 8 * MIB);
@@ -161,5 +198,18 @@ mod tests {
         assert_eq!((memory.used.now(), memory.idle.lock().bytes), (0, 4 * MIB));
         let _other_size = Buffer::new(&account, 2 * MIB).unwrap();
         assert_eq!(memory.idle.lock().bytes, 2 * MIB);
+    }
+
+    #[test]
+    fn only_buffers_that_were_needed_between_two_sweeps_are_kept() {
+        let memory = Memory::new(4 * MIB, 0);
+        let buffer = || Buffer::new(&memory.account(), MIB).unwrap();
+        drop([buffer(), buffer(), buffer()]);
+        memory.release_idle();
+        drop(buffer());
+        memory.release_idle();
+        assert_eq!(memory.idle_bytes(), MIB);
+        memory.release_idle();
+        assert_eq!(memory.idle_bytes(), 0);
     }
 }

@@ -11,9 +11,12 @@ use crate::limits::KIB;
 
 /// Small enough to stay in a core's cache between being filled and being written out.
 pub(crate) const CHUNK_BYTES: usize = 256 * KIB;
+/// For a writer that has little more than its floor.
+pub(crate) const SMALL_CHUNK_BYTES: usize = 64 * KIB;
 
 pub(crate) struct ChunkWriter {
     account: Arc<Account>,
+    chunk_bytes: usize,
     full: Vec<Bytes>,
     open: Option<Buffer>,
     filled: usize,
@@ -21,12 +24,16 @@ pub(crate) struct ChunkWriter {
 
 impl ChunkWriter {
     pub(crate) fn new(account: &Arc<Account>) -> Self {
-        Self { account: account.clone(), full: Vec::new(), open: None, filled: 0 }
+        Self::with_chunks_of(account, CHUNK_BYTES)
+    }
+
+    pub(crate) fn with_chunks_of(account: &Arc<Account>, chunk_bytes: usize) -> Self {
+        Self { account: account.clone(), chunk_bytes, full: Vec::new(), open: None, filled: 0 }
     }
 
     /// How many bytes have been written and not taken.
     pub(crate) fn len(&self) -> usize {
-        self.full.len() * CHUNK_BYTES + self.filled
+        self.full.len() * self.chunk_bytes + self.filled
     }
 
     pub(crate) fn take_full(&mut self) -> vec::Drain<'_, Bytes> {
@@ -37,7 +44,7 @@ impl ChunkWriter {
         let filled = std::mem::take(&mut self.filled);
         if let Some(mut last) = self.open.take() {
             // Many tiny series must not each keep a whole chunk.
-            if filled <= CHUNK_BYTES / 2 {
+            if filled <= self.chunk_bytes / 2 {
                 let mut smaller = Buffer::new(&self.account, filled)?;
                 smaller[..filled].copy_from_slice(&last[..filled]);
                 last = smaller;
@@ -51,14 +58,14 @@ impl ChunkWriter {
         while !bytes.is_empty() {
             let open = match &mut self.open {
                 Some(open) => open,
-                none => none.insert(Buffer::new(&self.account, CHUNK_BYTES)?),
+                none => none.insert(Buffer::new(&self.account, self.chunk_bytes)?),
             };
             let piece;
-            (piece, bytes) = bytes.split_at(bytes.len().min(CHUNK_BYTES - self.filled));
+            (piece, bytes) = bytes.split_at(bytes.len().min(self.chunk_bytes - self.filled));
             open[self.filled..][..piece.len()].copy_from_slice(piece);
             self.filled += piece.len();
-            if self.filled == CHUNK_BYTES {
-                self.full.extend(self.open.take().map(|full| full.freeze(CHUNK_BYTES)));
+            if self.filled == self.chunk_bytes {
+                self.full.extend(self.open.take().map(|full| full.freeze(self.filled)));
                 self.filled = 0;
             }
         }

@@ -3,88 +3,77 @@
 use std::sync::Arc;
 
 use super::Account;
-
-#[derive(Clone, Copy)]
-pub(crate) enum Role {
-    Writer,
-    Reader,
-    Cache,
-    SharedReads,
-}
-
-impl Role {
-    /// What all holders of the role may have. Each role leaves some for the others, since one
-    /// task often both reads and writes.
-    pub(crate) fn limit(self, budget: usize) -> usize {
-        match self {
-            Self::Writer => budget / 4 * 3,
-            Self::Reader => budget / 2,
-            Self::Cache => budget / 8,
-            Self::SharedReads => budget / 4,
-        }
-    }
-}
-
-/// The leases of one role.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    holders: usize,
-    bytes: usize,
-}
-
-#[derive(Default)]
-pub(super) struct Ledger([Totals; 4]);
+use super::ledger::{Ledger, Role};
 
 /// One handle's claim on the budget, made before it allocates.
 pub(crate) struct Lease {
     account: Arc<Account>,
     role: Role,
     cap: usize,
-    /// `None` until first asked for, so that small or idle handles shrink no one's share.
+    floor: usize,
+    /// What is not given back even while it is unused.
+    kept: usize,
+    /// Beyond the floor. `None` until first asked for, so that small or idle handles shrink no
+    /// one's share.
     bytes: Option<usize>,
 }
 
 impl Lease {
     pub(crate) fn new(account: &Arc<Account>, role: Role, cap: Option<usize>) -> Self {
-        Self { account: account.clone(), role, cap: cap.unwrap_or(usize::MAX), bytes: None }
+        let (cap, floor) = (cap.unwrap_or(usize::MAX), role.floor());
+        account.memory.ledger.lock().floors += floor;
+        Self { account: account.clone(), role, cap, floor, kept: 0, bytes: None }
     }
 
-    fn role_limit(&self) -> usize {
-        self.role.limit(self.account.memory.budget)
-    }
-
-    fn share_among(&self, totals: Totals) -> usize {
-        let holders = totals.holders + usize::from(self.bytes.is_none());
-        (self.role_limit() / holders).min(self.cap)
+    fn uncapped_share(&self, ledger: &Ledger) -> usize {
+        let holders = ledger.leases[self.role as usize].holders + usize::from(self.bytes.is_none());
+        self.floor + ledger.limit(self.role) / holders
     }
 
     /// The most that this handle may hold for now.
     pub(crate) fn share(&self) -> usize {
-        self.share_among(self.account.memory.leases.lock().0[self.role as usize])
+        self.uncapped_share(&self.account.memory.ledger.lock()).min(self.cap)
+    }
+
+    /// Whether there are others in its role, and so many that each has less than `bytes`.
+    pub(crate) fn is_crowded_below(&self, bytes: usize) -> bool {
+        let ledger = self.account.memory.ledger.lock();
+        ledger.leases[self.role as usize].holders > usize::from(self.bytes.is_some())
+            && self.uncapped_share(&ledger) < bytes
+    }
+
+    /// From the next `cover` on, holds on to this much of what has been granted.
+    pub(crate) fn keep(&mut self, bytes: usize) {
+        self.kept = bytes.saturating_sub(self.floor);
     }
 
     /// Tries to cover what the account holds and `extra` bytes more. If that is refused, the
     /// lease is left at what the account holds, so that other handles allow for it.
     pub(crate) fn cover(&mut self, extra: usize) -> bool {
-        let memory = &self.account.memory;
         let (held, used) = (self.bytes.unwrap_or(0), self.account.used.now());
-        let wanted = used + extra;
-        let Ledger(totals) = &mut *memory.leases.lock();
-        let leased: usize = totals.iter().map(|totals| totals.bytes).sum();
-        let own = &mut totals[self.role as usize];
-        let is_free = leased - held + wanted <= memory.budget
-            && own.bytes - held + wanted <= self.role_limit();
-        let granted = wanted <= self.share_among(*own) && (wanted <= held || is_free);
-        let bytes = if granted { wanted } else { used };
+        let wanted = (used + extra).saturating_sub(self.floor);
+        if wanted == 0 && self.bytes.is_none() {
+            return true;
+        }
+        let mut ledger = self.account.memory.ledger.lock();
+        let kept = self.kept.min(held);
+        let granted = wanted <= kept
+            || (used + extra <= self.uncapped_share(&ledger).min(self.cap)
+                && wanted <= held + ledger.free_to_lease(self.role));
+        let bytes = kept.max(if granted { wanted } else { used.saturating_sub(self.floor) });
+        let own = &mut ledger.leases[self.role as usize];
         own.holders += usize::from(self.bytes.is_none());
         own.bytes = own.bytes - held + bytes;
         self.bytes = Some(bytes);
         granted
     }
 
+    /// Gives back everything, the floor too.
     pub(crate) fn release(&mut self) {
+        let mut ledger = self.account.memory.ledger.lock();
+        ledger.floors -= std::mem::take(&mut self.floor);
         if let Some(bytes) = self.bytes.take() {
-            let own = &mut self.account.memory.leases.lock().0[self.role as usize];
+            let own = &mut ledger.leases[self.role as usize];
             own.holders -= 1;
             own.bytes -= bytes;
         }
@@ -101,23 +90,37 @@ impl Drop for Lease {
 mod tests {
     use super::super::Memory;
     use super::*;
+    use crate::limits::MIB;
 
-    #[test]
-    fn a_newcomer_gets_only_what_is_free_until_others_give_way() {
-        let memory = Memory::new(1000);
-        let mut first = Lease::new(&memory.account(), Role::Writer, None);
-        let mut second = Lease::new(&memory.account(), Role::Writer, None);
-        assert!(first.cover(700));
-        assert!(!second.cover(300));
-        assert!(!first.cover(700), "its share has halved");
-        assert!(second.cover(300));
+    /// Eight tasks' floors take 7 MiB, and turns 8, which leaves 40 spare.
+    fn lease_maker(role: Role) -> impl Fn() -> Lease {
+        let memory = Memory::new(55 * MIB, 8);
+        move || Lease::new(&memory.account(), role, None)
     }
 
     #[test]
-    fn readers_get_half_the_budget_at_most() {
-        let memory = Memory::new(1000);
-        let mut reader = Lease::new(&memory.account(), Role::Reader, None);
-        assert!(!reader.cover(501));
-        assert!(reader.cover(500));
+    fn a_newcomer_gets_only_its_floor_until_others_give_way() {
+        let (new, floor) = (lease_maker(Role::Writer), Role::Writer.floor());
+        let (mut first, mut second) = (new(), new());
+        assert!(first.cover(floor + 30 * MIB));
+        assert!(second.cover(floor) && !second.cover(floor + 1));
+        assert!(!first.cover(floor + 30 * MIB), "its share has halved");
+        assert!(second.cover(floor + 15 * MIB));
+    }
+
+    #[test]
+    fn readers_get_half_of_what_is_spare_at_most() {
+        let (mut reader, floor) = (lease_maker(Role::Reader)(), Role::Reader.floor());
+        assert!(!reader.cover(floor + 20 * MIB + 1));
+        assert!(reader.cover(floor + 20 * MIB));
+    }
+
+    #[test]
+    fn what_is_kept_goes_to_no_other() {
+        let new = lease_maker(Role::Writer);
+        let (mut first, mut second) = (new(), new());
+        assert!(first.cover(30 * MIB));
+        first.keep(30 * MIB);
+        assert!(first.cover(0) && !second.cover(2 * MIB) && first.cover(30 * MIB));
     }
 }

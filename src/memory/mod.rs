@@ -1,22 +1,27 @@
 //! One client's memory budget.
 //!
 //! Handles never wait for each other. Each holds a [`Lease`] on part of the budget, and when the
-//! lease cannot grow it frees its own memory by I/O, or goes on within a small floor.
+//! lease cannot grow it frees its own memory by I/O, or goes on within a small floor that is kept
+//! for it. Uploads and merges do wait for each other: each takes a [`Turn`].
 
 mod buffer;
 mod chunks;
 mod lease;
+mod ledger;
 mod local_file;
+mod turn;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
 pub(crate) use buffer::Buffer;
-pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter};
-pub(crate) use lease::{Lease, Role};
+pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter, SMALL_CHUNK_BYTES};
+pub(crate) use lease::Lease;
+pub(crate) use ledger::Role;
 pub(crate) use local_file::LocalFile;
+pub(crate) use turn::Turn;
 
 /// A byte count, with the highest value that it has had.
 #[derive(Default)]
@@ -46,14 +51,17 @@ impl Gauge {
 pub(crate) struct Memory {
     pub budget: usize,
     pub used: Gauge,
-    leases: Mutex<lease::Ledger>,
+    ledger: Mutex<ledger::Ledger>,
+    turn_ended: Condvar,
     idle: Mutex<buffer::Pool>,
 }
 
 impl Memory {
-    pub(crate) fn new(budget: usize) -> Arc<Self> {
-        let (used, leases, idle) = Default::default();
-        Arc::new(Self { budget, used, leases, idle })
+    /// Floors are kept for so many `tasks`.
+    pub(crate) fn new(budget: usize, tasks: usize) -> Arc<Self> {
+        let (used, turn_ended, idle) = Default::default();
+        let ledger = Mutex::new(ledger::Ledger::new(budget, tasks));
+        Arc::new(Self { budget, used, ledger, turn_ended, idle })
     }
 
     pub(crate) fn account(self: &Arc<Self>) -> Arc<Account> {

@@ -9,14 +9,14 @@ use crate::error::{Error, Result};
 use crate::format::block::Block;
 use crate::format::pack::Pack;
 use crate::format::section::{self, MAX_COPIED_CELL_BYTES, MAX_SECTION_BYTES, Position, Section};
-use crate::limits::{self, KIB, MIB};
-use crate::memory::{Buffer, ChunkWriter, Lease, Role};
+use crate::limits::{self, KIB};
+use crate::memory::{Buffer, ChunkWriter, Role};
 use crate::store::Upload;
 
 /// Smaller partitions share a section, so that a pack's location stays small.
 const MIN_SECTION_BYTES: usize = 16 * KIB;
-const TARGET_SECTION_BYTES: usize = MIB;
-const PARTS_UNDER_WAY: usize = 4;
+/// A section is read whole, so it should fit a reader's floor.
+const TARGET_SECTION_BYTES: usize = Role::Reader.floor();
 
 /// Commits the pack that `describe` makes from the list of sections.
 pub(super) fn store(
@@ -27,9 +27,7 @@ pub(super) fn store(
 ) -> Result<Pack> {
     gathered.staging.seal()?;
     let account = context.memory.account();
-    let mut lease = Lease::new(&account, Role::Writer, None);
-    let window = lease.share().min(PARTS_UNDER_WAY * context.settings.part_size);
-    upload.set_window(if lease.cover(window) { window } else { 0 });
+    upload.set_window(gathered.window);
 
     let mut sections = Sections {
         upload,
@@ -48,12 +46,13 @@ pub(super) fn store(
         let blocks = staged_blocks(&gathered.staging, cell, &mut scratch)?;
         sections.add_cell(cell_of(&cell[0]), &head, blocks)?;
     }
-    drop((gathered, scratch));
+    drop((gathered.entries, gathered.staging, scratch));
 
     let pack = describe(sections.list.into());
     let mut last = sections.chunks.take_all()?;
     last.push(pack.to_tail().into());
     sections.upload.finish(last)?;
+    drop(gathered.turn);
     context.counters.packs_written.add(1);
     Ok(pack)
 }

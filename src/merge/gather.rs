@@ -1,9 +1,11 @@
 //! Fetches and verifies the blocks to be merged, map by map.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::sync::CancellationToken;
 
 use super::staging::Staging;
 use crate::client::Context;
@@ -12,8 +14,12 @@ use crate::format::index::Extent;
 use crate::format::pack::Member;
 use crate::format::plan::Selection;
 use crate::format::section::{MAX_COPIED_CELL_BYTES, stored_bytes};
-use crate::memory::Charge;
+use crate::limits::MIB;
+use crate::memory::{Charge, Turn};
 use crate::reader::{Found, Lookup, Source, Wanted, copy_extents};
+
+/// For one extent or cell at a time, and the chunks that it is copied to.
+const BUFFER_BYTES: usize = 2 * MIB;
 
 /// An extent of one of the maps.
 #[derive(Clone, Copy)]
@@ -30,21 +36,33 @@ pub(super) struct Gathered {
     pub staging: Staging,
     charge: Charge,
     quota: OwnedSemaphorePermit,
+    /// What its turn has for the upload.
+    pub window: usize,
+    pub turn: Turn,
 }
 
+/// Blocks until the budget has room for the whole merge, with an upload's `window` in this range.
 pub(super) async fn gather(
     context: &Arc<Context>,
     mut wanted: VecDeque<Wanted>,
     members: &[Member],
+    window: RangeInclusive<usize>,
+    cancel: &CancellationToken,
 ) -> Result<Gathered> {
     let selections = wanted.iter().flat_map(|wanted| &wanted.selections);
     let most_extents = selections.map(Selection::most_extents).sum();
     let account = context.memory.account();
+    let quota = context.merge_quota.take(most_extents).await?;
+    let fixed = BUFFER_BYTES + quota.num_permits() * size_of::<Entry>();
+    let bytes = fixed + window.start()..=fixed + window.end();
+    let turn = Turn::take(&account, bytes, || cancel.is_cancelled())?;
     let mut gathered = Gathered {
         entries: Vec::new(),
-        staging: Staging::new(context, &account),
+        staging: Staging::new(context),
         charge: Charge::new(&account, 0),
-        quota: context.merge_quota.take(most_extents).await?,
+        quota,
+        window: turn.bytes() - fixed,
+        turn,
     };
     let member_of = |source: &Source| {
         members.partition_point(|member| member.output.map < source.object.id.output.map) as u32
@@ -79,7 +97,7 @@ impl Gathered {
         }
         self.entries.reserve_exact(more);
         self.charge.set(self.entries.capacity() * size_of::<Entry>());
-        self.staging.make_room()
+        Ok(())
     }
 
     /// Lists the cells that stay where they are, and returns the others.

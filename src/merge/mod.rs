@@ -21,6 +21,8 @@ use crate::random;
 use crate::reader::Wanted;
 pub(crate) use quota::ExtentQuota;
 
+const PARTS_UNDER_WAY: usize = 4;
+
 /// Some outputs and a range of their partitions, which are worth making into one [`Pack`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -87,9 +89,6 @@ fn run(
     let wanted = |location: &Location| Wanted::new(context, location.select(&partitions)?);
     let wanted = locations.iter().map(wanted).collect::<Result<_>>()?;
     let members: Arc<[Member]> = locations.iter().map(|one| Member::of(one.id())).collect();
-    let gathered = block_on(cancel.run_until_cancelled(gather::gather(context, wanted, &members)));
-    let gathered = gathered.ok_or_else(|| Error::cancelled("the merge was cancelled"))??;
-
     let nonce = random::nonce()?;
     let root = context.stores.for_writing(nonce);
     // Any member's prefix will do, and a random one spreads the readers' requests.
@@ -101,6 +100,12 @@ fn run(
         root: root.id(),
     };
     let mut upload = root.upload(&id.key(), cancel.clone());
+    let window = (PARTS_UNDER_WAY * context.settings.part_size).min(context.memory.budget / 8);
+    let window = upload.bytes_held_with(0)..=upload.bytes_held_with(window);
+    let gathering = gather::gather(context, wanted, &members, window, cancel);
+    let gathered = block_on(cancel.run_until_cancelled(gathering));
+    let gathered = gathered.ok_or_else(|| Error::cancelled("the merge was cancelled"))??;
+
     let pack = |sections| Pack { id, partitions, members, sections };
     let stored = assemble::store(context, gathered, &mut upload, pack);
     // After a cancel nobody is told of the pack, even if the store has it.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::client::Context;
 use crate::error::Result;
-use crate::memory::{Account, CHUNK_BYTES, ChunkWriter, Lease, LocalFile, Role};
+use crate::memory::{CHUNK_BYTES, ChunkWriter, Lease, LocalFile, Role};
 
 /// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
 pub(super) struct Staging {
@@ -22,8 +22,8 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    /// Its lease covers all that `account` holds.
-    pub(super) fn new(context: &Arc<Context>, account: &Arc<Account>) -> Self {
+    pub(super) fn new(context: &Arc<Context>) -> Self {
+        let account = &context.memory.account();
         Self {
             context: context.clone(),
             // The merge still needs room to fetch and to upload, and map tasks run beside it.
@@ -49,7 +49,7 @@ impl Staging {
     }
 
     /// Spills until the lease covers one more chunk, or nothing is left to spill.
-    pub(super) fn make_room(&mut self) -> Result<()> {
+    fn make_room(&mut self) -> Result<()> {
         while !self.lease.cover(CHUNK_BYTES)
             && let Some(oldest) = self.held.pop_front()
         {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,8 @@ use crate::memory::{Account, Charge, Lease, Memory, Role};
 
 /// The map's slot, the key's text and the allocator's headers.
 const ENTRY_OVERHEAD: usize = 200;
+/// Long enough to span the gaps between the tasks of a stage.
+const IDLE_TIME: Duration = Duration::from_secs(30);
 
 /// The object's key, and the page's offset and checksum.
 type Key = (Arc<str>, u64, u32);
@@ -27,12 +30,14 @@ struct Generations {
     old: Generation,
     charge: Charge,
     lease: Lease,
+    used: Instant,
 }
 
+/// Clones are the same cache.
+#[derive(Clone)]
 pub(crate) struct PageCache {
     pub account: Arc<Account>,
-    generation_bytes: usize,
-    generations: Mutex<Generations>,
+    generations: Arc<Mutex<Generations>>,
 }
 
 fn key(source: &Source, page: &Page) -> Key {
@@ -42,44 +47,60 @@ fn key(source: &Source, page: &Page) -> Key {
 impl PageCache {
     pub(crate) fn new(memory: &Arc<Memory>) -> Self {
         let account = memory.account();
-        let generations = Mutex::new(Generations {
+        let generations = Arc::new(Mutex::new(Generations {
             young: Generation::default(),
             old: Generation::default(),
             charge: Charge::new(&account, 0),
             lease: Lease::new(&account, Role::Cache, None),
-        });
-        Self { generation_bytes: Role::Cache.limit(memory.budget) / 2, account, generations }
+            used: Instant::now(),
+        }));
+        Self { account, generations }
+    }
+
+    pub(crate) fn clear_if_idle(&self) {
+        let mut generations = self.generations.lock();
+        if generations.used.elapsed() > IDLE_TIME {
+            (generations.young, generations.old) = Default::default();
+            generations.recount();
+        }
     }
 
     pub(super) fn get(&self, source: &Source, page: &Page) -> Option<Arc<[u8]>> {
         let key = key(source, page);
         let mut generations = self.generations.lock();
+        generations.used = Instant::now();
         if let Some(bytes) = generations.young.pages.get(&key) {
             return Some(bytes.clone());
         }
         let bytes = generations.old.pages.remove(&key)?;
         generations.old.bytes -= bytes.len() + ENTRY_OVERHEAD;
-        self.keep(&mut generations, key, bytes.clone());
+        generations.keep(key, bytes.clone());
         Some(bytes)
     }
 
     /// The page must have been verified.
     pub(super) fn insert(&self, source: &Source, page: &Page, bytes: &[u8]) {
-        if bytes.len() + ENTRY_OVERHEAD <= self.generation_bytes {
-            self.keep(&mut self.generations.lock(), key(source, page), bytes.into());
+        self.generations.lock().keep(key(source, page), bytes.into());
+    }
+}
+
+impl Generations {
+    /// Unless the budget has no room for it.
+    fn keep(&mut self, key: Key, bytes: Arc<[u8]>) {
+        let (cost, most) = (bytes.len() + ENTRY_OVERHEAD, self.lease.share() / 2);
+        if cost <= most && self.young.bytes + cost > most {
+            self.old = std::mem::take(&mut self.young);
         }
+        self.recount();
+        if cost <= most && self.lease.cover(cost) && self.young.pages.insert(key, bytes).is_none() {
+            self.young.bytes += cost;
+        }
+        self.used = Instant::now();
+        self.recount();
     }
 
-    fn keep(&self, generations: &mut Generations, key: Key, bytes: Arc<[u8]>) {
-        let Generations { young, old, charge, lease } = generations;
-        let cost = bytes.len() + ENTRY_OVERHEAD;
-        if young.bytes + cost > self.generation_bytes {
-            *old = std::mem::take(young);
-        }
-        if young.pages.insert(key, bytes).is_none() {
-            young.bytes += cost;
-        }
-        charge.set(young.bytes + old.bytes);
-        lease.cover(0);
+    fn recount(&mut self) {
+        self.charge.set(self.young.bytes + self.old.bytes);
+        self.lease.cover(0);
     }
 }

@@ -24,8 +24,9 @@ use crate::limits::MIB;
 use crate::logging::warning;
 use crate::memory::{Account, Buffer, Lease, Role};
 
-/// A reader may always have one window of this size. On a file system no larger one is used, so
-/// that it is still in the cache when it is decoded.
+/// A reader may always have one window of this size.
+const FLOOR_BYTES: usize = Role::Reader.floor();
+/// On a file system no larger one is used, so that it is still in the cache when it is decoded.
 const SMALL_WINDOW_BYTES: usize = MIB;
 /// The top of the range that Amazon advises for one GET.
 const LARGE_WINDOW_BYTES: usize = 16 * MIB;
@@ -44,6 +45,8 @@ pub(super) struct ReadAhead {
     windows: VecDeque<Window>,
     /// How wide a read may be made for other readers, if it may.
     span_bytes: Option<usize>,
+    /// Whether a piece may come a few blocks at a time.
+    may_cut: bool,
     pub requests: u64,
 }
 
@@ -58,6 +61,7 @@ impl ReadAhead {
             items: VecDeque::new(),
             windows: VecDeque::new(),
             span_bytes: None,
+            may_cut: false,
             requests: 0,
         }
     }
@@ -80,10 +84,11 @@ impl ReadAhead {
         wanted.retain(|wanted| !wanted.selections.is_empty());
         let span_bytes = context.shared_reads.width_for(wanted.len() + packs);
         let span_bytes = context.settings.merge.shares_reads.then_some(span_bytes);
-        Ok(Self { items, span_bytes, ..Self::new(context, account, wanted) })
+        Ok(Self { items, span_bytes, may_cut: true, ..Self::new(context, account, wanted) })
     }
 
-    /// The next unread piece and its bytes, or `None` at the end.
+    /// The next unread piece and its bytes, or `None` at the end. With plans, those may be only its
+    /// first blocks.
     pub(super) fn poll_piece(
         &mut self,
         cx: &mut task::Context<'_>,
@@ -96,7 +101,10 @@ impl ReadAhead {
             match ready!(window.poll_fetched(cx)) {
                 Err((item, error)) => self.go_on_without(item, error)?,
                 Ok(()) if window.front_section().is_some() => self.open_section(),
-                Ok(()) => break,
+                Ok(()) => match window.shortfall() {
+                    Some(least) => self.fetch_past_cut(least)?,
+                    None => break,
+                },
             }
         }
         Poll::Ready(Ok(self.windows.front_mut().and_then(Window::front_piece)))
@@ -130,6 +138,18 @@ impl ReadAhead {
         let item = self.windows.front_mut()?.items.pop_front();
         self.windows.pop_front_if(|window| window.items.is_empty());
         item
+    }
+
+    /// Replaces the first window, which was cut, with one of `least` bytes or more.
+    fn fetch_past_cut(&mut self, least: usize) -> Result<()> {
+        let mut rest = VecDeque::from_iter(self.take_item());
+        let whole = Layout::of(&rest, 0);
+        let is_covered = self.lease.cover(Buffer::size_for(whole.bytes));
+        let layout = if is_covered { whole } else { Layout::cut_to(&rest, least.max(FLOOR_BYTES)) };
+        let window = Window::start(&self.context, &self.account, &mut rest, layout, None)?;
+        self.requests += window.requests() as u64;
+        self.windows.push_front(window);
+        Ok(())
     }
 
     /// Fetches `items` ahead of all others, and from the store itself. Each object gets its own
@@ -261,22 +281,27 @@ impl ReadAhead {
 
     fn start_window(&mut self) -> Result<bool> {
         let Some(first) = self.items.front() else { return Ok(false) };
-        let (most_windows, limit) = if first.is_on_file_system() {
+        let (most_windows, mut limit) = if first.is_on_file_system() {
             (FILE_WINDOWS, SMALL_WINDOW_BYTES)
         } else {
             let limit = (self.lease.share() / 4).next_power_of_two();
-            (REMOTE_WINDOWS, limit.clamp(SMALL_WINDOW_BYTES, LARGE_WINDOW_BYTES))
+            (REMOTE_WINDOWS, limit.clamp(FLOOR_BYTES, LARGE_WINDOW_BYTES))
         };
-        if self.windows.len() >= most_windows {
+        if self.windows.len() >= most_windows || self.windows.front().is_some_and(Window::is_cut) {
             return Ok(false);
         }
         let mut layout = Layout::of(&self.items, limit);
-        let size = Buffer::size_for(layout.bytes);
-        if self.account.used.now() + size > SMALL_WINDOW_BYTES && !self.lease.cover(size) {
+        while !self.lease.cover(Buffer::size_for(layout.bytes)) {
             if !self.windows.is_empty() {
                 return Ok(false);
+            } else if limit <= FLOOR_BYTES {
+                if self.may_cut {
+                    layout = Layout::cut_to(&self.items, FLOOR_BYTES);
+                }
+                break;
             }
-            layout = Layout::of(&self.items, SMALL_WINDOW_BYTES);
+            limit /= 2;
+            layout = Layout::of(&self.items, limit);
         }
         let window =
             Window::start(&self.context, &self.account, &mut self.items, layout, self.span_bytes)?;

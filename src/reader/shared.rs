@@ -72,7 +72,7 @@ impl SharedReads {
             lease: Lease::new(&account, Role::SharedReads, None),
             is_swept: false,
         };
-        let capacity = Role::SharedReads.limit(memory.budget);
+        let capacity = table.lease.share();
         Self { account, capacity, table: Arc::new(Mutex::new(table)) }
     }
 

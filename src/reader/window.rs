@@ -12,6 +12,7 @@ use super::shared;
 use super::source::{Source, Stored};
 use crate::client::Context;
 use crate::error::{Error, Result};
+use crate::format::block;
 use crate::format::index::Extent;
 use crate::limits::KIB;
 use crate::memory::{Account, Buffer};
@@ -99,6 +100,8 @@ impl Item {
 pub(super) struct Layout {
     items: usize,
     pub bytes: usize,
+    /// Whether it is only the start of one piece.
+    is_cut: bool,
 }
 
 impl Layout {
@@ -116,9 +119,21 @@ impl Layout {
                 // Cutting a read in two would cost a request.
                 return if whole_reads.items > 0 { whole_reads } else { layout };
             }
-            layout = Self { items: index + 1, bytes };
+            layout = Self { items: index + 1, bytes, is_cut: false };
         }
         layout
+    }
+
+    /// As `of`, but takes only the start of a first piece that is larger.
+    pub(super) fn cut_to(queue: &VecDeque<Item>, limit: usize) -> Self {
+        match queue.front() {
+            Some(Item::Piece(Piece { rest, .. }))
+                if rest.length as usize > limit && rest.blocks > 1 =>
+            {
+                Self { items: 1, bytes: limit, is_cut: true }
+            }
+            _ => Self::of(queue, limit),
+        }
     }
 }
 
@@ -136,6 +151,8 @@ pub(super) struct Window {
     /// Each read's first item.
     read_starts: Vec<usize>,
     contents: Contents,
+    /// Where the fetched bytes end, if that is before the end of its one piece.
+    cut_at: Option<usize>,
 }
 
 impl Window {
@@ -153,6 +170,7 @@ impl Window {
         let (mut reads, mut read_starts, mut filled) = (Vec::<Read>::new(), Vec::new(), 0);
         for mut item in queue.drain(..layout.items) {
             let (offset, length) = item.place();
+            let length = length.min(layout.bytes);
             match items.back().and_then(|previous| item.gap_after(previous)).zip(reads.last_mut()) {
                 Some((gap, read)) => {
                     read.length += gap + length;
@@ -178,7 +196,22 @@ impl Window {
         } else {
             Contents::Fetching(context.stores.fetch(reads, buffer))
         };
-        Ok(Self { items, read_starts, contents })
+        Ok(Self { items, read_starts, contents, cut_at: layout.is_cut.then_some(layout.bytes) })
+    }
+
+    pub(super) fn is_cut(&self) -> bool {
+        self.cut_at.is_some()
+    }
+
+    /// Once a cut window has no whole block left: the least to fetch for the next one.
+    pub(super) fn shortfall(&mut self) -> Option<usize> {
+        self.cut_at?;
+        let (piece, bytes) = self.front_piece()?;
+        match block::stated_length(bytes) {
+            Some(length) => (length > bytes.len()).then_some(length),
+            // At the start a header is whole, so it is damaged, which the reader will find.
+            None => (piece.position > 0).then_some(0),
+        }
     }
 
     pub(super) fn requests(&self) -> usize {
@@ -211,7 +244,8 @@ impl Window {
     pub(super) fn front_piece(&mut self) -> Option<Fetched<'_>> {
         let Contents::Ready(buffer) = &mut self.contents else { return None };
         let Item::Piece(piece) = self.items.front_mut()? else { return None };
-        let bytes = &mut buffer[piece.position..][..piece.rest.length as usize];
+        let end = self.cut_at.unwrap_or(piece.position + piece.rest.length as usize);
+        let bytes = &mut buffer[piece.position..end];
         Some((piece, bytes))
     }
 

@@ -64,6 +64,7 @@ const NAMES: &[&str] = &[
     "draining-root",
     "settings-file",
     "memory",
+    "memory.tasks",
     "writer.memory",
     "compression",
     "compression.level",
@@ -167,6 +168,7 @@ pub(crate) struct Settings {
     pub roots: Vec<RootUrl>,
     pub draining_roots: Vec<RootUrl>,
     pub memory: usize,
+    pub memory_tasks: usize,
     pub writer_memory: Option<usize>,
     pub compression: Compression,
     pub encryption_key: Option<MasterKey>,
@@ -213,10 +215,14 @@ impl Settings {
         let s3 = S3Settings::from_given(given)?;
         let (roots, draining_roots) = roots(given, &s3)?;
         let budget = |text: &str| values::size(text, MIB..=MIB << 20);
+        let memory = given.get("memory", budget)?.unwrap_or(256 << 20);
         Ok(Self {
             roots,
             draining_roots,
-            memory: given.get("memory", budget)?.unwrap_or(256 << 20),
+            memory,
+            memory_tasks: given
+                .get("memory.tasks", |text| values::number(text, 1..=65_536))?
+                .unwrap_or((memory / (4 << 20)).min(64)),
             writer_memory: given.get("writer.memory", budget)?,
             compression: compression(given)?,
             encryption_key: master_key(given, "encryption.key")?,

@@ -56,6 +56,14 @@ impl Upload {
         self.target.set_window(bytes);
     }
 
+    /// The most that it would hold from now on, with a window of this size.
+    pub(crate) fn bytes_held_with(&self, window: usize) -> usize {
+        match &self.target {
+            Target::File(_) => 0,
+            Target::Remote(upload) => window.max(upload.least_part_size()),
+        }
+    }
+
     /// Appends a chunk, and drops it as soon as the store has it.
     pub(crate) fn write(&mut self, chunk: Bytes) -> Result<()> {
         self.send(chunk, |upload, chunk| {

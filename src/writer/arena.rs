@@ -240,7 +240,7 @@ mod tests {
 
     #[test]
     fn lanes_follow_an_arena_of_one_length_and_give_way_to_any_other() {
-        let account = Memory::new(1 << 20).account();
+        let account = Memory::new(1 << 20, 0).account();
         let mut arena = Arena::new(&account, 2).unwrap();
         arena.resize(&account, 1 << 16).unwrap();
         let fill = |arena: &mut Arena| {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::series::{SeriesReader, SeriesWriter};
 use crate::error::Result;
-pub(super) use crate::memory::{CHUNK_BYTES, ChunkWriter};
+pub(super) use crate::memory::ChunkWriter;
 
 impl SeriesWriter for ChunkWriter {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {

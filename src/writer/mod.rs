@@ -342,11 +342,11 @@ fn assemble(
     }
     let encoder = Encoder::new(settings.compression, fixed_width);
     let partitions = shuffle.partitions();
-    let policy = Policy::new(settings.memory, partitions, encoder.block_target(), is_file_system);
+    let policy = Policy::new(partitions, encoder.block_target(), is_file_system);
     let blocks = BlockMaker::new(encoder, cipher, writer_tag);
 
     let spills = Spills::new(&settings.spill_dirs, account, counters, &cancel);
-    let object = ObjectWriter::new(upload, spills, account);
+    let object = ObjectWriter::new(upload, spills, account, &cancel);
     let description = Description {
         object: Object { id: id.clone(), encryption, attachment: None },
         partitions,

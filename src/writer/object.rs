@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use tokio_util::sync::CancellationToken;
 
 use super::chunks::{ChunkReader, ChunkWriter};
 use super::series::{Frame, SeriesReader, SeriesWriter};
@@ -13,7 +14,7 @@ use crate::format::index::{Directory, Extent, PartitionSize};
 use crate::format::location::{Location, Placement};
 use crate::format::object::{Attachment, Object};
 use crate::limits::{self, MAX_INDEX_BYTES, MIB};
-use crate::memory::{Account, Charge};
+use crate::memory::{Account, CHUNK_BYTES, Charge, Turn};
 use crate::store::Upload;
 
 /// Work can be split, and reads must be sized, at extents.
@@ -24,6 +25,19 @@ pub(super) type Held = Vec<Vec<Bytes>>;
 
 fn readers(held: Held) -> Vec<Box<dyn SeriesReader>> {
     held.into_iter().map(|chunks| Box::new(ChunkReader::new(chunks)) as _).collect()
+}
+
+/// The memory that it takes to join series into a run: each keeps a chunk that is partly copied.
+pub(super) fn bytes_to_join(held: &Held) -> usize {
+    let first_chunks = held.iter().filter_map(|chunks| chunks.first()).map(Bytes::len);
+    first_chunks.sum::<usize>() + CHUNK_BYTES + CHUNK_BYTES / 2
+}
+
+/// How much of a run may be under way to the store.
+pub(super) struct Window {
+    pub bytes: usize,
+    /// Whether the writer's lease covers the run, which then needs no turn.
+    pub is_covered: bool,
 }
 
 /// What the footer and location say beyond what was written.
@@ -44,10 +58,17 @@ pub(super) struct Stored {
 pub(super) struct ObjectWriter {
     spills: Spills,
     runs: Runs,
+    account: Arc<Account>,
+    cancel: CancellationToken,
 }
 
 impl ObjectWriter {
-    pub(super) fn new(upload: Upload, spills: Spills, account: &Arc<Account>) -> Self {
+    pub(super) fn new(
+        upload: Upload,
+        spills: Spills,
+        account: &Arc<Account>,
+        cancel: &CancellationToken,
+    ) -> Self {
         let runs = Runs {
             upload,
             chunks: ChunkWriter::new(account),
@@ -56,29 +77,52 @@ impl ObjectWriter {
             extents: Vec::new(),
             extents_charge: Charge::new(account, 0),
         };
-        Self { spills, runs }
+        Self { spills, runs, account: account.clone(), cancel: cancel.clone() }
     }
 
     pub(super) fn spill(&mut self, held: Held) -> Result<()> {
         self.spills.add(readers(held))
     }
 
-    /// Uploads all that is spilled or held as one run, with at most `window` bytes under way.
-    pub(super) fn run(&mut self, held: Held, window: usize) -> Result<()> {
-        self.runs.upload.set_window(window);
-        self.spills.drain(readers(held), &mut self.runs)
+    /// Uploads all that is spilled or held as one run.
+    pub(super) fn run(&mut self, held: Held, window: Window) -> Result<()> {
+        let _turn = self.make_room(&held, window)?;
+        self.spills.drain(readers(held), &mut self.runs)?;
+        // An open chunk would take most of a floor.
+        self.runs.chunks.take_all()?.into_iter().try_for_each(|last| self.runs.upload.write(last))
+    }
+
+    /// Waits for the memory to upload a run, and sets the upload's window to match.
+    fn make_room(&mut self, held: &Held, window: Window) -> Result<Option<Turn>> {
+        let upload = &mut self.runs.upload;
+        upload.set_window(window.bytes);
+        if window.is_covered {
+            return Ok(None);
+        }
+        let (spilled, to_read) = self.spills.backlog();
+        let buffers = to_read + bytes_to_join(held);
+        // Only what comes from the disk is new in memory.
+        let under_way = |window: usize| spilled.min(window as u64) as usize;
+        let wanted = upload.bytes_held_with(0)..=upload.bytes_held_with(window.bytes);
+        let wanted = buffers + under_way(*wanted.start())..=buffers + under_way(*wanted.end());
+        let turn = Turn::take(&self.account, wanted.clone(), || self.cancel.is_cancelled())?;
+        if turn.bytes() < *wanted.end() {
+            upload.set_window(turn.bytes() - buffers);
+        }
+        Ok(Some(turn))
     }
 
     /// Uploads the last run and commits. With `at_once`, the store gets it all in one call.
     pub(super) fn finish(
         &mut self,
         held: Held,
-        window: usize,
+        window: Window,
         at_once: bool,
         description: Description,
     ) -> Result<Stored> {
         self.runs.keeps_chunks = at_once;
-        self.run(held, window)?;
+        let _turn = self.make_room(&held, window)?;
+        self.spills.drain(readers(held), &mut self.runs)?;
         let Description { mut object, partitions, attachment_hash, .. } = description;
         let mut extents = std::mem::take(&mut self.runs.extents);
         extents.sort_by_key(|extent| extent.partition);
@@ -105,7 +149,7 @@ impl ObjectWriter {
     }
 
     pub(super) fn abort(self) {
-        let Self { spills, runs: Runs { upload, chunks, .. } } = self;
+        let Self { spills, runs: Runs { upload, chunks, .. }, .. } = self;
         drop((spills, chunks));
         upload.abort();
     }

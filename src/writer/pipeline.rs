@@ -1,7 +1,7 @@
 //! Moves records from the arena, through blocks held in memory, to the background's I/O.
 //!
 //! Encoding runs on the caller's thread, so a task's work stays on the core that it was given.
-//! The only thing waited for is this writer's own job, which needs no help to finish.
+//! The only thing waited for is this writer's own job, which needs no caller's help to finish.
 
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
@@ -10,15 +10,17 @@ use std::time::{Duration, Instant};
 use super::arena::{Arena, RECORD_OVERHEAD};
 use super::background::Background;
 use super::blocks::{BlockMaker, Progress};
-use super::chunks::{CHUNK_BYTES, ChunkWriter};
-use super::object::{Description, Held, Stored};
-use super::policy::{Backlog, Policy};
+use super::chunks::ChunkWriter;
+use super::object::{self, Description, Held, Stored, Window};
+use super::policy::{Backlog, FLOOR_ARENA_BYTES, LEAST_SHARE_FOR_PARTS, Policy, chunk_bytes};
 use crate::client::Context;
 use crate::error::{Error, Result};
-use crate::memory::{Account, Lease, Role};
+use crate::memory::{Account, Lease, Role, SMALL_CHUNK_BYTES};
 
 /// A call answers "pending" this often, so that a slow codec or a huge batch delays no cancel.
 const LONGEST_POLL: Duration = Duration::from_millis(200);
+/// What a spill takes while it is written, and a series while it is closed.
+const SLACK_BYTES: usize = 2 * SMALL_CHUNK_BYTES;
 
 pub(super) struct Pipeline {
     context: Arc<Context>,
@@ -97,15 +99,21 @@ impl Pipeline {
     ) -> Poll<Result<Stored>> {
         if self.description.is_some() {
             ready!(self.poll_flush(cx))?;
-            self.arena.resize(&self.account, 0)?;
+            self.resize_arena(0)?;
             ready!(self.background.poll_idle(cx))?;
         }
         if let Some(description) = self.description.take() {
             let backlog = self.backlog();
             let at_once = !self.background.has_started() && self.policy.can_store_at_once(backlog);
-            // Blocks that are in memory already cost nothing more while they upload.
-            let window = self.lease.share() / if backlog.spilled == 0 { 1 } else { 4 };
             let held = self.take_held()?;
+            // Blocks that are in memory already cost little more while they upload.
+            let is_in_memory = backlog.spilled == 0;
+            let window = Window {
+                bytes: self.lease.share() / if is_in_memory { 1 } else { 2 },
+                is_covered: self.lease.cover(0)
+                    && is_in_memory
+                    && self.lease.cover(object::bytes_to_join(&held)),
+            };
             let description = Description { attachment_hash, ..description };
             self.background.start(&self.context.runtime, move |object| {
                 object.finish(held, window, at_once, description).map(Some)
@@ -125,16 +133,24 @@ impl Pipeline {
     }
 
     pub(super) fn can_hold(&mut self, extra: usize) -> bool {
-        self.account.used.now() + extra <= self.policy.floor() || self.lease.cover(extra)
+        self.lease.cover(extra + SLACK_BYTES)
+    }
+
+    /// Keeps as much again for the arena's blocks, or others could leave it room only for tiny
+    /// spills.
+    fn resize_arena(&mut self, capacity: usize) -> Result<()> {
+        if capacity < self.arena.capacity() {
+            self.arena.resize(&self.account, 0)?;
+        }
+        self.lease.keep(2 * capacity + SLACK_BYTES);
+        self.arena.resize(&self.account, capacity)
     }
 
     fn grow_arena(&mut self, needed: usize) -> Result<bool> {
         let capacity = self.arena.capacity();
         let mut grown = self.policy.grown_arena(capacity, self.lease.share());
         // A larger arena is no use without room for the blocks that it turns into.
-        while grown > capacity
-            && grown > self.policy.floor() / 2
-            && !self.can_hold(2 * grown - capacity)
+        while grown > capacity && grown > FLOOR_ARENA_BYTES && !self.can_hold(2 * grown - capacity)
         {
             grown /= 2;
         }
@@ -142,7 +158,7 @@ impl Pipeline {
             grown = grown.max(needed);
         }
         if grown > capacity {
-            self.arena.resize(&self.account, grown)?;
+            self.resize_arena(grown)?;
         }
         Ok(grown > capacity)
     }
@@ -152,6 +168,7 @@ impl Pipeline {
         if self.flush.is_none() && !self.arena.is_empty() {
             self.flush = Some(Progress::new(self.arena.group()));
             self.flushed_bytes = 0;
+            self.open_series = ChunkWriter::with_chunks_of(&self.account, self.chunk_bytes());
         }
         while self.flush.is_some() {
             if started.elapsed() > LONGEST_POLL {
@@ -164,10 +181,15 @@ impl Pipeline {
         Poll::Ready(Ok(()))
     }
 
+    fn chunk_bytes(&self) -> usize {
+        chunk_bytes(self.arena.capacity())
+    }
+
     fn encode_some(&mut self) -> Result<()> {
+        let step = self.chunk_bytes();
         let Some(progress) = &mut self.flush else { return Ok(()) };
         let before = self.open_series.len();
-        self.blocks.encode(&self.arena, progress, CHUNK_BYTES, &mut self.open_series)?;
+        self.blocks.encode(&self.arena, progress, step, &mut self.open_series)?;
         let added = self.open_series.len() - before;
         self.flushed_bytes += added;
         self.held_bytes += added as u64;
@@ -182,11 +204,11 @@ impl Pipeline {
     fn poll_room_for_blocks(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
         loop {
             let is_busy = self.background.poll_idle(cx)?.is_pending();
-            if self.can_hold(2 * CHUNK_BYTES) {
+            if self.can_hold(2 * self.chunk_bytes()) {
                 return Poll::Ready(Ok(()));
             } else if is_busy {
                 return Poll::Pending;
-            } else if !self.holds_more_than_floor() {
+            } else if !self.holds_enough_to_hand_off() {
                 return Poll::Ready(Ok(()));
             }
             self.hand_off()?;
@@ -198,20 +220,25 @@ impl Pipeline {
         self.policy.note_flush(self.arena.capacity(), self.flushed_bytes);
         let share = self.lease.share();
         if let Some(capacity) = self.policy.shrunk_arena(self.arena.capacity(), share) {
-            self.arena.resize(&self.account, capacity)?;
+            self.resize_arena(capacity)?;
         }
         let is_pressed = !self.can_hold(self.flushed_bytes);
         if self.background.poll_idle(cx)?.is_ready()
-            && self.holds_more_than_floor()
-            && (is_pressed || self.policy.should_run_early(self.backlog(), share))
+            && self.holds_enough_to_hand_off()
+            && (is_pressed
+                || (self.policy.should_run_early(self.backlog(), share) && self.may_run()))
         {
             self.hand_off()?;
         }
         Ok(())
     }
 
-    fn holds_more_than_floor(&self) -> bool {
-        self.held_bytes >= self.policy.floor() as u64 / 2
+    fn holds_enough_to_hand_off(&self) -> bool {
+        self.held_bytes >= (self.arena.capacity() / 4).min(4 * self.chunk_bytes()) as u64
+    }
+
+    fn may_run(&self) -> bool {
+        !(self.policy.uploads_in_parts() && self.lease.is_crowded_below(LEAST_SHARE_FOR_PARTS))
     }
 
     fn backlog(&self) -> Backlog {
@@ -223,8 +250,8 @@ impl Pipeline {
         let backlog = self.backlog();
         let held = self.take_held()?;
         let runtime = &self.context.runtime;
-        if self.policy.is_worth_a_run(backlog) {
-            let window = self.lease.share() / 4;
+        if self.policy.is_worth_a_run(backlog) && self.may_run() {
+            let window = Window { bytes: self.lease.share() / 3, is_covered: false };
             self.spilled_bytes = 0;
             self.background.start(runtime, move |object| object.run(held, window).map(|()| None));
         } else {

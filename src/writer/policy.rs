@@ -1,22 +1,31 @@
 //! How large the arena gets, and whether blocks leave memory as a run or as a spill.
 
 use crate::limits::{KIB, MIB};
+use crate::memory::{CHUNK_BYTES, SMALL_CHUNK_BYTES};
 
 const FIRST_ARENA_BYTES: usize = 128 * KIB;
+/// With its blocks, it fits a writer's floor.
+pub(super) const FLOOR_ARENA_BYTES: usize = 256 * KIB;
 /// Holds the largest piece of a record.
 const SMALL_ARENA_BYTES: usize = 2 * MIB;
 /// Past this, cache misses cost more than larger blocks save.
 const MAX_ARENA_BYTES: usize = 32 * MIB;
 /// An output up to this size is stored by one request.
 const AT_ONCE_BYTES: u64 = 16 * MIB as u64;
+/// A run can leave most of an upload part in memory until the next. Writers that each have less
+/// than this keep everything on disk until their commit.
+pub(super) const LEAST_SHARE_FOR_PARTS: usize = 12 * MIB;
+
+/// The size of the chunks that take an arena's blocks.
+pub(super) fn chunk_bytes(arena_bytes: usize) -> usize {
+    if arena_bytes < SMALL_ARENA_BYTES { SMALL_CHUNK_BYTES } else { CHUNK_BYTES }
+}
 
 fn previous_power_of_two(bytes: usize) -> usize {
     1 << bytes.max(1).ilog2()
 }
 
 pub(super) struct Policy {
-    /// What a writer may hold without a lease: half for the arena, half for blocks.
-    floor: usize,
     best_arena: usize,
     is_file_system: bool,
     compresses_well: bool,
@@ -31,16 +40,10 @@ pub(super) struct Backlog {
 }
 
 impl Policy {
-    pub(super) fn new(
-        budget: usize,
-        partitions: u32,
-        block_bytes: usize,
-        is_file_system: bool,
-    ) -> Self {
-        let floor = previous_power_of_two(budget / 64).clamp(2 * FIRST_ARENA_BYTES, 4 * MIB);
+    pub(super) fn new(partitions: u32, block_bytes: usize, is_file_system: bool) -> Self {
         let full_blocks = previous_power_of_two(partitions as usize * block_bytes);
         let best_arena = full_blocks.clamp(SMALL_ARENA_BYTES, MAX_ARENA_BYTES);
-        Self { floor, best_arena, is_file_system, compresses_well: false }
+        Self { best_arena, is_file_system, compresses_well: false }
     }
 
     /// Learns from a full arena and the size of the blocks that it turned into.
@@ -48,8 +51,8 @@ impl Policy {
         self.compresses_well = block_bytes <= arena_bytes / 3;
     }
 
-    pub(super) fn floor(&self) -> usize {
-        self.floor
+    pub(super) fn uploads_in_parts(&self) -> bool {
+        !self.is_file_system
     }
 
     /// The size after `capacity`. Small tasks stay small, and large ones soon stop copying.
@@ -61,12 +64,12 @@ impl Policy {
     /// arena halves the number of blocks, and each has a cost in both time and bytes.
     fn largest_arena(&self, share: usize) -> usize {
         let parts = if self.compresses_well { 2 } else { 3 };
-        previous_power_of_two(share / parts).clamp(self.floor / 2, self.best_arena)
+        previous_power_of_two(share / parts).clamp(FLOOR_ARENA_BYTES, self.best_arena)
     }
 
     /// A smaller size for an empty arena, if other writers have since shrunk the share.
     pub(super) fn shrunk_arena(&self, capacity: usize, share: usize) -> Option<usize> {
-        let largest = self.largest_arena(share).max(SMALL_ARENA_BYTES);
+        let largest = self.largest_arena(share);
         (capacity > largest).then_some(largest)
     }
 

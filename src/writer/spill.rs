@@ -9,12 +9,23 @@ use super::chunks::ChunkWriter;
 use super::series::{self, SeriesReader, SeriesWriter};
 use crate::counters::Counters;
 use crate::error::{Error, Result};
-use crate::limits::KIB;
-use crate::memory::{Account, Buffer, LocalFile};
+use crate::limits::{KIB, MIB};
+use crate::memory::{Account, Buffer, LocalFile, SMALL_CHUNK_BYTES, Turn};
 
 /// This many spills are joined into one of the next level, which bounds a merge's buffers.
 const SPILLS_PER_LEVEL: usize = 32;
-const READ_BYTES: usize = 64 * KIB;
+/// The buffers that read spills side by side take this much together, at most.
+const READ_BYTES: usize = 2 * MIB;
+const MOST_READ_BYTES_EACH: usize = 64 * KIB;
+
+fn count(levels: &[Level]) -> usize {
+    levels.iter().map(|level| level.spills.len()).sum()
+}
+
+/// What it takes to read all the spills of these levels.
+fn bytes_to_read(levels: &[Level]) -> usize {
+    READ_BYTES.min(count(levels) * MOST_READ_BYTES_EACH)
+}
 
 #[derive(Clone, Copy, Default)]
 struct Spill {
@@ -73,10 +84,19 @@ impl Spills {
                 break;
             }
             self.make_level(level + 1)?;
-            spill = self.write(level + 1, self.readers(&self.levels[level..=level])?)?;
+            let full = &self.levels[level..=level];
+            let bytes = bytes_to_read(full);
+            let _turn = Turn::take(&self.account, bytes..=bytes, || self.cancel.is_cancelled())?;
+            spill = self.write(level + 1, self.readers(full)?)?;
             self.levels[level] = Level::create(&self.folders)?;
         }
         Ok(())
+    }
+
+    /// The bytes on disk, and the memory that `drain` takes to read them.
+    pub(super) fn backlog(&self) -> (u64, usize) {
+        let ends = self.levels.iter().filter_map(|level| level.spills.last()).map(|last| last.end);
+        (ends.sum(), bytes_to_read(&self.levels))
     }
 
     /// Joins all the spills and then `newer` into `out`, and frees the disk.
@@ -104,7 +124,7 @@ impl Spills {
         let mut readers: Vec<Box<dyn SeriesReader>> = Vec::new();
         for level in levels.iter().rev() {
             for &rest in &level.spills {
-                let buffer = Buffer::new(&self.account, READ_BYTES)?;
+                let buffer = Buffer::new(&self.account, bytes_to_read(levels) / count(levels))?;
                 readers.push(Box::new(SpillReader {
                     level,
                     rest,
@@ -121,7 +141,7 @@ impl Spills {
         let level = &self.levels[level];
         let start = level.spills.last().map_or(0, |spill| spill.end);
         let spill = Spill { start, end: start, checksum: 0 };
-        let chunks = ChunkWriter::new(&self.account);
+        let chunks = ChunkWriter::with_chunks_of(&self.account, SMALL_CHUNK_BYTES);
         let mut writer = SpillWriter { level, spill, chunks, cancel: &self.cancel };
         series::merge(inputs, &mut writer)?;
         for chunk in writer.chunks.take_all()? {
@@ -171,7 +191,7 @@ struct SpillReader<'a> {
 
 impl SpillReader<'_> {
     fn refill(&mut self) -> Result<()> {
-        let length = (self.rest.end - self.rest.start).min(READ_BYTES as u64);
+        let length = (self.rest.end - self.rest.start).min(self.buffer.len() as u64);
         let bytes = &mut self.buffer[..length as usize];
         self.level.disk.read(self.rest.start, bytes)?;
         self.checksum = crc32c::crc32c_append(self.checksum, bytes);
@@ -203,7 +223,7 @@ mod tests {
     use crate::memory::Memory;
 
     fn spills(folder: &tempfile::TempDir) -> Spills {
-        let account = Memory::new(1 << 20).account();
+        let account = Memory::new(1 << 20, 0).account();
         Spills::new(&[folder.path().into()], &account, &Arc::default(), &CancellationToken::new())
     }
 

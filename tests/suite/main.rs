@@ -3,6 +3,7 @@
 mod abandoned;
 mod arrow;
 mod cli;
+mod crowding;
 mod damage;
 mod encryption;
 mod fork;

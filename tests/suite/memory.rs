@@ -77,8 +77,8 @@ fn one_thread_can_read_and_write_while_idle_handles_hold_the_budget() {
     job.run_map(&job.shuffle(1, 200), 0, &inputs[0]);
     let next = job.tracker.register_shuffle(1, 1, 200).unwrap();
     let new_writer = || job.client.writer(&next, 0, 0, WriterOptions::default()).unwrap();
-    let idle_readers = [(); 8].map(|()| job.client.reader(&[job.plan(0..200)]).unwrap());
-    let mut idle_writers = [(); 4].map(|()| new_writer());
+    let idle_readers = [(); 16].map(|()| job.client.reader(&[job.plan(0..200)]).unwrap());
+    let mut idle_writers = [(); 8].map(|()| new_writer());
     for writer in &mut idle_writers {
         block_on(writer.write(0, &vec![0; 3 << 20])).unwrap();
     }

@@ -35,7 +35,7 @@ fn grouping(rows: Rc<Rows>, partitions: u32, encode: bool) -> impl FnMut() {
     let mut random = fastrand::Rng::with_seed(1);
     let targets: Vec<u32> = rows.lengths.iter().map(|_| random.u32(..partitions)).collect();
     let capacity = 4 * rows.data.len();
-    let account = Memory::new(2 * capacity).account();
+    let account = Memory::new(2 * capacity, 0).account();
     let mut arena = Arena::new(&account, partitions as usize).expect("it is empty");
     arena.resize(&account, capacity).expect("there is memory");
     let mut encoder = Encoder::new(Compression::Lz4, rows.fixed_width);

@@ -95,6 +95,11 @@ impl RemoteUpload {
         self.window = bytes;
     }
 
+    /// The size of the next part, however small the window.
+    pub(in crate::store) fn least_part_size(&self) -> usize {
+        part_size(self.parts_started(), self.first_part.unwrap_or(0))
+    }
+
     pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
         self.gather(chunk);
         while self.gathered_bytes >= self.next_part_size() {

@@ -81,7 +81,8 @@ fn large_reads_are_shared_only_by_a_client_that_wants_them_all() {
 #[test]
 fn tasks_side_by_side_stay_right_and_inside_the_budget() {
     let stage = Stage::small();
-    let client = client_of(&stage.server, &[("memory", "1m")]);
+    // Half of it is the readers' floors.
+    let client = client_of(&stage.server, &[("memory", "2m")]);
     std::thread::scope(|scope| {
         for first in 0..4 {
             let (stage, client) = (&stage, &client);
