@@ -19,7 +19,7 @@ SPARK_TESTS := $(CURDIR)/java/spark/target
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
 	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring PlannedSizes BlockSampler Streaming \
 	Reaping
-SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings Elasticity \
+SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings ContainerMemory Elasticity \
 	MergedExecutorLoss MergedClusterDamage History
 
 # $(call spark_java,VERSION,FLAGS,FOLDER OF MORE JARS) CLASS ARGUMENTS
@@ -35,7 +35,7 @@ spark_test = echo "Spark $1: $2"; \
 	--config=junit.jupiter.execution.timeout.default=10m --include-classname='.*IT' \
 	$(foreach class,$2,--select-class=io.dovetail.spark.$(class)IT)
 
-.PHONY: test-spark test-spark-large test-spark-kills bench-spark-encryption
+.PHONY: test-spark test-spark-large test-spark-kills bench-spark-encryption bench-spark-memory
 
 test: test-spark
 test-spark: test-spark-local-$(SPARK_OLDEST)
@@ -44,7 +44,7 @@ test-all: test-spark-local-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) \
 	$(addprefix test-spark-cluster-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
 	$(addprefix test-spark-python-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
 	test-spark-connect-$(SPARK_NEWEST) test-spark-kills test-spark-large
-bench: bench-spark-encryption
+bench: bench-spark-encryption bench-spark-memory
 
 test-spark-local-%: $(SPARK_JAR) s3-test-server trace-command | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_LOCAL_TESTS))
@@ -88,6 +88,13 @@ test-spark-large: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 
 bench-spark-encryption: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 	@$(call spark_java,$(SPARK_NEWEST)) io.dovetail.spark.EncryptionCost
+
+# Pairs of tasks at once, and megabytes for each.
+SPARK_MEMORY_JOBS ?= 4 64 64 8
+SPARK_MEMORY_HEAP_MIB ?= 2048
+bench-spark-memory: $(SPARK_JAR) s3-test-server | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_java,$(SPARK_NEWEST),-Ddovetail.heap=$(SPARK_MEMORY_HEAP_MIB)) \
+		io.dovetail.spark.ResidentMemory $(SPARK_MEMORY_JOBS)
 
 test-release: | $(foreach version,$(SPARK_OLDEST) $(SPARK_NEWEST),$(TOOLS)/pyspark/$(version)/installed)
 

@@ -57,7 +57,8 @@ final class ClientSettings {
     if (given.containsKey("trace.root")) {
       requireRoot(conf, "trace.root", given.get("trace.root"));
     }
-    result.setDefault("memory", overheadMib(conf) / 2 + "MiB");
+    result.setDefault("memory", ContainerMemory.budgetMib(conf) + "MiB");
+    result.setDefault("memory.tasks", String.valueOf(ContainerMemory.tasks(conf)));
     result.setDefault(
         "spill.dir", Arrays.stream(localDirs).map(File::getPath).collect(Collectors.joining(",")));
     result.followCompression(conf);
@@ -123,17 +124,6 @@ final class ClientSettings {
       setDefault("compression", "zstd");
       setDefault("compression.level", conf.get("spark.io.compression.zstd.level", "1"));
     }
-  }
-
-  /** What cluster managers allow beside the heap of the process that runs the tasks. */
-  private static long overheadMib(SparkConf conf) {
-    String process = SparkSetup.isLocal(conf) ? "spark.driver." : "spark.executor.";
-    long floor = conf.getSizeAsMb(process + "minMemoryOverhead", "384m");
-    long explicit = conf.getSizeAsMb(process + "memoryOverhead", "0");
-    double factor = conf.getDouble(process + "memoryOverheadFactor", 0.1);
-    long heap = conf.getSizeAsMb(process + "memory", "1g");
-    // The library needs some room even where the user allows next to none.
-    return Math.max(64, explicit > 0 ? explicit : Math.max(floor, (long) (factor * heap)));
   }
 
   private void setDefault(String name, String value) {

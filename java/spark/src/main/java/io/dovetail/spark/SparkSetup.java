@@ -39,6 +39,7 @@ final class SparkSetup {
     redactSecrets(conf);
     installIoPlugin(conf);
     installSqlExtension(conf);
+    ContainerMemory.recordDefaultProfile(conf);
     if (!conf.contains(SHUFFLE_TRACKING)) {
       set(conf, SHUFFLE_TRACKING, "false", "idle executors hold no shuffle data, and may leave");
     } else if (conf.getBoolean(SHUFFLE_TRACKING, false)) {

@@ -105,11 +105,6 @@ class SettingsIT {
   @CsvSource(
       delimiter = '|',
       value = {
-        "spark.master=yarn | memory | 192MiB",
-        "spark.master=yarn spark.executor.memory=20g | memory | 1024MiB",
-        "spark.executor.memory=10g spark.executor.memoryOverheadFactor=0.4 | memory | 2048MiB",
-        "spark.executor.memory=20g spark.executor.memoryOverhead=600 | memory | 300MiB",
-        "spark.master=local[*] spark.driver.memory=20g | memory | 1024MiB",
         "spark.shuffle.dovetail.memory=1g | memory | 1g",
         "spark.shuffle.dovetail.Memory=1g | memory | 1g",
         "spark.master=yarn | spill.dir | /a,/b",

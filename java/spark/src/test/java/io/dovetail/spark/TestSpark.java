@@ -46,6 +46,11 @@ final class TestSpark implements AutoCloseable {
     return new TestSpark("local-cluster[" + executors + "," + cores + ",1024]", settings);
   }
 
+  /** For executors of another size. */
+  static TestSpark clusterOf(String master, String... settings) {
+    return new TestSpark(master, settings);
+  }
+
   private TestSpark(String master, String... settings) {
     folder = io(() -> Files.createTempDirectory("spark"));
     root = io(() -> Files.createDirectory(folder.resolve("root")));
