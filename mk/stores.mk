@@ -2,10 +2,10 @@
 # Prerequisites are expanded as they are read, so this file's name must sort after spark.mk.
 
 .PHONY: s3-test-server test-minio test-azure test-hdfs test-alluxio test-fuse test-checksums \
-	test-patience test-spark-stores test-spark-bad-network bench-stalls lint-store-servers
+	test-users test-patience test-spark-stores test-spark-bad-network bench-stalls lint-store-servers
 
 test-all: test-minio test-azure test-hdfs test-alluxio test-fuse test-checksums test-patience \
-	test-spark-stores test-spark-bad-network
+	test-users test-spark-stores test-spark-bad-network
 bench: bench-stalls
 lint: lint-store-servers
 
@@ -34,6 +34,10 @@ test-alluxio:
 
 test-fuse:
 	scripts/with-fuse cargo test --locked --test suite stores::conformance::folder
+
+# These act as other users, which only the superuser can.
+test-users:
+	$(STORE_TESTS) ::as_root_
 
 # Over plain HTTP, where a relay can flip a bit.
 test-checksums:

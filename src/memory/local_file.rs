@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -122,8 +122,10 @@ impl Disk {
         if let Some(file) = self.file.get() {
             return Ok(file);
         }
-        fs::create_dir_all(&self.folder)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         let file = tempfile::tempfile_in(&self.folder)?;
+        // Not every file system has modes, and a file with no name is out of reach even so.
+        let _ = file.set_permissions(fs::Permissions::from_mode(0o600));
         Ok(self.file.get_or_init(|| file))
     }
 

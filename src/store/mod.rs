@@ -11,6 +11,7 @@ mod listing;
 pub(crate) mod probe;
 mod remote;
 mod root;
+mod sharing;
 mod spread;
 mod upload;
 

@@ -47,6 +47,7 @@ final class HdfsServer {
     server.set("dfs.ls.limit", "5");
     server.set("dfs.heartbeat.interval", "1s");
     server.set("dfs.namenode.redundancy.considerLoad", "false");
+    server.set("hadoop.user.group.static.mapping.overrides", "ann=team;bob=team;eve=");
     MiniDFSNNTopology pair =
         new MiniDFSNNTopology()
             .addNameservice(
@@ -77,6 +78,8 @@ final class HdfsServer {
                 ConfiguredFailoverProxyProvider.class.getName())),
         client);
     files = (DistributedFileSystem) FileSystem.get(URI.create("hdfs://" + SERVICE), client);
+    // The tests' roots are in here, and are of several users.
+    makeFolder(new Path("/shuffle"), "755");
   }
 
   private String address(int nameNode) {
@@ -97,6 +100,10 @@ final class HdfsServer {
     Control control = new Control();
     control.answer("leaves", path -> leaves(new Path(path.get(0)), ""));
     control.answer("status", path -> status(new Path(path.get(0))));
+    control.answer(
+        "mode",
+        path -> List.of(files.getFileStatus(new Path(path.get(0))).getPermission().toString()));
+    control.obey("group", given -> files.setOwner(new Path(given.get(0)), null, given.get(1)));
     control.answer("active", none -> List.of(address(active)));
     control.obey("delete", path -> files.delete(new Path(path.get(0)), false));
     control.obey("cut", given -> cut(new Path(given.get(0)), Integer.parseInt(given.get(1))));

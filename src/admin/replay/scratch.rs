@@ -1,6 +1,8 @@
 //! Where a replay keeps its objects, and how it checks what is read from them.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -49,7 +51,9 @@ impl Scratch {
         let (root, folder) = match root {
             Some(root) => (root.to_owned(), None),
             None => {
-                let folder = TempDir::with_prefix("dovetail-replay-").map_err(|error| {
+                let mut builder = tempfile::Builder::new();
+                builder.prefix("dovetail-replay-").permissions(Permissions::from_mode(0o700));
+                let folder = builder.tempdir().map_err(|error| {
                     Error::unavailable(format!("cannot make a temporary folder: {error}"))
                 })?;
                 (folder.path().display().to_string(), Some(folder))

@@ -1,12 +1,14 @@
 //! A root on a mounted file system. Every call blocks.
 
+mod modes;
 mod ranges;
+mod temporary;
 mod tree;
 mod upload;
 
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +21,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::errors;
 use super::listing::Page;
+use super::sharing::Modes;
 use crate::counters::Counters;
 use crate::error::{Error, ErrorKind, Result};
 pub(super) use ranges::RangeReader;
+use temporary::Identity;
 use tree::{Trail, split_key, unless_gone};
 pub(super) use upload::FileUpload;
 
@@ -32,12 +36,14 @@ pub(super) struct Folder {
     path: PathBuf,
     /// The file system on which the root last held a file, to tell a lost mount from a lost file.
     device: Mutex<Option<u64>>,
+    /// The folder that the root's path was last seen to reach by a way that no stranger made.
+    trusted: Mutex<Option<Identity>>,
     counters: Arc<Counters>,
 }
 
 impl Folder {
     pub(super) fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
-        Self { path, device: Mutex::new(None), counters }
+        Self { path, device: Mutex::new(None), trusted: Mutex::new(None), counters }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -176,7 +182,7 @@ impl Folder {
         let mut tries = 0;
         loop {
             let mut trail = self.open_or_make_root()?;
-            let error = match trail.make(folder).and_then(|()| trail.create_file(name)) {
+            let error = match trail.create_file(folder, name) {
                 Ok(file) => {
                     let mut device = self.device.lock();
                     *device = device.or_else(|| trail.device());
@@ -187,7 +193,7 @@ impl Folder {
             tries += 1;
             match Errno::from_io_error(&error) {
                 Some(Errno::NOENT | Errno::STALE) if tries < CREATE_TRIES => {}
-                // Another user may be between making a top folder and sharing it.
+                // Another user may be between making a folder and sharing it.
                 Some(Errno::ACCESS) if tries < 10 => std::thread::sleep(Duration::from_millis(10)),
                 _ => {
                     trail.prune();
@@ -213,9 +219,29 @@ impl Folder {
     }
 
     fn open_root(&self) -> Result<Option<Trail>> {
-        let root = unless_gone(open_folder(&self.path))
-            .map_err(|error| explain(error).context("cannot open the root folder"))?;
+        let root = self.open_trusted();
+        let root = root.map_err(|error| explain(error).context("cannot open the root folder"))?;
         Ok(root.map(Trail::new))
+    }
+
+    /// The path is followed again whenever it leads elsewhere: a cleaner of the temporary folder
+    /// may have removed the root, and another user made it again.
+    fn open_trusted(&self) -> io::Result<Option<File>> {
+        let root = match open_folder(&self.path) {
+            Ok(root) => root,
+            Err(error) => {
+                temporary::follow(&self.path)?;
+                return unless_gone(Err(error));
+            }
+        };
+        let identity = Some(Identity::of(&root.metadata()?));
+        if *self.trusted.lock() != identity {
+            if temporary::follow(&self.path)? != identity {
+                return Err(io::Error::other("it was replaced while it was being opened"));
+            }
+            *self.trusted.lock() = identity;
+        }
+        Ok(Some(root))
     }
 
     fn open_or_make_root(&self) -> Result<Trail> {
@@ -224,6 +250,7 @@ impl Folder {
         }
         self.check_mounted()?;
         make_durably(&self.path)
+            .and_then(|()| self.open_trusted()?.ok_or(io::ErrorKind::NotFound.into()))
             .map(Trail::new)
             .map_err(|error| explain(error).context("cannot create the root folder"))
     }
@@ -244,16 +271,16 @@ fn open_folder(path: &Path) -> io::Result<File> {
         .into())
 }
 
-fn make_durably(path: &Path) -> io::Result<File> {
+fn make_durably(path: &Path) -> io::Result<()> {
     let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
-    std::fs::create_dir_all(path)?;
+    DirBuilder::new().recursive(true).mode(Modes::PRIVATE.folder).create(path)?;
     for parent in path.ancestors().skip(1).take(missing) {
         // A drop folder may be written to but not opened.
         if let Ok(parent) = open_folder(parent) {
             tree::sync_folder(&parent)?;
         }
     }
-    open_folder(path)
+    Ok(())
 }
 
 /// An I/O error never counts as a lost or damaged output: the data may well be intact.

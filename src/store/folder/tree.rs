@@ -1,14 +1,16 @@
 //! The folders below a root. Each is opened from its parent, so no link leads out of the root.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::time::{Duration, UNIX_EPOCH};
 
 use rustix::fs::{AtFlags, Dir, DirEntry, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
+use super::modes;
 use crate::store::listing::{Entry, Page};
+use crate::store::sharing::Modes;
 
 /// Deeper than any key, and shallow enough for the stack.
 const MAX_DEPTH: usize = 32;
@@ -38,31 +40,25 @@ impl Trail {
         path.split_terminator('/').try_for_each(|name| self.enter(name))
     }
 
-    /// Like `descend`, but makes the folders that are missing.
-    pub(super) fn make(&mut self, path: &str) -> io::Result<()> {
+    /// Creates a file that does not exist yet, and those folders of `path` that are missing.
+    pub(super) fn create_file(&mut self, path: &str, name: &str) -> io::Result<File> {
+        let modes = modes::below(&self.folders[0])?;
         for name in path.split_terminator('/') {
             if unless_gone(self.enter(name))?.is_none() {
-                let made = rustix::fs::mkdirat(self.end(), name, Mode::from_raw_mode(0o777));
+                let mode = if self.names.is_empty() { modes.top } else { modes.folder };
+                let made = rustix::fs::mkdirat(self.end(), name, Mode::from_raw_mode(mode as _));
                 if made != Err(Errno::EXIST) {
                     made?;
                 }
                 self.enter(name)?;
-                if made.is_ok() && self.names.len() == 1 {
-                    // Not every file system has modes.
-                    let _ = self.share_like_root();
+                if made.is_ok() {
+                    undo_umask(self.end(), mode);
                 }
             }
         }
-        Ok(())
-    }
-
-    /// All applications use the top folders, so whoever may write to the root must be let in.
-    fn share_like_root(&self) -> io::Result<()> {
-        let root = self.folders[0].metadata()?;
-        if root.mode() & 0o022 == 0 {
-            return Ok(());
-        }
-        self.end().set_permissions(root.permissions())
+        let file = self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        undo_umask(&file, modes.file);
+        Ok(file)
     }
 
     fn enter(&mut self, name: &str) -> io::Result<()> {
@@ -84,7 +80,8 @@ impl Trail {
 
     fn open_entry(&self, name: &str, flags: OFlags) -> io::Result<File> {
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let open = || rustix::fs::openat(self.end(), name, flags, Mode::from_raw_mode(0o666));
+        let mode = Mode::from_raw_mode(Modes::PRIVATE.file as _);
+        let open = || rustix::fs::openat(self.end(), name, flags, mode);
         rustix::io::retry_on_intr(open).map(File::from).map_err(|error| match error {
             Errno::LOOP | Errno::NOTDIR if self.kind_of(name).is_ok_and(FileType::is_symlink) => {
                 let reason = format!("{name} is a symbolic link, which could lead out of the root");
@@ -119,10 +116,6 @@ impl Trail {
         }
         #[cfg(not(target_os = "linux"))]
         None
-    }
-
-    pub(super) fn create_file(&self, name: &str) -> io::Result<File> {
-        self.open_entry(name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)
     }
 
     pub(super) fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -205,6 +198,14 @@ impl Trail {
             }
         }
         Ok(())
+    }
+}
+
+/// Gives other users what `mode` means them to have, which a umask takes away.
+fn undo_umask(made: &File, mode: u32) {
+    if mode & 0o077 != 0 {
+        // Not every file system has modes.
+        let _ = made.set_permissions(Permissions::from_mode(mode));
     }
 }
 

@@ -13,6 +13,7 @@ mod gcs;
 mod hdfs;
 mod load;
 mod outages;
+mod privacy;
 mod proxies;
 mod racing;
 mod refusals;

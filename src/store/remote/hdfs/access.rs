@@ -121,39 +121,19 @@ fn address<'a>(properties: &'a HashMap<String, String>, name: &str) -> Result<&'
     })
 }
 
-/// Hadoop leaves the number of copies and the umask to its clients.
+/// Hadoop leaves the number of copies to its clients.
 fn new_files(
     properties: &HashMap<String, String>,
     settings: &HdfsSettings,
 ) -> Result<WriteOptions> {
-    let parsed = |name: &str, parse: fn(&str) -> Option<u32>| {
-        let wrong = || Error::invalid(format!("Hadoop's property {name} has a malformed value"));
-        properties.get(name).map(|text| parse(text).ok_or_else(wrong)).transpose()
-    };
+    let wrong = |_| Error::invalid("Hadoop's property dfs.replication has a malformed value");
     let replication = match settings.replication {
-        None => parsed("dfs.replication", |text| text.parse().ok())?,
+        None => {
+            properties.get("dfs.replication").map(|text| text.parse().map_err(wrong)).transpose()?
+        }
         given => given,
     };
-    let permission = 0o666 & !parsed("fs.permissions.umask-mode", umask)?.unwrap_or(0o022);
-    Ok(WriteOptions { replication, permission, overwrite: true, ..WriteOptions::default() })
-}
-
-/// Octal, or what is allowed, as in `u=rwx,g=rx,o=`.
-fn umask(text: &str) -> Option<u32> {
-    if let Ok(mask) = u32::from_str_radix(text, 8) {
-        return Some(mask);
-    }
-    let bits = |letters: &str, meanings: &[(char, u32)]| {
-        letters.chars().try_fold(0, |all, letter| {
-            Some(all | meanings.iter().find(|(known, _)| *known == letter)?.1)
-        })
-    };
-    list(text).try_fold(0o777, |mask, clause| {
-        let (who, what) = clause.split_once('=')?;
-        let who = bits(who, &[('u', 0o700), ('g', 0o070), ('o', 0o007), ('a', 0o777)])?;
-        let what = bits(what, &[('r', 0o444), ('w', 0o222), ('x', 0o111), ('-', 0)])?;
-        Some(mask & !(who & what))
-    })
+    Ok(WriteOptions { replication, overwrite: true, ..WriteOptions::default() })
 }
 
 #[cfg(test)]
@@ -185,14 +165,5 @@ mod tests {
         ] {
             assert_eq!(resolve(host, port, &properties).unwrap().describe(), meaning);
         }
-    }
-
-    #[test]
-    fn the_umask_is_octal_or_symbolic() {
-        for (mask, mode) in [("022", 0o644), ("0077", 0o600), ("u=rwx,g=r-x,o=", 0o640)] {
-            let access = resolve("host", None, &[("fs.permissions.umask-mode", mask)]);
-            assert_eq!(access.unwrap().new_files.permission, mode);
-        }
-        assert!(resolve("host", None, &[("fs.permissions.umask-mode", "private")]).is_err());
     }
 }

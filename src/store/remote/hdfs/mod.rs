@@ -5,6 +5,7 @@
 mod access;
 mod cluster;
 mod errors;
+mod folders;
 mod properties;
 mod read;
 mod write;
@@ -31,6 +32,7 @@ use crate::error::Error;
 use crate::settings::{ClusterPath, Settings};
 use access::Access;
 use cluster::Cluster;
+use folders::Folders;
 use read::Locations;
 use write::Writes;
 
@@ -49,7 +51,8 @@ impl Hdfs {
     ) -> Result<Self, Error> {
         let access = Access::resolve(root, &settings.hdfs, environment)?;
         let cluster = Arc::new(Cluster::new(access, settings.request_timeout));
-        let writes = Arc::new(Writes::new(cluster.clone()));
+        let writes =
+            Arc::new(Writes::new(cluster.clone(), Folders::new(format!("/{}", root.path))));
         Ok(Self { cluster, locations: Arc::new(Locations::new()), writes })
     }
 

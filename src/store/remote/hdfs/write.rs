@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::cluster::Cluster;
 use super::errors::while_writing;
+use super::folders::Folders;
 use crate::error::{Error, ErrorKind};
 use crate::store::errors::cancelled;
 use crate::store::remote::failure::{Cause, Failure};
@@ -21,6 +22,7 @@ const STEP: usize = 1 << 20;
 
 pub(super) struct Writes {
     cluster: Arc<Cluster>,
+    folders: Folders,
     streams: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Stream>>>>,
     /// Drafts of failed attempts. They go when the NameNode next shows that it works.
     strays: Mutex<Vec<String>>,
@@ -37,8 +39,8 @@ struct Stream {
 }
 
 impl Writes {
-    pub(super) fn new(cluster: Arc<Cluster>) -> Self {
-        Self { cluster, streams: Mutex::default(), strays: Mutex::default() }
+    pub(super) fn new(cluster: Arc<Cluster>, folders: Folders) -> Self {
+        Self { cluster, folders, streams: Mutex::default(), strays: Mutex::default() }
     }
 
     /// Renames a draft into place, so that no reader sees half a snapshot, and so that an attempt
@@ -163,10 +165,8 @@ impl Writes {
         stream.ok_or_else(|| Failure::new(Cause::NoUpload, "the upload has ended"))
     }
 
-    /// The NameNode makes the folders in the same step, so none can be removed in between.
     async fn create(&self, name: &str) -> Result<FileWriter, Failure> {
-        let options = &self.cluster.access.new_files;
-        self.cluster.ask(|client| async move { client.create(name, options).await }).await
+        self.folders.create(&self.cluster, name).await
     }
 
     /// Sends all but the first `present` bytes.

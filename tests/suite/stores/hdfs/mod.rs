@@ -54,18 +54,75 @@ fn a_bad_root_or_setting_is_refused_by_name() {
 
 #[tokio::test]
 #[ignore = "needs HDFS: make test-hdfs"]
-async fn files_have_the_given_owner_mode_and_copies_and_are_closed() {
+async fn files_are_private_and_closed_and_have_the_given_owner_and_copies() {
     let folder = ServerFolder::in_hdfs("owned");
     folder.command("make-folder", &[&folder.path, "777"]);
     let root = format!("hdfs:{}", folder.path);
-    let umask = ("hdfs.properties", "fs.permissions.umask-mode=027");
+    let umask = ("hdfs.properties", "fs.permissions.umask-mode=022");
     let changes = [("root", &*root), ("hdfs.user", "ann"), ("hdfs.replication", "1"), umask];
     let job = Job::new(folder.settings(), &changes);
     job.write(0, 100).await.unwrap();
     job.write(1, 17 * MIB).await.unwrap();
     let status = |key: &String| folder.command("status", &[&folder.file(key)]);
     let statuses: Vec<_> = folder.leaves().iter().map(status).collect();
-    assert_eq!(statuses, [["ann", "rw-r-----", "1", "closed"]; 2]);
+    assert_eq!(statuses, [["ann", "rw-------", "1", "closed"]; 2]);
+}
+
+/// The modes of the one file below `folder`, and of the four folders above it.
+fn modes(folder: &ServerFolder) -> Vec<String> {
+    let file = folder.file(&folder.leaves()[0]);
+    let paths = std::path::Path::new(&file).ancestors().take(5);
+    paths.flat_map(|path| folder.command("mode", &[path.to_str().unwrap()])).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs HDFS: make test-hdfs"]
+async fn folders_are_private_but_for_the_top_ones_of_a_root_that_all_may_write_to() {
+    let (file, private) = ("rw-------", "rwx------");
+    for (mode, top, root) in [
+        (None, private, private),
+        (Some("755"), private, "rwxr-xr-x"),
+        (Some("1777"), "rwxrwxrwt", "rwxrwxrwt"),
+    ] {
+        let folder = ServerFolder::in_hdfs("modes");
+        mode.map(|mode| folder.command("make-folder", &[&folder.path, mode]));
+        Job::new(folder.settings(), &[]).write(0, 100).await.unwrap();
+        assert_eq!(modes(&folder), [file, private, private, top, root]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs HDFS: make test-hdfs"]
+async fn only_the_group_of_a_shared_root_can_read_and_delete() {
+    let folder = ServerFolder::in_hdfs("team");
+    folder.command("make-folder", &[&folder.path, "775"]);
+    folder.command("group", &[&folder.path, "team"]);
+    let job_of = |user| Job::new(folder.settings(), &[("hdfs.user", user)]);
+    let (driver, executor, stranger) = (job_of("ann"), job_of("bob"), job_of("eve"));
+    Job {
+        client: executor.client,
+        tracker: driver.tracker.clone(),
+        shuffle: driver.shuffle.clone(),
+    }
+    .write(0, 100)
+    .await
+    .unwrap();
+    assert_eq!(modes(&folder), ["rw-rw----", "rwxrwx---", "rwxrwx---", "rwxrwxr-x", "rwxrwxr-x"]);
+    driver.assert_intact(0..1, 100).await;
+    let stranger = Job { tracker: driver.tracker.clone(), ..stranger };
+    assert_fails(stranger.read(0..1).await, ErrorKind::AccessDenied, &["user=eve"]);
+    driver.tracker.delete_all().await.unwrap();
+    assert_eq!(folder.leaves(), [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs HDFS: make test-hdfs"]
+async fn a_root_in_the_clusters_temporary_folder_is_never_shared() {
+    let mut folder = ServerFolder::in_hdfs("planted");
+    folder.path.insert_str(0, "/tmp");
+    folder.command("make-folder", &[&folder.path, "770"]);
+    Job::new(folder.settings(), &[]).write(0, 100).await.unwrap();
+    assert_eq!(modes(&folder)[..3], ["rw-------", "rwx------", "rwx------"]);
 }
 
 #[tokio::test]
