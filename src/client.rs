@@ -211,7 +211,7 @@ impl Client {
         shuffle.check_map(map)?;
         let id =
             ObjectId { shuffle: shuffle.key.clone(), output: MapAttempt { map, attempt }, nonce };
-        self.0.runtime.run(reader::locate(self.0.clone(), id)).await
+        self.0.runtime.run(reader::locate(self.0.clone(), shuffle.clone(), id)).await
     }
 
     /// Cuts a plan into pieces that together read the same records, in order.

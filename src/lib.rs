@@ -61,6 +61,7 @@ mod cli;
 mod client;
 mod codec;
 mod counters;
+mod encryption;
 mod error;
 mod ffi;
 mod fork;

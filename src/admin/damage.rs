@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::object::Object;
 use crate::codec::{Cipher, Decoder};
+use crate::encryption;
 use crate::error::{ErrorKind, Result};
 use crate::format::block::{Block, Header};
 use crate::format::index::Extent;
@@ -87,9 +88,11 @@ impl Examiner {
         extents.sort_unstable_by_key(|extent| extent.offset);
         let encryption = footer.object.encryption;
         // A root can hold applications with different keys, so another key is no damage.
-        let cipher = (object.client.0.settings.encryption_key.as_ref().zip(encryption))
-            .map(|(key, encryption)| (Cipher::new(key, &encryption.salt), encryption.key_check))
-            .and_then(|(cipher, check)| (cipher.key_check() == check).then_some(cipher));
+        let master = object.client.0.settings.encryption_key.as_ref();
+        let cipher = master.zip(encryption).and_then(|(key, it)| encryption::resume(key, &it));
+        if let (Some(master), Some(_)) = (master, &cipher) {
+            encryption::check_signature(master, &footer)?;
+        }
         let tag = ObjectId::writer_tag(&object.key);
         let owner = Owner { tag, is_encrypted: Some(encryption.is_some()), cipher };
         let mut rest = &extents[..];

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use crate::client::Client;
 use crate::error::{Error, Result};
-use crate::format::footer::{self, Footer, MAX_FOOTER_BYTES};
+use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
 use crate::format::index::Extent;
-use crate::format::pack::{Pack, TRAILER_MAGIC};
+use crate::format::pack::Pack;
 use crate::format::section::Section;
+use crate::format::trailer::Trailer;
 use crate::format::wire::Malformed;
 use crate::limits::MIB;
 use crate::store::{Read, Root};
@@ -38,7 +39,7 @@ impl Object {
     /// A map's footer, and the extents in its index. `None` if it has no footer.
     pub(super) async fn index(&self) -> Result<Option<(Footer, Vec<Extent>)>> {
         let (length, tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
-        if !tail.ends_with(&footer::TRAILER_MAGIC) {
+        if Trailer::OF_OBJECT.tail_bytes(&tail).is_err() {
             return Ok(None);
         }
         let footer = Footer::from_tail(&tail, length).map_err(damaged)?;
@@ -58,9 +59,7 @@ impl Object {
     /// `None` if it has no footer.
     pub(super) async fn pack(&self) -> Result<Option<Pack>> {
         let (length, mut tail) = self.root.read_tail(&self.key, MAX_FOOTER_BYTES).await?;
-        let stated = tail.strip_suffix(&TRAILER_MAGIC).and_then(<[u8]>::last_chunk);
-        let Some(stated) = stated else { return Ok(None) };
-        let tail_bytes = u32::from_le_bytes(*stated) as usize + 8;
+        let Ok(tail_bytes) = Trailer::OF_PACK.tail_bytes(&tail) else { return Ok(None) };
         if tail_bytes as u64 > length || tail_bytes > MAX_PACK_TAIL_BYTES {
             return Err(Error::corrupt("its footer's length is wrong"));
         }
@@ -68,7 +67,7 @@ impl Object {
         if tail_bytes > tail.len() {
             tail = self.read(sections_end, tail_bytes).await?.into();
         }
-        let pack = Pack::from_bytes(&tail[tail.len() - tail_bytes..tail.len() - 8])
+        let pack = Pack::from_bytes(Trailer::OF_PACK.envelope(&tail).map_err(damaged)?)
             .map_err(|error| Error::corrupt(error.to_string()))?;
         if pack.id.key() != self.key {
             return Err(Error::corrupt("its footer is another pack's"));

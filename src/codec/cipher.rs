@@ -1,12 +1,18 @@
-//! AES-256-GCM by block, under a key derived for each writer.
+//! AES-256-GCM by block, and HMAC-SHA-256 for what describes blocks, under keys derived for each
+//! writer.
 
 use std::fmt;
 
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use ring::hkdf::{self, HKDF_SHA256, Salt};
+use ring::hmac::{self, HMAC_SHA256};
 
-const KEY_LABEL: &[u8] = b"dovetail 1 block key";
-const CHECK_LABEL: &[u8] = b"dovetail 1 key check";
+/// The two forms share no key and no key check, so neither can be passed off as the other.
+const UNSIGNED_FORM: &[u8] = b"dovetail 1";
+const SIGNED_FORM: &[u8] = b"dovetail 2";
+const KEY_LABEL: &[u8] = b" block key";
+const CHECK_LABEL: &[u8] = b" key check";
+const SIGNING_LABEL: &[u8] = b" signing key";
 
 /// The engine's key, from which each writer's key is derived.
 #[derive(Clone)]
@@ -37,11 +43,20 @@ impl Cipher {
 
     /// The salt must be random for each writer: nonces repeat between writers.
     pub(crate) fn new(master: &MasterKey, salt: &[u8; 16]) -> Self {
-        let secret = Salt::new(HKDF_SHA256, salt).extract(&master.0);
-        let key = secret.expand(&[KEY_LABEL], &AES_256_GCM).expect("HKDF yields 32 bytes");
+        Self::derive(master, salt, SIGNED_FORM)
+    }
+
+    /// For what was stored before footers were signed.
+    pub(crate) fn of_unsigned_form(master: &MasterKey, salt: &[u8; 16]) -> Self {
+        Self::derive(master, salt, UNSIGNED_FORM)
+    }
+
+    fn derive(master: &MasterKey, salt: &[u8; 16], form: &[u8]) -> Self {
+        let (secret, label) = (Salt::new(HKDF_SHA256, salt).extract(&master.0), [form, KEY_LABEL]);
+        let key = secret.expand(&label, &AES_256_GCM).expect("HKDF yields 32 bytes");
         let mut check = [0; 4];
         secret
-            .expand(&[CHECK_LABEL], Length(check.len()))
+            .expand(&[form, CHECK_LABEL], Length(check.len()))
             .and_then(|output| output.fill(&mut check))
             .expect("HKDF yields 4 bytes");
         Self { key: LessSafeKey::new(UnboundKey::from(key)), key_check: u32::from_le_bytes(check) }
@@ -77,6 +92,25 @@ impl Cipher {
     ) -> Option<&'a [u8]> {
         let nonce = nonce(partition, ordinal);
         self.key.open_in_place(nonce, Aad::from(aad), body_and_tag).ok().map(|body| &*body)
+    }
+}
+
+/// Signs the footer of one writer, or the snapshots of one application.
+pub(crate) struct Signer(hmac::Key);
+
+impl Signer {
+    pub(crate) fn new(master: &MasterKey, salt: &[u8; 16]) -> Self {
+        let secret = Salt::new(HKDF_SHA256, salt).extract(&master.0);
+        let key = secret.expand(&[SIGNED_FORM, SIGNING_LABEL], HMAC_SHA256);
+        Self(key.expect("HKDF yields 32 bytes").into())
+    }
+
+    pub(crate) fn sign(&self, bytes: &[u8]) -> [u8; 32] {
+        hmac::sign(&self.0, bytes).as_ref().try_into().expect("SHA-256 has 32 bytes")
+    }
+
+    pub(crate) fn accepts(&self, bytes: &[u8], signature: &[u8; 32]) -> bool {
+        hmac::verify(&self.0, bytes, signature).is_ok()
     }
 }
 

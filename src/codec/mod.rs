@@ -18,7 +18,7 @@ mod tests;
 
 use bytemuck::{Pod, Zeroable};
 
-pub(crate) use cipher::{Cipher, MasterKey};
+pub(crate) use cipher::{Cipher, MasterKey, Signer};
 pub(crate) use decoder::Decoder;
 pub(crate) use encoder::Encoder;
 pub(crate) use kernels::{CACHE_LINE, prefetch};

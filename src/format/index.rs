@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::digest::{self, Digest};
 use super::wire::{Input, Parsed, Put, ensure};
 use crate::limits::MIB;
 
@@ -116,17 +117,13 @@ pub(crate) struct Page {
     pub checksum: u32,
 }
 
-impl Page {
-    pub(crate) fn verify(&self, bytes: &[u8]) -> Parsed<()> {
-        ensure(crc32c::crc32c(bytes) == self.checksum, "an index page's checksum does not match")
-    }
-}
-
 /// Pages that follow each other in the object: a whole index, or a slice of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Directory {
     pub offset: u64,
     pub pages: Vec<Page>,
+    /// One for each page if the object is signed, and else none.
+    pub digests: Box<[Digest]>,
 }
 
 impl Directory {
@@ -147,7 +144,12 @@ impl Directory {
             });
             extents = rest;
         }
-        (Self { offset, pages }, bytes)
+        (Self { offset, pages, digests: Box::default() }, bytes)
+    }
+
+    /// Makes this the directory of a signed object, whose index is `index`.
+    pub(crate) fn add_digests(&mut self, index: &[u8]) {
+        self.digests = self.pages.iter().map(|page| digest::of(self.slice(index, page))).collect();
     }
 
     pub(crate) fn end(&self) -> u64 {
@@ -165,13 +167,21 @@ impl Directory {
     }
 
     /// The pages that can hold extents of `partitions`.
-    pub(crate) fn covering(&self, partitions: &Range<u32>) -> &[Page] {
+    fn covering(&self, partitions: &Range<u32>) -> Range<usize> {
         if partitions.is_empty() {
-            return &[];
+            return 0..0;
         }
         let first = self.pages.partition_point(|page| page.first_partition <= partitions.start);
         let end = self.pages.partition_point(|page| page.first_partition < partitions.end);
-        &self.pages[first.saturating_sub(1)..end]
+        first.saturating_sub(1)..end
+    }
+
+    /// The slice that can hold extents of `partitions`, unless no page can.
+    pub(crate) fn narrowed_to(&self, partitions: &Range<u32>) -> Option<Self> {
+        let covering = self.covering(partitions);
+        let pages = self.pages[covering.clone()].to_vec();
+        let digests = self.digests.get(covering).unwrap_or_default().into();
+        Some(Self { offset: pages.first()?.offset, pages, digests })
     }
 
     /// One page's part of `index`, which holds all of this directory's pages.
@@ -182,7 +192,7 @@ impl Directory {
     /// The extents of `partitions` in `index`, in partition order.
     pub(crate) fn extents(&self, index: &[u8], partitions: &Range<u32>) -> Parsed<Vec<Extent>> {
         let mut extents = Vec::new();
-        for page in self.covering(partitions) {
+        for page in &self.pages[self.covering(partitions)] {
             read_extents(self.slice(index, page), partitions, &mut extents)?;
         }
         ensure(extents.is_sorted_by_key(|extent| extent.partition), "its pages overlap")?;
@@ -191,7 +201,14 @@ impl Directory {
 
     pub(crate) fn verify(&self, index: &[u8]) -> Parsed<()> {
         ensure(index.len() == self.bytes(), "its index has the wrong length")?;
-        self.pages.iter().try_for_each(|page| page.verify(self.slice(index, page)))
+        for (number, page) in self.pages.iter().enumerate() {
+            let bytes = self.slice(index, page);
+            let is_intact = crc32c::crc32c(bytes) == page.checksum;
+            ensure(is_intact, "an index page's checksum does not match")?;
+            let is_genuine = self.digests.get(number).is_none_or(|it| *it == digest::of(bytes));
+            ensure(is_genuine, "an index page fails authentication")?;
+        }
+        Ok(())
     }
 
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
@@ -202,9 +219,10 @@ impl Directory {
             out.varint(page.length);
             out.fixed32(page.checksum);
         }
+        out.extend_from_slice(self.digests.as_flattened());
     }
 
-    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
+    pub(crate) fn read(input: &mut Input<'_>, has_digests: bool) -> Parsed<Self> {
         let offset: u64 = input.varint()?;
         ensure(offset < 1 << 62, "its index offset is out of range")?;
         let mut end = offset;
@@ -218,7 +236,8 @@ impl Directory {
         })?;
         let ordered = pages.is_sorted_by(|a, b| a.first_partition < b.first_partition);
         ensure(ordered, "its index pages are out of order")?;
-        Ok(Self { offset, pages })
+        let digests = pages.iter().filter(|_| has_digests).map(|_| input.array());
+        Ok(Self { offset, digests: digests.collect::<Parsed<_>>()?, pages })
     }
 }
 
@@ -255,7 +274,8 @@ mod tests {
         let index = [9, 0, 1, 0, 1, 1, 0, 5, 0, 1, 0, 1, 1, 0];
         let page =
             |first_partition, offset| Page { first_partition, offset, length: 7, checksum: 0 };
-        let directory = Directory { offset: 0, pages: vec![page(0, 0), page(5, 7)] };
+        let directory =
+            Directory { offset: 0, pages: vec![page(0, 0), page(5, 7)], digests: Box::default() };
         assert_eq!(directory.extents(&index, &(0..10)), Err("its pages overlap".into()));
     }
 

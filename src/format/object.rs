@@ -7,8 +7,9 @@ use super::shuffle::ShuffleKey;
 use super::wire::{Input, Parsed, Put};
 use crate::error::{Error, MapAttempt};
 
-const ENCRYPTION_FIELD: u32 = 1;
+const UNSIGNED_ENCRYPTION_FIELD: u32 = 1;
 const ATTACHMENT_FIELD: u32 = 2;
+const ENCRYPTION_FIELD: u32 = 3;
 
 /// Names the object of one writer. The nonce keeps keys apart where attempt numbers repeat.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,15 +48,28 @@ impl fmt::Display for ObjectId {
 pub(crate) struct Encryption {
     pub salt: [u8; 16],
     pub key_check: u32,
+    /// Whether it is of the form that has digests and a signature, which is the one written.
+    pub is_signed: bool,
 }
 
 impl Encryption {
-    pub(crate) fn to_bytes(self) -> Vec<u8> {
-        [&self.salt[..], &self.key_check.to_le_bytes()].concat()
+    pub(crate) fn write_field(self, out: &mut Vec<u8>) {
+        let tag = if self.is_signed { ENCRYPTION_FIELD } else { UNSIGNED_ENCRYPTION_FIELD };
+        out.field(tag, &[&self.salt[..], &self.key_check.to_le_bytes()].concat());
     }
 
-    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
-        Ok(Self { salt: input.array()?, key_check: input.fixed32()? })
+    /// Says whether the field was one of encryption.
+    pub(crate) fn read_field(
+        tag: u32,
+        mut value: Input<'_>,
+        into: &mut Option<Self>,
+    ) -> Parsed<bool> {
+        let is_signed = tag == ENCRYPTION_FIELD;
+        let is_known = is_signed || tag == UNSIGNED_ENCRYPTION_FIELD;
+        if is_known {
+            *into = Some(Self { salt: value.array()?, key_check: value.fixed32()?, is_signed });
+        }
+        Ok(is_known)
     }
 }
 
@@ -76,13 +90,17 @@ pub(crate) struct Object {
 }
 
 impl Object {
+    pub(crate) fn is_signed(&self) -> bool {
+        self.encryption.is_some_and(|encryption| encryption.is_signed)
+    }
+
     /// Leaves out the shuffle, which a plan states once for all its objects.
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
         out.varint(self.id.output.map);
         out.varint(self.id.output.attempt);
         out.fixed64(self.id.nonce);
         if let Some(encryption) = self.encryption {
-            out.field(ENCRYPTION_FIELD, &encryption.to_bytes());
+            encryption.write_field(out);
         }
         if let Some(Attachment { hash, extents }) = &self.attachment {
             let mut value = hash.to_le_bytes().to_vec();
@@ -98,14 +116,11 @@ impl Object {
         let (mut encryption, mut attachment) = (None, None);
         input.fields(|tag, mut value| {
             match tag {
-                ENCRYPTION_FIELD => {
-                    encryption = Some(Encryption::read(&mut value)?);
-                }
                 ATTACHMENT_FIELD => {
                     let (hash, extents) = (value.fixed64()?, index::all_extents(value.0)?);
                     attachment = Some(Attachment { hash, extents });
                 }
-                _ => return Ok(false),
+                _ => return Encryption::read_field(tag, value, &mut encryption),
             }
             Ok(true)
         })?;

@@ -4,15 +4,17 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::digest::{self, Digest};
 use super::envelope::Envelope;
 use super::object::ObjectId;
 use super::section::{self, Section};
 use super::shuffle::ShuffleKey;
+use super::trailer::Trailer;
 use super::wire::{Input, Parsed, Put, ensure};
 use crate::error::{MapAttempt, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPK", name: "pack" };
-pub(crate) const TRAILER_MAGIC: [u8; 4] = *b"DVTP";
+const DIGESTS_FIELD: u32 = 2;
 
 /// Where a merge put its result, and what that holds. It holds no secret, and is cheap to clone.
 #[derive(Clone, PartialEq, Eq)]
@@ -22,6 +24,8 @@ pub struct Pack {
     /// By rising map.
     pub(crate) members: Arc<[Member]>,
     pub(crate) sections: Arc<[Section]>,
+    /// One for each section, if any member is signed.
+    pub(crate) digests: Option<Arc<[Digest]>>,
 }
 
 /// Names a pack's object.
@@ -79,18 +83,17 @@ impl Pack {
 
     /// The bytes that follow the sections in the object, so that it describes itself.
     pub(crate) fn to_tail(&self) -> Vec<u8> {
-        let mut bytes = self.to_bytes();
-        bytes.fixed32(bytes.len() as u32);
-        bytes.extend_from_slice(&TRAILER_MAGIC);
-        bytes
+        Trailer::OF_PACK.behind(self.to_bytes())
     }
 
     /// What a plan needs to read `partitions` from this pack. It has no members yet.
     pub(crate) fn select(&self, partitions: &Range<u32>) -> PackPart {
         let partitions = overlap(&self.partitions, partitions);
+        let covering = section::covering(&self.sections, &partitions);
         PackPart {
             id: self.id.clone(),
-            sections: section::covering(&self.sections, &partitions).to_vec(),
+            sections: self.sections[covering.clone()].to_vec(),
+            digests: self.digests.as_ref().map(|digests| digests[covering].to_vec()),
             partitions,
             blocks_end: self.sections.last().map_or(0, Section::end),
             seats: Vec::new(),
@@ -108,6 +111,9 @@ impl Pack {
             out.fixed64(*nonce);
         }
         section::write_list(&self.sections, out);
+        if let Some(digests) = &self.digests {
+            out.field(DIGESTS_FIELD, digests.as_flattened());
+        }
         out.end_fields();
     }
 
@@ -120,9 +126,14 @@ impl Pack {
         })?;
         let ordered = members.is_sorted_by(|a, b| a.output.map < b.output.map);
         ensure(ordered && !members.is_empty(), "its maps are missing or out of order")?;
-        let sections = section::read_list(input)?.into();
-        input.no_fields()?;
-        Ok(Self { id, partitions, members: members.into(), sections })
+        let (sections, mut digests) = (section::read_list(input)?, None);
+        input.fields(|tag, value| {
+            if tag == DIGESTS_FIELD {
+                digests = Some(digest::read_all(value.0, sections.len())?.into());
+            }
+            Ok(tag == DIGESTS_FIELD)
+        })?;
+        Ok(Self { id, partitions, members: members.into(), sections: sections.into(), digests })
     }
 }
 
@@ -147,6 +158,8 @@ pub(crate) struct PackPart {
     pub partitions: Range<u32>,
     /// All that can hold those partitions.
     pub sections: Vec<Section>,
+    /// Of those sections, if the pack has them. A plan holds them in a field of their own.
+    pub digests: Option<Vec<Digest>>,
     /// Where the pack's last section ends.
     pub blocks_end: u64,
     /// The members that are the very attempts of the plan, by rising number.
@@ -173,7 +186,7 @@ impl PackPart {
             input.list(|input| Ok(Seat { member: input.varint()?, map: input.varint()? }))?;
         let ordered = seats.is_sorted_by(|a, b| a.member < b.member);
         ensure(ordered, "a pack's maps are out of order")?;
-        Ok(Self { id, partitions, sections, blocks_end, seats })
+        Ok(Self { id, partitions, sections, digests: None, blocks_end, seats })
     }
 }
 

@@ -16,6 +16,7 @@ const EXTENTS: u8 = 0;
 const PAGES: u8 = 1;
 const PACKS_FIELD: u32 = 2;
 const ENDS_FIELD: u32 = 4;
+const DIGESTS_FIELD: u32 = 6;
 
 /// Names exactly which records of which map attempts to read. It holds no secret, and its size
 /// grows with its maps, not with the partitions that it leaves out.
@@ -98,12 +99,9 @@ impl Selection {
 
     /// Whatever `directory` has of `partitions`.
     pub(crate) fn look_up(directory: &Directory, partitions: Range<u32>) -> Self {
-        match directory.covering(&partitions) {
-            [] => Self::Extents(Vec::new()),
-            pages => {
-                let directory = Directory { offset: pages[0].offset, pages: pages.to_vec() };
-                Self::Pages { partitions, directory }
-            }
+        match directory.narrowed_to(&partitions) {
+            None => Self::Extents(Vec::new()),
+            Some(directory) => Self::Pages { partitions, directory },
         }
     }
 
@@ -129,12 +127,12 @@ impl Selection {
         }
     }
 
-    fn read(input: &mut Input<'_>) -> Parsed<Self> {
+    fn read(object: &Object, input: &mut Input<'_>) -> Parsed<Self> {
         match input.byte()? {
             EXTENTS => Ok(Self::Extents(index::all_extents(input.string()?)?)),
             PAGES => {
                 let partitions = input.varint()?..input.varint()?;
-                let directory = Directory::read(input)?;
+                let directory = Directory::read(input, object.is_signed())?;
                 ensure(!directory.pages.is_empty(), "it names no index page")?;
                 Ok(Self::Pages { partitions, directory })
             }
@@ -208,6 +206,14 @@ impl Plan {
                 self.parts.iter().for_each(|part| ends.varint(part.blocks_end));
                 out.field(ENDS_FIELD, &ends);
             }
+            if self.packs.iter().any(|pack| pack.digests.is_some()) {
+                let mut digests = Vec::new();
+                for pack in &self.packs {
+                    digests.push(pack.digests.is_some().into());
+                    digests.extend(pack.digests.iter().flatten().flatten());
+                }
+                out.field(DIGESTS_FIELD, &digests);
+            }
             out.end_fields();
         })
     }
@@ -218,15 +224,28 @@ impl Plan {
             let shuffle = ShuffleKey::read(input)?;
             let mut parts = input.list(|input| {
                 let (object, root) = (Object::read(&shuffle, input)?, input.fixed32()?);
-                Ok(Part { object, root, selection: Selection::read(input)?, blocks_end: 0 })
+                Ok(Part {
+                    selection: Selection::read(&object, input)?,
+                    object,
+                    root,
+                    blocks_end: 0,
+                })
             })?;
-            let mut packs = Vec::new();
+            let mut packs: Vec<PackPart> = Vec::new();
             input.fields(|tag, mut value| {
                 match tag {
                     PACKS_FIELD => packs = value.list(|input| PackPart::read(&shuffle, input))?,
                     ENDS_FIELD => {
                         for part in &mut parts {
                             part.blocks_end = value.varint()?;
+                        }
+                    }
+                    DIGESTS_FIELD => {
+                        for pack in &mut packs {
+                            if value.byte()? == 1 {
+                                let digests = pack.sections.iter().map(|_| value.array());
+                                pack.digests = Some(digests.collect::<Parsed<_>>()?);
+                            }
                         }
                     }
                     _ => return Ok(false),

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::digest::{self, Digest};
 use super::index::{self, Extent};
 use super::wire::{Input, Parsed, Put, ensure};
 use crate::limits::MIB;
@@ -50,6 +51,16 @@ pub(crate) fn write_cell_head(member: u32, extents: &[Extent], copied: bool, out
     index::write_extent_string(extents, out);
 }
 
+/// The digest of a section: of its bytes without the blocks, which are authenticated as they are
+/// decrypted.
+pub(crate) fn digest_of(cells: &[Cell]) -> Digest {
+    let mut heads = Vec::new();
+    for Cell { member, extents, blocks_at } in cells {
+        write_cell_head(*member, extents, blocks_at.is_some(), &mut heads);
+    }
+    digest::of(&heads)
+}
+
 impl Section {
     pub(crate) fn end(&self) -> u64 {
         self.offset + u64::from(self.length)
@@ -78,14 +89,14 @@ impl Section {
 }
 
 /// The sections that can hold cells of `partitions`.
-pub(crate) fn covering<'a>(sections: &'a [Section], partitions: &Range<u32>) -> &'a [Section] {
+pub(crate) fn covering(sections: &[Section], partitions: &Range<u32>) -> Range<usize> {
     if partitions.is_empty() {
-        return &[];
+        return 0..0;
     }
     let start = Position { partition: partitions.start, member: 0 };
     let first = sections.partition_point(|section| section.start <= start);
     let end = sections.partition_point(|section| section.start.partition < partitions.end);
-    &sections[first.saturating_sub(1)..end]
+    first.saturating_sub(1)..end
 }
 
 /// Writes the places of sections that follow each other in a pack.

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::limits::{self, MAX_MAPS, MAX_PARTITIONS};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSH", name: "shuffle descriptor" };
+const SIGNED_ONLY_FIELD: u32 = 2;
 const MAX_LABEL_CHARS: usize = 64;
 const MAX_NAME_BYTES: usize = MAX_LABEL_CHARS + 17;
 const MAX_PREFIXES: u32 = 256;
@@ -117,13 +118,15 @@ pub struct Shuffle {
     pub(crate) key: ShuffleKey,
     maps: u32,
     partitions: u32,
+    /// Only a shuffle from before footers were signed does.
+    pub(crate) takes_unsigned_outputs: bool,
 }
 
 impl Shuffle {
     pub(crate) fn new(key: ShuffleKey, maps: u32, partitions: u32) -> Result<Self> {
         limits::check("maps", maps as usize, MAX_MAPS as usize)?;
         limits::check("partitions", partitions as usize, MAX_PARTITIONS as usize)?;
-        Ok(Self { key, maps, partitions })
+        Ok(Self { key, maps, partitions, takes_unsigned_outputs: false })
     }
 
     /// The id that the shuffle was registered with.
@@ -163,13 +166,22 @@ impl Shuffle {
         self.key.write(out);
         out.varint(self.maps);
         out.varint(self.partitions);
+        if !self.takes_unsigned_outputs {
+            out.field(SIGNED_ONLY_FIELD, &[]);
+        }
         out.end_fields();
     }
 
     pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
         let (key, maps, partitions) = (ShuffleKey::read(input)?, input.varint()?, input.varint()?);
-        input.no_fields()?;
-        Self::new(key, maps, partitions).map_err(|_| "its size is over the limits".into())
+        let mut takes_unsigned_outputs = true;
+        input.fields(|tag, _| {
+            takes_unsigned_outputs &= tag != SIGNED_ONLY_FIELD;
+            Ok(tag == SIGNED_ONLY_FIELD)
+        })?;
+        let shuffle =
+            Self::new(key, maps, partitions).map_err(|_| "its size is over the limits")?;
+        Ok(Self { takes_unsigned_outputs, ..shuffle })
     }
 }
 

@@ -15,7 +15,10 @@ pub(crate) const FOLDER: &str = "snapshots";
 /// How the names start that can lie beside a saved one while it is replaced.
 pub(crate) const SPARE: &str = "spare-";
 pub(crate) const CLAIM: &str = "claim-";
+/// The end of its fields, and the envelope's checksum.
+const END_BYTES: usize = 1 + 4;
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
+const SIGNATURE_FIELD: u32 = 6;
 const PACKS_FIELD: u32 = 2;
 const LABEL_FIELD: u32 = 4;
 
@@ -116,6 +119,27 @@ impl Snapshot {
             Ok(Self { application, label_checksum, shuffles, packs })
         })
     }
+}
+
+/// Adds a last field to an encoded snapshot: the signature of all the bytes before it.
+pub(crate) fn with_signature(
+    bytes: &[u8],
+    sign: impl FnOnce(&[u8]) -> [u8; 32],
+) -> Result<Vec<u8>> {
+    let signed = &bytes[..bytes.len() - END_BYTES];
+    let bytes = ENVELOPE.seal(|out| {
+        out.extend_from_slice(&signed[out.len()..]);
+        out.field(SIGNATURE_FIELD, &sign(signed));
+        out.end_fields();
+    });
+    limits::check("bytes in a snapshot", bytes.len(), MAX_MESSAGE_BYTES)?;
+    Ok(bytes)
+}
+
+/// What is signed of an encoded snapshot, and its signature, if it seems to end in one.
+pub(crate) fn split_signature(bytes: &[u8]) -> Option<(&[u8], &[u8; 32])> {
+    let (rest, signature) = bytes.split_last_chunk::<END_BYTES>()?.0.split_last_chunk()?;
+    Some((rest.strip_suffix(&[SIGNATURE_FIELD as u8, 32])?, signature))
 }
 
 fn output(input: &mut Input<'_>) -> Parsed<MapOutput> {

@@ -6,7 +6,8 @@ use super::sealed;
 use crate::format::footer::Footer;
 use crate::format::index::{self, Directory};
 use crate::format::location::Placement;
-use crate::format::wire::{Input, Put};
+use crate::format::trailer::Trailer;
+use crate::format::wire::Input;
 use crate::{Location, Plan, Shuffle};
 
 /// The magic number and version that begin an envelope.
@@ -47,9 +48,7 @@ pub fn index(input: &[u8]) -> bool {
 /// A footer, with no trailer.
 pub fn footer(input: &[u8]) -> bool {
     _ = Footer::from_tail(input, input.len() as u64);
-    let mut tail = sealed(input);
-    tail.fixed32(tail.len() as u32);
-    tail.extend_from_slice(b"DVTL");
+    let tail = Trailer::OF_OBJECT.behind(sealed(input));
     // The footer fixes the length of its object.
     let claimed = Footer::read(&mut Input(input.get(ENVELOPE_START..).unwrap_or_default()));
     let start = claimed.map_or(0, |footer| footer.index.end());
@@ -82,6 +81,9 @@ fn carrying(location: &Location, index: &[u8]) -> Location {
     let mut rest = index;
     for page in &mut placement.footer.index.pages {
         page.checksum = rest.split_off(..page.length as usize).map_or(0, crc32c::crc32c);
+    }
+    if placement.footer.object.is_signed() && placement.footer.index.bytes() <= index.len() {
+        placement.footer.index.add_digests(index);
     }
     placement.index = Some(index[..index.len() - rest.len()].into());
     Location::new(placement)

@@ -1,11 +1,9 @@
 //! Packs, and their sections.
 
-use super::messages::{RANGES, check_stays_in_root};
+use super::messages::{RANGES, check_plan, check_stays_in_root};
 use super::sealed;
-use crate::Pack;
-use crate::format::pack::PackPart;
 use crate::format::section::{self, Cell, Position, Section};
-use crate::format::wire::Input;
+use crate::{Pack, Plan};
 
 /// What describes a pack, both in messages and at the end of its object.
 pub fn pack(input: &[u8]) -> bool {
@@ -14,9 +12,8 @@ pub fn pack(input: &[u8]) -> bool {
     check_stays_in_root(&pack.id.key(), 4);
     let parts = RANGES.iter().map(|range| pack.select(range));
     for part in parts.filter(|part| !part.partitions.is_empty()) {
-        let mut bytes = Vec::new();
-        part.write(&mut bytes);
-        assert_eq!(PackPart::read(&pack.id.shuffle, &mut Input(&bytes)), Ok(part));
+        let packs = vec![part];
+        check_plan(&Plan { packs, ..Plan::of(&pack.id.shuffle, Vec::new()) });
     }
     true
 }

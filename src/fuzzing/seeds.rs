@@ -16,6 +16,7 @@ use crate::format::block::{Block, Header};
 use crate::format::footer::Footer;
 use crate::format::location::Placement;
 use crate::format::section::{Cell, stored_bytes};
+use crate::format::trailer::Trailer;
 use crate::format::wire::{Input, Put};
 use crate::{Location, Pack, Plan};
 
@@ -55,7 +56,7 @@ fn add_golden(path: &Path, seeds: &mut Seeds) {
         b"DVPK" => seeds.push(("pack", unsealed(&bytes))),
         // A lease has no part of its own to fuzz.
         b"DVLS" => {}
-        _ if bytes.ends_with(b"DVTP") => add_pack(&bytes, seeds),
+        _ if Trailer::OF_PACK.tail_bytes(&bytes).is_ok() => add_pack(&bytes, seeds),
         _ => add_object(bytes, seeds),
     }
 }
@@ -76,8 +77,7 @@ fn add_location(location: &Location, seeds: &mut Seeds) {
 }
 
 fn add_pack(bytes: &[u8], seeds: &mut Seeds) {
-    let (rest, length) = bytes[..bytes.len() - 4].split_last_chunk().unwrap();
-    let description = &rest[rest.len() - u32::from_le_bytes(*length) as usize..];
+    let description = Trailer::OF_PACK.envelope(bytes).unwrap();
     seeds.push(("pack", unsealed(description)));
     for section in &*Pack::from_bytes(description).unwrap().sections {
         let bytes = &bytes[section.offset as usize..section.end() as usize];
@@ -90,8 +90,7 @@ fn add_pack(bytes: &[u8], seeds: &mut Seeds) {
 fn add_object(mut bytes: Vec<u8>, seeds: &mut Seeds) {
     let object_length = bytes.len() as u64;
     let footer = Footer::from_tail(&bytes, object_length).unwrap();
-    let tail = footer.to_tail();
-    seeds.push(("footer", unsealed(&tail[..tail.len() - 8])));
+    seeds.push(("footer", unsealed(Trailer::OF_OBJECT.envelope(&bytes).unwrap())));
 
     let index = bytes[footer.index.offset as usize..][..footer.index.bytes()].to_vec();
     let pages = footer.index.pages.iter();

@@ -7,6 +7,7 @@ use super::staging::Staging;
 use crate::client::Context;
 use crate::error::{Error, Result};
 use crate::format::block::Block;
+use crate::format::digest::{self, Digest};
 use crate::format::pack::Pack;
 use crate::format::section::{self, MAX_COPIED_CELL_BYTES, MAX_SECTION_BYTES, Position, Section};
 use crate::limits::{self, KIB};
@@ -18,12 +19,13 @@ const MIN_SECTION_BYTES: usize = 16 * KIB;
 /// A section is read whole, so it should fit a reader's floor.
 const TARGET_SECTION_BYTES: usize = Role::Reader.floor();
 
-/// Commits the pack that `describe` makes from the list of sections.
+/// Commits the pack that `describe` makes from the sections and their digests.
 pub(super) fn store(
     context: &Context,
     mut gathered: Gathered,
     upload: &mut Upload,
-    describe: impl FnOnce(Arc<[Section]>) -> Pack,
+    has_digests: bool,
+    describe: impl FnOnce(Arc<[Section]>, Option<Arc<[Digest]>>) -> Pack,
 ) -> Result<Pack> {
     gathered.staging.seal()?;
     let account = context.memory.account();
@@ -34,6 +36,8 @@ pub(super) fn store(
         chunks: ChunkWriter::new(&account),
         list: Vec::new(),
         last_partition: None,
+        digests: has_digests.then(Vec::new),
+        heads: Vec::new(),
     };
     let mut scratch = Buffer::new(&account, MAX_COPIED_CELL_BYTES as usize)?;
     let mut head = Vec::new();
@@ -48,7 +52,8 @@ pub(super) fn store(
     }
     drop((gathered.entries, gathered.staging, scratch));
 
-    let pack = describe(sections.list.into());
+    sections.note_digest();
+    let pack = describe(sections.list.into(), sections.digests.map(Into::into));
     let mut last = sections.chunks.take_all()?;
     last.push(pack.to_tail().into());
     sections.upload.finish(last)?;
@@ -82,9 +87,22 @@ struct Sections<'a> {
     chunks: ChunkWriter,
     list: Vec<Section>,
     last_partition: Option<u32>,
+    digests: Option<Vec<Digest>>,
+    /// Of the cells in the last section.
+    heads: Vec<u8>,
 }
 
 impl Sections<'_> {
+    /// Called when the last section is complete.
+    fn note_digest(&mut self) {
+        if let Some(digests) = &mut self.digests
+            && !self.heads.is_empty()
+        {
+            digests.push(digest::of(&self.heads));
+        }
+        self.heads.clear();
+    }
+
     fn add_cell(&mut self, cell: Position, head: &[u8], blocks: &[u8]) -> Result<()> {
         let bytes = head.len() + blocks.len();
         limits::check(
@@ -105,6 +123,10 @@ impl Sections<'_> {
             length: 0,
             checksum: 0,
         });
+        if section.length == 0 {
+            self.note_digest();
+        }
+        self.heads.extend_from_slice(head);
         for piece in [head, blocks] {
             section.length += piece.len() as u32;
             section.checksum = crc32c::crc32c_append(section.checksum, piece);

@@ -106,8 +106,9 @@ fn run(
     let gathered = block_on(cancel.run_until_cancelled(gathering));
     let gathered = gathered.ok_or_else(|| Error::cancelled("the merge was cancelled"))??;
 
-    let pack = |sections| Pack { id, partitions, members, sections };
-    let stored = assemble::store(context, gathered, &mut upload, pack);
+    let pack = |sections, digests| Pack { id, partitions, members, sections, digests };
+    let is_signed = locations.iter().any(|location| location.0.footer.object.is_signed());
+    let stored = assemble::store(context, gathered, &mut upload, is_signed, pack);
     // After a cancel nobody is told of the pack, even if the store has it.
     if stored.is_err() || cancel.is_cancelled() {
         upload.abort();

@@ -51,6 +51,10 @@ impl<'a> Gathered<'a> {
         let Some(root) = context.stores.by_id(pack.id.root) else { return Vec::new() };
         let take = |&Seat { member, map }| {
             let wanted = &mut self.wanted[*self.positions.get(&(&pack.id.shuffle, map))?];
+            // With no digests, the pack could leave out some of a signed object unseen.
+            if wanted.source.object.is_signed() && pack.digests.is_none() {
+                return None;
+            }
             let selection = take_range(&mut wanted.selections, &pack.partitions)?;
             Some(Taken { member, source: wanted.source.clone(), selection })
         };
@@ -59,7 +63,7 @@ impl<'a> Gathered<'a> {
             return Vec::new();
         }
         let (root, key) = (root.clone(), pack.id.key().into());
-        PackedSection::all(Stored { root, key, blocks_end: pack.blocks_end }, taken, &pack.sections)
+        PackedSection::all(Stored { root, key, blocks_end: pack.blocks_end }, taken, pack)
     }
 }
 

@@ -6,10 +6,12 @@ use bytes::Bytes;
 
 use super::REFETCHES;
 use crate::client::Context;
+use crate::encryption;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
+use crate::format::shuffle::Shuffle;
 use crate::format::wire::Malformed;
 use crate::limits::MIB;
 use crate::store::{Read, Root};
@@ -17,15 +19,28 @@ use crate::store::{Read, Root};
 /// A larger index is left in the object, for readers to take slices of.
 const MAX_CARRIED_INDEX_BYTES: usize = 4 * MIB;
 
-pub(crate) async fn locate(context: Arc<Context>, id: ObjectId) -> Result<Location> {
+pub(crate) async fn locate(
+    context: Arc<Context>,
+    shuffle: Shuffle,
+    id: ObjectId,
+) -> Result<Location> {
     let hint = ObjectId::writer_tag(&id.key()).into();
-    let found = context.stores.find(hint, |root| locate_in(&context, root, &id)).await;
+    let found = context.stores.find(hint, |root| locate_in(&context, root, &shuffle, &id)).await;
     found.map_err(|error| id.blame(error))
 }
 
-async fn locate_in(context: &Context, root: &Arc<Root>, id: &ObjectId) -> Result<Location> {
+async fn locate_in(
+    context: &Context,
+    root: &Arc<Root>,
+    shuffle: &Shuffle,
+    id: &ObjectId,
+) -> Result<Location> {
     refetch_damage(context, || async {
         let (footer, object_length, tail) = read_tail(root, id, MAX_FOOTER_BYTES).await?;
+        if let Some(master) = &context.settings.encryption_key {
+            let checked = encryption::check_output(master, shuffle, &footer);
+            checked.map_err(|error| error.context(root.url(&id.key())))?;
+        }
         let index = read_index(context, root, &footer, object_length, &tail).await?;
         Ok(Location::new(Placement { footer, root: root.id(), object_length, index }))
     })

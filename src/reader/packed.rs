@@ -9,9 +9,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::lookup::Found;
 use super::source::{Source, Stored, Wanted};
 use super::window::Piece;
+use crate::format::digest::Digest;
+use crate::format::pack::PackPart;
 use crate::format::plan::Selection;
-use crate::format::section::{Cell, Section};
-use crate::format::wire::Parsed;
+use crate::format::section::{self, Cell, Section};
+use crate::format::wire::{Parsed, ensure};
 
 /// What a pack has taken over from one of its members.
 pub(super) struct Taken {
@@ -31,6 +33,7 @@ struct PackRead {
 pub(super) struct PackedSection {
     pack: Arc<PackRead>,
     pub section: Section,
+    digest: Option<Digest>,
     /// Where it starts in its window's buffer.
     pub position: usize,
 }
@@ -45,9 +48,13 @@ pub(super) struct Opened {
 }
 
 impl PackedSection {
-    pub(super) fn all(stored: Stored, taken: Vec<Taken>, sections: &[Section]) -> Vec<Self> {
+    pub(super) fn all(stored: Stored, taken: Vec<Taken>, part: &PackPart) -> Vec<Self> {
         let pack = Arc::new(PackRead { stored, taken, is_abandoned: AtomicBool::new(false) });
-        sections.iter().map(|&section| Self { pack: pack.clone(), section, position: 0 }).collect()
+        let packed = |(number, &section): (usize, &Section)| {
+            let digest = part.digests.as_ref().map(|digests| digests[number]);
+            Self { pack: pack.clone(), section, digest, position: 0 }
+        };
+        part.sections.iter().enumerate().map(packed).collect()
     }
 
     pub(super) fn stored(&self) -> &Stored {
@@ -62,7 +69,10 @@ impl PackedSection {
     pub(super) fn open(&self, buffer: &[u8]) -> Parsed<Opened> {
         let bytes = &buffer[self.position..][..self.section.length as usize];
         let (mut opened, taken) = (Opened::default(), &self.pack.taken);
-        for Cell { member, mut extents, blocks_at } in self.section.open(bytes)? {
+        let cells = self.section.open(bytes)?;
+        let is_genuine = self.digest.is_none_or(|digest| digest == section::digest_of(&cells));
+        ensure(is_genuine, "a section fails authentication")?;
+        for Cell { member, mut extents, blocks_at } in cells {
             let Ok(index) = taken.binary_search_by_key(&member, |taken| taken.member) else {
                 continue;
             };

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::source::Source;
 use super::window::Piece;
 use crate::codec::{Cipher, MasterKey};
-use crate::error::{Error, Result};
+use crate::encryption;
+use crate::error::Result;
 use crate::format::block::{Block, Header};
 use crate::format::index::Extent;
 use crate::format::wire::{Parsed, ensure};
@@ -30,26 +31,11 @@ impl Keys {
 
     pub(super) fn cipher_for(&mut self, source: &Arc<Source>) -> Result<Option<&Cipher>> {
         if !self.current.as_ref().is_some_and(|(current, _)| Arc::ptr_eq(current, source)) {
-            let cipher = self.derive(source).map_err(|why| source.blame(Error::denied(why)))?;
+            let cipher = encryption::cipher_for(self.master.as_ref(), &source.object)
+                .map_err(|error| source.blame(error))?;
             self.current = Some((source.clone(), cipher));
         }
         Ok(self.current.as_ref().and_then(|(_, cipher)| cipher.as_ref()))
-    }
-
-    fn derive(&self, source: &Source) -> Result<Option<Cipher>, &'static str> {
-        match (&self.master, &source.object.encryption) {
-            (None, None) => Ok(None),
-            (None, Some(_)) => Err("it is encrypted, and `encryption.key` is not set"),
-            // Else whoever can write to the store could feed records to an encrypted job.
-            (Some(_), None) => Err("it is not encrypted, but `encryption.key` is set"),
-            (Some(master), Some(encryption)) => {
-                let cipher = Cipher::new(master, &encryption.salt);
-                if cipher.key_check() != encryption.key_check {
-                    return Err("it was encrypted with a different `encryption.key`");
-                }
-                Ok(Some(cipher))
-            }
-        }
     }
 }
 

@@ -20,9 +20,8 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
 use crate::client::Context;
-use crate::codec::Cipher;
+use crate::encryption;
 use crate::error::{Error, Result};
-use crate::format::object::Encryption;
 use crate::format::shuffle::ShuffleKey;
 use crate::limits::MIB;
 use crate::logging::warning;
@@ -120,12 +119,9 @@ impl Tracer {
             return Err(Error::limit("this process has used up `trace.total-size`"));
         }
         start.id = random::nonce()?;
-        let mut cipher = None;
-        if let Some(key) = settings.trace.key.as_ref().or(settings.encryption_key.as_ref()) {
-            let salt = random::bytes()?;
-            let key_check = cipher.insert(Cipher::new(key, &salt)).key_check();
-            start.encryption = Some(Encryption { salt, key_check });
-        }
+        let key = settings.trace.key.as_ref().or(settings.encryption_key.as_ref());
+        let (encryption, cipher) = key.map(encryption::start).transpose()?.unzip();
+        start.encryption = encryption;
         let bytes = start.to_bytes();
         let spool = Arc::new(Spool::new(&settings.spill_dirs, Frames::new(&bytes, cipher))?);
         let upload = Upload {

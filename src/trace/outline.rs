@@ -19,7 +19,6 @@ const START: Envelope = Envelope { magic: *b"DVTS", name: "trace's start" };
 const END: Envelope = Envelope { magic: *b"DVTE", name: "trace's end" };
 const WRITER: u8 = 0;
 const READER: u8 = 1;
-const ENCRYPTION_FIELD: u32 = 1;
 const NEWER: &str = "it needs a newer release of Dovetail";
 
 /// Whose trace it is.
@@ -173,7 +172,7 @@ impl Start {
             write_pairs(self.settings.iter().map(|(name, value)| (name, value)), out);
             out.push(u8::from(self.is_shuffle_encrypted));
             if let Some(encryption) = self.encryption {
-                out.field(ENCRYPTION_FIELD, &encryption.to_bytes());
+                encryption.write_field(out);
             }
             out.end_fields();
         })
@@ -198,12 +197,7 @@ impl Start {
                 is_shuffle_encrypted: input.byte()? != 0,
                 encryption: None,
             };
-            input.fields(|tag, mut value| {
-                if tag == ENCRYPTION_FIELD {
-                    start.encryption = Some(Encryption::read(&mut value)?);
-                }
-                Ok(tag == ENCRYPTION_FIELD)
-            })?;
+            input.fields(|tag, value| Encryption::read_field(tag, value, &mut start.encryption))?;
             Ok(start)
         })
     }

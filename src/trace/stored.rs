@@ -8,7 +8,8 @@ use bytes::Bytes;
 use super::events::Event;
 use super::frames::Frames;
 use super::outline::{End, Start};
-use crate::codec::{Cipher, MasterKey};
+use crate::codec::MasterKey;
+use crate::encryption;
 use crate::error::{Error, Result};
 use crate::format::wire::Input;
 use crate::limits::MIB;
@@ -105,8 +106,7 @@ impl Trace {
         let Some(encryption) = &self.start.encryption else {
             return Ok(Frames::new(&self.start_bytes, None));
         };
-        let mut ciphers = keys.iter().map(|key| Cipher::new(key, &encryption.salt));
-        match ciphers.find(|cipher| cipher.key_check() == encryption.key_check) {
+        match keys.iter().find_map(|key| encryption::resume(key, encryption)) {
             Some(cipher) => Ok(Frames::new(&self.start_bytes, Some(cipher))),
             None => Err(Error::denied(format!(
                 "{} is encrypted{}: set `trace.key` to the job's `trace.key`, or if it had none, \

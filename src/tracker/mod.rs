@@ -23,6 +23,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::RwLock;
 
 use crate::client::{Client, Context};
+use crate::encryption;
 use crate::error::{Error, Result};
 use crate::fork::Owned;
 use crate::format::location::Location;
@@ -227,6 +228,11 @@ impl Tracker {
     fn admit(&self, location: &Location, metadata: &[u8]) -> Result<MapOutput> {
         limits::check("bytes of metadata", metadata.len(), MAX_METADATA_BYTES)?;
         self.0.context.root_of(location.id(), location.0.root)?;
+        if let Some(master) = &self.0.context.settings.encryption_key {
+            let shuffle = self.shuffle(location.shuffle())?;
+            let checked = encryption::check_output(master, &shuffle, &location.0.footer);
+            checked.map_err(|error| location.id().blame(error))?;
+        }
         Ok(MapOutput { location: location.clone(), metadata: metadata.to_vec() })
     }
 

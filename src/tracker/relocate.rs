@@ -109,7 +109,8 @@ impl Tracker {
                     stream::iter(moves).buffered(COPIED_TOGETHER).try_collect().await?;
                 outputs.extend(moved.into_iter().flatten());
             }
-            self.store(&mut own, &slot, snapshot.to_bytes()?.into(), &snapshot.roots()).await?;
+            let bytes = self.signed(snapshot.to_bytes()?)?;
+            self.store(&mut own, &slot, bytes.into(), &snapshot.roots()).await?;
         }
         Ok(())
     }
@@ -125,9 +126,11 @@ impl Tracker {
     }
 
     async fn own_snapshot(&self, slot: &Slot) -> Result<Option<Snapshot>> {
+        let master = self.0.context.settings.encryption_key.as_ref();
         match fetch(&self.0.context, slot).await {
+            // A forged one must not be signed along with the change.
             Ok(saved) => Ok(saved
-                .and_then(|saved| saved.snapshot.ok())
+                .and_then(|saved| saved.authenticated(master).ok())
                 .filter(|snapshot| snapshot.application == self.0.application)),
             Err(error) => match error.kind() {
                 // It is another user's, or its folder is not Dovetail's.

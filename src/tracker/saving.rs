@@ -44,7 +44,7 @@ impl Tracker {
         let slot = Slot::named(name)?;
         self.run_as_driver(|tracker| async move {
             let mut own = tracker.0.snapshots.lock().await;
-            for (_, Saved { url, snapshot }) in tracker.copies(&slot).await? {
+            for (_, Saved { url, snapshot, .. }) in tracker.copies(&slot).await? {
                 if let Ok(snapshot) = snapshot {
                     tracker.require_unneeded(&url, &snapshot, SystemTime::now()).await?;
                 }
@@ -117,7 +117,7 @@ impl Tracker {
         now: SystemTime,
     ) -> Result<()> {
         let copies = self.copies(slot).await?;
-        for (_, Saved { url, snapshot }) in &copies {
+        for (_, Saved { url, snapshot, .. }) in &copies {
             match snapshot {
                 Ok(snapshot) => self.require_unneeded(url, snapshot, now).await?,
                 Err(_) if own.contains_key(slot) => {}

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 
+use crate::codec::MasterKey;
+use crate::encryption;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::snapshot::{self, Snapshot};
 use crate::limits::{self, MAX_MESSAGE_BYTES};
@@ -23,7 +25,18 @@ pub(super) struct Slot {
 /// What one root has in a slot.
 pub(super) struct Saved {
     pub url: String,
+    /// Good for telling whose it is. To act on what it holds, see [`Self::authenticated`].
     pub snapshot: Result<Snapshot>,
+    bytes: Bytes,
+}
+
+impl Saved {
+    pub(super) fn authenticated(self, master: Option<&MasterKey>) -> Result<Snapshot> {
+        let snapshot = self.snapshot?;
+        encryption::check_snapshot(master, &snapshot, &self.bytes)
+            .map_err(|error| error.context(&self.url))?;
+        Ok(snapshot)
+    }
 }
 
 /// A snapshot's length and checksum, which tell it from any other without fetching it.
@@ -121,11 +134,11 @@ impl Slot {
 
 async fn read(root: &Root, key: &str) -> Result<Option<Saved>> {
     let url = root.url(key);
-    let snapshot = match root.get(key, MAX_MESSAGE_BYTES).await {
+    let (snapshot, bytes) = match root.get(key, MAX_MESSAGE_BYTES).await {
         Ok(None) => return Ok(None),
-        Ok(Some(bytes)) => Snapshot::decode(&bytes).map_err(|error| error.context(&url)),
-        Err(error) if error.kind() == ErrorKind::LimitExceeded => Err(error),
+        Ok(Some(bytes)) => (Snapshot::decode(&bytes).map_err(|error| error.context(&url)), bytes),
+        Err(error) if error.kind() == ErrorKind::LimitExceeded => (Err(error), Bytes::new()),
         Err(error) => return Err(error),
     };
-    Ok(Some(Saved { url, snapshot }))
+    Ok(Some(Saved { url, snapshot, bytes }))
 }

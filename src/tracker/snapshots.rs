@@ -6,11 +6,13 @@ use std::collections::BTreeSet;
 use super::slot::{Saved, Slot};
 use super::{Role, Tracker};
 use crate::client::{Client, Context};
+use crate::encryption;
 use crate::error::{Error, Result};
 use crate::format::snapshot::Snapshot;
 
 impl Tracker {
-    /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted.
+    /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted. With
+    /// `encryption.key` the bytes are signed, so that no one without it can change them unseen.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
         self.0.context.check_process()?;
         self.require_resumable()?;
@@ -21,7 +23,9 @@ impl Tracker {
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
         client.0.check_process()?;
-        Self::resume(client, Snapshot::decode(snapshot)?)
+        let decoded = Snapshot::decode(snapshot)?;
+        encryption::check_snapshot(client.0.settings.encryption_key.as_ref(), &decoded, snapshot)?;
+        Self::resume(client, decoded)
     }
 
     /// [Restores](Self::restore) the snapshot saved under `name`, if there is one, whichever
@@ -44,10 +48,9 @@ impl Tracker {
     ) -> Result<Option<Self>> {
         let (slot, owner) = (Slot::named(name)?, client.clone());
         let load = async move {
-            let Some(Saved { url, snapshot }) = fetch(&owner.0, &slot).await? else {
-                return Ok(None);
-            };
-            let snapshot = snapshot?;
+            let Some(saved) = fetch(&owner.0, &slot).await? else { return Ok(None) };
+            let url = saved.url.clone();
+            let snapshot = saved.authenticated(owner.0.settings.encryption_key.as_ref())?;
             if let Some(required) = required.filter(|required| !snapshot.is_of(required)) {
                 return Err(Error::invalid(format!(
                     "{url} is the snapshot of another application, {}, and not of {required:?}",
@@ -65,6 +68,8 @@ impl Tracker {
         let Snapshot { application, label_checksum, shuffles, packs } = snapshot;
         let tracker = Self::empty(client, application, label_checksum, Role::LaterDriver);
         for (shuffle, outputs) in shuffles {
+            // As it was saved, since that says which forms of output it takes.
+            tracker.0.table.write().add_shuffle(shuffle.clone())?;
             tracker.register_shuffle(shuffle.id(), shuffle.maps(), shuffle.partitions())?;
             for output in outputs {
                 tracker.replace(&output.location, &output.metadata)?;
@@ -85,7 +90,12 @@ impl Tracker {
         let packs: Vec<_> = entries().flat_map(|entry| entry.packs.all()).collect();
         let bytes = Snapshot::encode(&self.0.application, self.0.label_checksum, shuffles, &packs)?;
         let locations = entries().flat_map(|entry| entry.locations());
-        Ok((bytes, locations.map(|location| location.0.root).collect()))
+        Ok((self.signed(bytes)?, locations.map(|location| location.0.root).collect()))
+    }
+
+    pub(super) fn signed(&self, snapshot: Vec<u8>) -> Result<Vec<u8>> {
+        let master = self.0.context.settings.encryption_key.as_ref();
+        encryption::sign_snapshot(master, &self.0.application, snapshot)
     }
 
     pub(super) fn require_resumable(&self) -> Result<()> {

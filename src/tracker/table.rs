@@ -54,7 +54,9 @@ impl Table {
                 shuffle.maps(),
             )));
         }
+        let takes_unsigned_outputs = known.takes_unsigned_outputs;
         *known = shuffle;
+        known.takes_unsigned_outputs = takes_unsigned_outputs;
         Ok(known.clone())
     }
 

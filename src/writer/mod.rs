@@ -27,10 +27,11 @@ pub use batch::Batch;
 pub use options::{Commit, WriterOptions};
 
 use crate::client::Context;
-use crate::codec::{Cipher, Encoder};
+use crate::codec::{Encoder, Signer};
 use crate::counters::{Meter, WaitClock};
+use crate::encryption;
 use crate::error::{Error, MapAttempt, Result};
-use crate::format::object::{Encryption, Object, ObjectId};
+use crate::format::object::{Object, ObjectId};
 use crate::format::shuffle::Shuffle;
 use crate::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
 use crate::memory::Account;
@@ -334,12 +335,8 @@ fn assemble(
     let upload = stores.upload(writer_tag.into(), &key, cancel.clone());
     let is_file_system = upload.root().is_file_system();
 
-    let (mut cipher, mut encryption) = (None, None);
-    if let Some(master_key) = &settings.encryption_key {
-        let salt = random::bytes()?;
-        let key_check = cipher.insert(Cipher::new(master_key, &salt)).key_check();
-        encryption = Some(Encryption { salt, key_check });
-    }
+    let master = settings.encryption_key.as_ref();
+    let (encryption, cipher) = master.map(encryption::start).transpose()?.unzip();
     let encoder = Encoder::new(settings.compression, fixed_width);
     let partitions = shuffle.partitions();
     let policy = Policy::new(partitions, encoder.block_target(), is_file_system);
@@ -349,6 +346,7 @@ fn assemble(
     let object = ObjectWriter::new(upload, spills, account, &cancel);
     let description = Description {
         object: Object { id: id.clone(), encryption, attachment: None },
+        signer: master.zip(encryption).map(|(master, it)| Signer::new(master, &it.salt)),
         partitions,
         attachment_hash: None,
         inline_index_bytes: MAX_INLINE_INDEX_BYTES

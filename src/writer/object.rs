@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::chunks::{ChunkReader, ChunkWriter};
 use super::series::{Frame, SeriesReader, SeriesWriter};
 use super::spill::Spills;
+use crate::codec::Signer;
 use crate::error::Result;
 use crate::format::footer::Footer;
 use crate::format::index::{Directory, Extent, PartitionSize};
@@ -43,6 +44,8 @@ pub(super) struct Window {
 /// What the footer and location say beyond what was written.
 pub(super) struct Description {
     pub object: Object,
+    /// Present if the object is encrypted.
+    pub signer: Option<Signer>,
     pub partitions: u32,
     pub attachment_hash: Option<u64>,
     /// The largest index that the location should carry.
@@ -123,7 +126,7 @@ impl ObjectWriter {
         self.runs.keeps_chunks = at_once;
         let _turn = self.make_room(&held, window)?;
         self.spills.drain(readers(held), &mut self.runs)?;
-        let Description { mut object, partitions, attachment_hash, .. } = description;
+        let Description { mut object, signer, partitions, attachment_hash, .. } = description;
         let mut extents = std::mem::take(&mut self.runs.extents);
         extents.sort_by_key(|extent| extent.partition);
         let attached = extents.split_off(extents.partition_point(|e| e.partition < partitions));
@@ -131,7 +134,11 @@ impl ObjectWriter {
 
         let (directory, index) = Directory::build(&extents, self.runs.length);
         limits::check("bytes in an index", index.len(), MAX_INDEX_BYTES)?;
-        let footer = Footer { object, partitions, index: directory };
+        let mut footer = Footer { object, partitions, index: directory, signature: None };
+        if let Some(signer) = signer {
+            footer.index.add_digests(&index);
+            footer.signature = Some(signer.sign(&footer.signed_bytes()));
+        }
         let tail = footer.to_tail();
         let object_length = footer.index.end() + tail.len() as u64;
         let inline = (index.len() <= description.inline_index_bytes).then(|| index[..].into());

@@ -24,7 +24,7 @@ struct Variant {
     maps: u32,
 }
 
-const VARIANTS: [Variant; 4] = [
+const VARIANTS: [Variant; 6] = [
     Variant { name: "lz4-planes", settings: &[], fixed_width: 40, maps: 2 },
     Variant {
         name: "zstd-rows",
@@ -34,6 +34,13 @@ const VARIANTS: [Variant; 4] = [
     },
     Variant { name: "plain", settings: &[("compression", "none")], fixed_width: 0, maps: 2 },
     Variant { name: "encrypted", settings: &[("encryption.key", KEY)], fixed_width: 40, maps: 2 },
+    Variant { name: "signed", settings: &[("encryption.key", KEY)], fixed_width: 40, maps: 2 },
+    Variant {
+        name: "signed-pages",
+        settings: &[("encryption.key", KEY)],
+        fixed_width: 40,
+        maps: 1 << 24,
+    },
 ];
 
 /// Laid out as Spark does: null bits, a long, a double, and two strings.
@@ -207,9 +214,9 @@ fn every_format_version_opens_whole() {
 #[test]
 #[ignore = "writes the golden files of a new format version"]
 fn write_current_version() {
-    for variant in &VARIANTS {
+    // Golden files are never replaced.
+    for variant in VARIANTS.iter().filter(|variant| !folder(CURRENT, variant).exists()) {
         let (folder, server) = (folder(CURRENT, variant), Server::start());
-        assert!(!folder.exists(), "golden files are never replaced");
         let keep = |name: &str, bytes: &[u8]| {
             let path = folder.join(name);
             fs::create_dir_all(path.parent().unwrap())

@@ -21,6 +21,7 @@ mod snapshots;
 mod spill_dirs;
 mod stores;
 mod support;
+mod tampering;
 mod tracing;
 mod tracker;
 mod writer;

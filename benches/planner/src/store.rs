@@ -68,8 +68,12 @@ impl Store {
         let Member { output, nonce } = member(map);
         let id = ObjectId { shuffle: self.shuffle.key.clone(), output, nonce };
         let object = Object { id, encryption: None, attachment: None };
-        let footer =
-            Footer { object, partitions: self.shuffle.partitions(), index: self.index.clone() };
+        let footer = Footer {
+            object,
+            partitions: self.shuffle.partitions(),
+            index: self.index.clone(),
+            signature: None,
+        };
         let object_length = footer.index.end() + footer.to_tail().len() as u64;
         self.map_puts += puts(object_length, 2 * PART_BYTES);
         let location =
@@ -108,6 +112,7 @@ impl Store {
             partitions: merge.partitions.clone(),
             members: merge.locations.iter().map(|location| member(location.map())).collect(),
             sections: sections.into(),
+            digests: None,
         };
         dovetail::Pack::from_bytes(&pack.to_bytes()).unwrap()
     }

@@ -8,13 +8,13 @@ use super::library::Loaded;
 use super::run::Changes;
 use super::scratch::{Digests, Replayed, Scratch};
 use crate::codec::{Cipher, Decoder};
+use crate::encryption;
 use crate::error::{MapAttempt, Result};
 use crate::format::block::{self, Header};
 use crate::format::index::Extent;
-use crate::format::object::{Encryption, Object, ObjectId};
+use crate::format::object::{Object, ObjectId};
 use crate::format::plan::{Part, Plan, Selection};
 use crate::format::shuffle::Shuffle;
-use crate::random;
 use crate::trace::events::Event;
 use crate::trace::outline::Outcome;
 use crate::writer::{Batch, WriterOptions};
@@ -85,9 +85,9 @@ fn drop_unfinished_records(blocks: &mut Blocks) {
 fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
     let output = MapAttempt { map, attempt: 0 };
     let id = ObjectId { shuffle: scratch.shuffle.clone(), output, nonce: 0 };
-    let (key, salt) = (id.key(), random::bytes()?);
+    let key = id.key();
     let master = scratch.client.0.settings.encryption_key.as_ref();
-    let cipher = master.map(|master| Cipher::new(master, &salt));
+    let (encryption, cipher) = master.map(encryption::start).transpose()?.unzip();
     let (mut bytes, mut extents, writer_tag) = (Vec::new(), Vec::new(), ObjectId::writer_tag(&key));
     for (header, body) in blocks.values() {
         let body_bytes =
@@ -115,7 +115,6 @@ fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
     }
     scratch.keys.push(key.clone());
     scratch.client.runtime().block_on(scratch.root().overwrite(&key, bytes.into()))?;
-    let encryption = cipher.map(|cipher| Encryption { salt, key_check: cipher.key_check() });
     Ok(Part {
         object: Object { id, encryption, attachment: None },
         root: scratch.root().id(),

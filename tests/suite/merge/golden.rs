@@ -4,8 +4,11 @@ use super::*;
 
 const PARTITIONS: u32 = 40;
 
-fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1/packs")
+const VARIANTS: [(&str, &[(&str, &str)]); 2] =
+    [("packs", &[]), ("signed-packs", &[("encryption.key", KEY)])];
+
+fn folder(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1").join(name)
 }
 
 /// Enough for several sections, with empty cells and a record in fragments.
@@ -23,11 +26,15 @@ fn inputs() -> Vec<Input> {
 
 #[test]
 fn stored_packs_open_whole() {
-    let (folder, server) = (folder(), Server::start());
+    VARIANTS.iter().for_each(|(name, settings)| check(folder(name), settings));
+}
+
+fn check(folder: PathBuf, settings: &[(&str, &str)]) {
+    let server = Server::start();
     for path in files(&folder.join("root")) {
         server.put(path.strip_prefix(&folder).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
     }
-    let (client, inputs) = (client_of(&server, &[]), inputs());
+    let (client, inputs) = (client_of(&server, settings), inputs());
     let kept = |name: &str| fs::read(folder.join(name)).unwrap();
     let plan = Plan::from_bytes(&kept("plan")).unwrap();
     assert!(read(&client, &[plan]).unwrap() == expected(&inputs, 1..35));
@@ -44,13 +51,18 @@ fn stored_packs_open_whole() {
 #[test]
 #[ignore = "writes the golden files of a new format version"]
 fn write_current_packs() {
-    let (folder, server) = (folder(), Server::start());
-    assert!(!folder.exists(), "golden files are never replaced");
+    // Golden files are never replaced.
+    let missing = VARIANTS.iter().filter(|(name, _)| !folder(name).exists());
+    missing.for_each(|(name, settings)| write_packs(folder(name), settings));
+}
+
+fn write_packs(folder: PathBuf, settings: &[(&str, &str)]) {
+    let server = Server::start();
     let keep = |name: &str, bytes: &[u8]| {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
     };
-    let client = client_of(&server, &[]);
+    let client = client_of(&server, settings);
     let (tracker, locations) = run_maps(&client, &inputs(), PARTITIONS);
     for (name, partitions) in [("pack-0", 0..30), ("pack-1", 30..PARTITIONS)] {
         let pack = block_on(client.merge(&locations, partitions)).unwrap();

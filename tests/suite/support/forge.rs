@@ -24,3 +24,16 @@ pub fn with_map(location: &[u8], mut map: u32) -> Vec<u8> {
     let at = application_name(location).end + 2;
     resealed(location, |bytes| drop(bytes.splice(at..=at, varint)))
 }
+
+/// Applies `edit`, and then rewrites the last four bytes so that the CRC is what it was.
+pub fn with_same_checksum(bytes: &mut [u8], edit: impl FnOnce(&mut [u8])) {
+    const POLYNOMIAL: u32 = 0x82f6_3b78;
+    let mut register = !crc32c::crc32c(bytes);
+    for _ in 0..32 {
+        register =
+            if register >> 31 == 1 { (register ^ POLYNOMIAL) << 1 | 1 } else { register << 1 };
+    }
+    let (front, last) = bytes.split_last_chunk_mut().unwrap();
+    edit(front);
+    *last = (register ^ !crc32c::crc32c(front)).to_le_bytes();
+}

@@ -8,6 +8,18 @@ fn golden() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1/tracing")
 }
 
+/// Encrypted under the keys of the signed form.
+fn signed() -> PathBuf {
+    golden().with_file_name("signed-tracing")
+}
+
+#[test]
+fn the_golden_traces_of_the_signed_form_replay() {
+    let all = traces(&signed(), &["run", "--set", &format!("trace.key={KEY}")]);
+    assert_eq!(column(&all, "/encrypted"), ["true", "true"]);
+    assert_eq!(column(&all, "/replays/0/compared_records"), ["100", "150"]);
+}
+
 #[test]
 fn the_golden_traces_replay() {
     let all = traces(&golden(), &["run", "--set", &format!("trace.key={KEY}")]);
@@ -25,9 +37,12 @@ fn the_golden_traces_replay() {
 #[test]
 #[ignore = "writes the golden traces of a new format version"]
 fn write_golden_traces() {
-    assert!(!golden().exists(), "golden files never change");
-    let trace_root = golden().display().to_string();
-    for key in [None, Some(("encryption.key", KEY))] {
+    for (folder, key) in [(golden(), None), (signed(), Some(("encryption.key", KEY)))] {
+        // Golden files never change.
+        if folder.exists() {
+            continue;
+        }
+        let trace_root = folder.display().to_string();
         let settings = [("trace.root", &*trace_root), ("memory", "64m")];
         let job = Job::new(&settings.into_iter().chain(key).collect::<Vec<_>>());
         let client = job.client.labelled([("query", ""), ("stage", "3"), ("task", "17")]).unwrap();
