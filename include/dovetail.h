@@ -289,6 +289,11 @@ dovetail_status dovetail_client_counters(dovetail_handle client, struct dovetail
 // ready there.
 dovetail_status dovetail_client_metered(dovetail_handle client, dovetail_handle *metered);
 
+// Makes a client that shares all that `client` has, for outputs that only this process will read.
+// Unless "encryption.key" is set, it encrypts under a random key that never leaves memory: see
+// docs/security.md. Its handles become ready on `client`.
+dovetail_status dovetail_client_confidential(dovetail_handle client, dovetail_handle *confidential);
+
 // Makes a handle to the same client, whose writers and readers carry these labels in their traces:
 // see docs/tracing.md. The settings choose tasks by the labels "query", "stage" and "task", any of
 // which may be empty or left out. Free it as soon as it has made them. They become ready on

@@ -47,17 +47,19 @@ impl Deref for Context {
     }
 }
 
+/// A clone shares all but the settings.
+#[derive(Clone)]
 pub(crate) struct Shared {
     pub settings: Settings,
-    pub stores: Stores,
+    pub stores: Arc<Stores>,
     pub memory: Arc<Memory>,
     pub counters: Arc<Counters>,
     pub pages: PageCache,
-    pub shared_reads: SharedReads,
-    pub merge_quota: ExtentQuota,
+    pub shared_reads: Arc<SharedReads>,
+    pub merge_quota: Arc<ExtentQuota>,
     /// `None` while tracing is off.
-    pub tracer: Option<Tracer>,
-    pub runtime: Runtime,
+    pub tracer: Option<Arc<Tracer>>,
+    pub runtime: Arc<Runtime>,
 }
 
 impl Client {
@@ -114,14 +116,14 @@ impl Client {
         Ok(Self(
             Arc::new(Context(Owned::new(Shared {
                 pages,
-                shared_reads: SharedReads::new(&memory),
-                merge_quota: ExtentQuota::new(memory.budget),
-                tracer: Tracer::new(&settings, custom, &runtime.handle),
+                shared_reads: SharedReads::new(&memory).into(),
+                merge_quota: ExtentQuota::new(memory.budget).into(),
+                tracer: Tracer::new(&settings, custom, &runtime.handle).map(Arc::new),
                 settings,
-                stores,
+                stores: stores.into(),
                 memory,
                 counters,
-                runtime,
+                runtime: runtime.into(),
             }))),
             Meter::default(),
             Labels::default(),
@@ -172,6 +174,18 @@ impl Client {
     ) -> Result<Self> {
         self.0.check_process()?;
         Ok(Self(self.0.clone(), self.1.clone(), self.2.with(labels)?))
+    }
+
+    /// A client that shares all that this one has, for outputs that only this process will read.
+    ///
+    /// Unless `encryption.key` is set, it encrypts under a random key that never leaves memory, so
+    /// only it and the clients made from it can read what it writes. Its tasks are then traced
+    /// only under a `trace.key`. It also passes over `default.compression`, by which an engine
+    /// says that its records come compressed or encrypted.
+    pub fn confidential(&self) -> Result<Self> {
+        self.0.check_process()?;
+        let shared = Shared { settings: self.0.settings.confidential()?, ..Shared::clone(&self.0) };
+        Ok(Self(Arc::new(Context(Owned::new(shared))), self.1.clone(), self.2.clone()))
     }
 
     /// Starts the output of one attempt of one map.

@@ -2,6 +2,7 @@
 
 mod alluxio;
 mod azure;
+mod confidential;
 mod file;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
@@ -171,7 +172,11 @@ pub(crate) struct Settings {
     pub memory_tasks: usize,
     pub writer_memory: Option<usize>,
     pub compression: Compression,
+    /// Whether `compression` is an engine's default.
+    pub is_compression_default: bool,
     pub encryption_key: Option<MasterKey>,
+    /// Whether the key was made up here, so that nobody knows it.
+    pub is_key_random: bool,
     /// Never empty.
     pub spill_dirs: Vec<PathBuf>,
     pub prefixes: u32,
@@ -225,7 +230,10 @@ impl Settings {
                 .unwrap_or((memory / (4 << 20)).min(64)),
             writer_memory: given.get("writer.memory", budget)?,
             compression: compression(given)?,
+            is_compression_default: (given.entries.iter())
+                .any(|entry| entry.name == "compression" && entry.is_default()),
             encryption_key: master_key(given, "encryption.key")?,
+            is_key_random: false,
             spill_dirs: given
                 .get("spill.dir", root::folders)?
                 .unwrap_or_else(|| vec![std::env::temp_dir()]),

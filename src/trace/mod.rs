@@ -112,6 +112,12 @@ impl Tracer {
         let (settings, counters) = (&context.settings, &context.counters);
         let runtime = &context.runtime;
         let root = self.root.clone()?;
+        if settings.is_key_random && settings.trace.key.is_none() {
+            return Err(Error::invalid(
+                "its rows are encrypted with a random key, so nobody could replay it: set \
+                 `trace.key`",
+            ));
+        }
         let place = self.open.clone().try_acquire_owned().map_err(|_| {
             Error::limit(format!("{MAX_OPEN_TRACES} traces are still being recorded or stored"))
         })?;

@@ -18,6 +18,10 @@ int main(int argc, char **argv) {
   OK(dovetail_free(stage.client));
   CHECK(dovetail_client_next_ready(whole.client, 0, &ready) == DOVETAIL_PENDING);
 
+  OK(dovetail_client_confidential(whole.client, &stage.client));
+  CHECK(counter(stage, "bytes.uncompressed") == 14);
+  OK(dovetail_free(stage.client));
+
   RESULT(line);
   CHECK(dovetail_next_log_line(1, &line) == DOVETAIL_PENDING);
   INVALID(dovetail_next_log_line(0, NULL), "result");

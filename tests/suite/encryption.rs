@@ -76,3 +76,23 @@ fn writers_with_the_same_numbers_use_different_keys() {
     };
     assert_ne!(ciphertext(), ciphertext());
 }
+
+#[test]
+fn only_a_confidential_client_reads_what_it_wrote() {
+    let inputs = [vec![(0, SECRET.repeat(1000))]];
+    for (setting, is_compressed) in [("default.compression", true), ("compression", false)] {
+        let job = Job::new(&[(setting, "none")]);
+        let client = job.client.confidential().unwrap();
+        let commit = write(&client, &job.shuffle(1, 1), 0, 0, WriterOptions::default(), &inputs[0]);
+        assert!(!holds_secret(&job.file_of(&commit.location)));
+        assert_eq!(commit.sizes[0].stored_bytes < 2000, is_compressed);
+        assert_eq!(job.client.counters()["requests.put"], 1);
+
+        job.tracker.register(&commit.location, b"").unwrap();
+        let plans = [job.plan(0..1)];
+        assert!(read(&client.metered(), &plans).unwrap() == expected(&inputs, 0..1));
+        for other in [job.client.confidential().unwrap(), job.client] {
+            assert_eq!(read(&other, &plans).unwrap_err().kind(), ErrorKind::AccessDenied);
+        }
+    }
+}

@@ -80,6 +80,21 @@ pub unsafe extern "C" fn dovetail_client_metered(
     })
 }
 
+/// Makes a client that shares all that `client` has, for outputs that only this process will read.
+/// Unless "encryption.key" is set, it encrypts under a random key that never leaves memory: see
+/// docs/security.md. Its handles become ready on `client`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_client_confidential(
+    client: dovetail_handle,
+    confidential: *mut dovetail_handle,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let confidential = unsafe { Out::new("confidential", confidential)? };
+        confidential.set(handles::with(client, |client: &ClientHandle| client.confidential())?)
+    })
+}
+
 /// Makes a handle to the same client, whose writers and readers carry these labels in their traces:
 /// see docs/tracing.md. The settings choose tasks by the labels "query", "stage" and "task", any of
 /// which may be empty or left out. Free it as soon as it has made them. They become ready on

@@ -14,7 +14,7 @@ use crate::{Client, Error, Location, Pack, Plan, Result, Shuffle};
 pub(crate) struct ClientHandle {
     pub client: Client,
     queue: Arc<ReadyQueue>,
-    /// A metered or labelled client only borrows the queue.
+    /// A client that was made from another only borrows the queue.
     owns_queue: bool,
 }
 
@@ -34,6 +34,11 @@ impl ClientHandle {
         Ok(table::insert(Self { client, owns_queue: false, queue: self.queue.clone() }))
     }
 
+    pub(crate) fn confidential(&self) -> Result<Handle> {
+        let client = self.client.confidential()?;
+        Ok(table::insert(Self { client, owns_queue: false, queue: self.queue.clone() }))
+    }
+
     pub(super) fn new_signal(&self) -> Signal {
         Signal::new(&self.queue)
     }
@@ -41,7 +46,7 @@ impl ClientHandle {
     pub(crate) fn next_ready(&self, deadline: Deadline) -> Result<Option<Handle>> {
         if !self.owns_queue {
             return Err(Error::invalid(
-                "a metered or labelled client's handles become ready on its parent",
+                "the handles of a client that was made from another become ready on its parent",
             ));
         }
         self.queue.pop(deadline)

@@ -19,6 +19,7 @@ natives! {
     fn counters(client: jlong) -> io.dovetail.Reply;
     fn metered_client(client: jlong) -> jlong;
     fn labelled_client(client: jlong, texts: jbyte[][]) -> jlong;
+    fn confidential_client(client: jlong) -> jlong;
     fn next_log_line(timeout: jlong) -> io.dovetail.Reply;
     fn start_check(client: jlong) -> jlong;
     fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong) -> jlong;
@@ -79,6 +80,10 @@ fn counters<'local>(
 
 fn metered_client(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
     from_client(client, |client| Ok(client.metered()))
+}
+
+fn confidential_client(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
+    from_client(client, |client| client.confidential())
 }
 
 fn labelled_client(

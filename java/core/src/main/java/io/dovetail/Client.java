@@ -109,6 +109,17 @@ public final class Client implements AutoCloseable {
     return new Client(this, Native.labelledClient(handle, namesAndValues(given)));
   }
 
+  /**
+   * A client that shares all that this one has, for outputs that only this process will read.
+   * Unless {@code encryption.key} is set, it encrypts under a random key that never leaves native
+   * memory, so only it and the clients made from it can read what it writes. Its tasks are then
+   * traced only under a {@code trace.key}. It also passes over {@code default.compression}, by
+   * which an engine says that its records come compressed or encrypted.
+   */
+  public Client confidential() {
+    return new Client(this, Native.confidentialClient(handle));
+  }
+
   /** Opens the writer of one attempt of one map, with the default options. */
   public Writer writer(Shuffle shuffle, int map, long attempt) {
     return writer(shuffle, map, attempt, WriterOptions.DEFAULT);

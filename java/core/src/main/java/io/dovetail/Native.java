@@ -65,6 +65,8 @@ final class Native {
 
   static native long meteredClient(long client);
 
+  static native long confidentialClient(long client);
+
   static native long labelledClient(long client, byte[][] namesAndValues);
 
   /** Null if no line came in time. */

@@ -19,7 +19,7 @@ final class Config {
   /** The library ranks these below the user's settings, and below a settings file. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
-          // Pages arrive compressed and, under retry-policy=TASK, encrypted.
+          // A stage's pages arrive compressed and encrypted. Buffers pass over this default.
           "default.compression", "none",
           "default.writer.memory", "48MiB",
           // Each exchange is an application, and most end too soon to need a lease.

@@ -4,6 +4,7 @@ import io.dovetail.Client;
 import io.dovetail.Reaper;
 import io.trino.spi.exchange.Exchange;
 import io.trino.spi.exchange.ExchangeContext;
+import io.trino.spi.exchange.ExchangeId;
 import io.trino.spi.exchange.ExchangeManager;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSinkInstanceHandle;
@@ -12,7 +13,7 @@ import java.util.Map;
 
 /** Owns a node's one client, which all exchanges, sinks and sources share. */
 final class DovetailExchangeManager implements ExchangeManager {
-  private final Client client;
+  private final Clients clients;
 
   /** It starts with the first exchange, so only a coordinator reaps. */
   private final Reaper reaper;
@@ -20,7 +21,7 @@ final class DovetailExchangeManager implements ExchangeManager {
   private final CountersBean counters;
 
   private DovetailExchangeManager(Client client) {
-    this.client = client;
+    clients = new Clients(client);
     reaper = new Reaper(client);
     counters = new CountersBean(client);
     counters.register();
@@ -33,18 +34,20 @@ final class DovetailExchangeManager implements ExchangeManager {
 
   @Override
   public Exchange createExchange(ExchangeContext context, int partitions, boolean preserveOrder) {
+    ExchangeId id = Spi.exchangeId(context);
     return new DovetailExchange(
-        client, reaper, Spi.queryId(context), Spi.exchangeId(context), partitions, preserveOrder);
+        clients.of(id.getId()), reaper, Spi.queryId(context), id, partitions, preserveOrder);
   }
 
   @Override
   public ExchangeSink createSink(ExchangeSinkInstanceHandle handle) {
-    return new DovetailSink(client, (SinkInstanceHandle) handle);
+    SinkInstanceHandle sink = (SinkInstanceHandle) handle;
+    return new DovetailSink(clients.of(sink.exchange), sink);
   }
 
   @Override
   public ExchangeSource createSource() {
-    return new DovetailSource(client);
+    return new DovetailSource(clients);
   }
 
   /** An object can be read only once it is whole. */
@@ -57,6 +60,6 @@ final class DovetailExchangeManager implements ExchangeManager {
   public void shutdown() {
     counters.unregister();
     reaper.close();
-    client.close();
+    clients.close();
   }
 }

@@ -29,7 +29,7 @@ final class DovetailSource implements ExchangeSource {
   /** Handles come one call at a time. If more may follow, reading starts after this long a lull. */
   private static final Duration LULL = Duration.ofMillis(100);
 
-  private final Client client;
+  private final Clients clients;
 
   // All guarded by this.
   private final Batch batch = new Batch(0, 1);
@@ -54,8 +54,8 @@ final class DovetailSource implements ExchangeSource {
     }
   }
 
-  DovetailSource(Client client) {
-    this.client = client;
+  DovetailSource(Clients clients) {
+    this.clients = clients;
   }
 
   @Override
@@ -192,7 +192,9 @@ final class DovetailSource implements ExchangeSource {
     if (!canOpen() || !(noMoreHandles || lullLeft().isNegative())) {
       return false;
     }
-    try (Client labelled = client.labelled(Labels.of(gathered.get(0)))) {
+    // A buffer has a source to itself.
+    SourceHandle first = gathered.get(0);
+    try (Client labelled = clients.of(first.exchange).labelled(Labels.of(first))) {
       reader =
           labelled.reader(
               gathered.stream().map(handle -> Selection.apply(selector, handle)).toList());

@@ -5,9 +5,6 @@ import java.util.Map;
 
 /** Names a sink or a source in its traces. Trino does not tell a source whose it is. */
 final class Labels {
-  /** In an exchange's id, the number of the stage that writes it follows this. */
-  private static final String BEFORE_STAGE = "external-exchange-";
-
   private Labels() {}
 
   static Map<String, String> of(SinkInstanceHandle sink) {
@@ -24,8 +21,8 @@ final class Labels {
   private static Map<String, String> of(String query, String exchange) {
     Map<String, String> labels = new HashMap<>();
     labels.put("query", query);
-    if (exchange.startsWith(BEFORE_STAGE)) {
-      labels.put("stage", exchange.substring(BEFORE_STAGE.length()));
+    if (exchange.startsWith(Clients.STAGE_OUTPUT)) {
+      labels.put("stage", exchange.substring(Clients.STAGE_OUTPUT.length()));
     }
     return labels;
   }

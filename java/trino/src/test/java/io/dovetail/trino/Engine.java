@@ -81,16 +81,28 @@ final class Engine implements AutoCloseable {
   }
 
   Stage stage(int partitions) {
-    return new Stage(partitions, false);
+    return new Stage("external-exchange-" + stages++, worker, partitions, false);
   }
 
   Stage orderedStage(int partitions) {
-    return new Stage(partitions, true);
+    return new Stage("external-exchange-" + stages++, worker, partitions, true);
+  }
+
+  /** As under {@code retry-policy=QUERY}, where one node writes and reads all of an exchange. */
+  Stage buffer(String id) {
+    return new Stage(id, coordinator, 1, true);
   }
 
   /** A source that has been given all its handles, one call each, as Trino's splits are. */
   ExchangeSource source(ExchangeSourceOutputSelector selector, List<ExchangeSourceHandle> handles) {
-    ExchangeSource source = worker.createSource();
+    return source(worker, selector, handles);
+  }
+
+  private static ExchangeSource source(
+      ExchangeManager node,
+      ExchangeSourceOutputSelector selector,
+      List<ExchangeSourceHandle> handles) {
+    ExchangeSource source = node.createSource();
     handles.forEach(handle -> source.addSourceHandles(List.of(handle)));
     source.setOutputSelector(selector);
     source.noMoreSourceHandles();
@@ -125,11 +137,13 @@ final class Engine implements AutoCloseable {
   /** One exchange, and the scheduler's record of it. */
   final class Stage {
     final Exchange exchange;
+    private final ExchangeManager node;
     private final Map<Integer, ExchangeSinkHandle> tasks = new HashMap<>();
     private final Map<Integer, Integer> winners = new HashMap<>();
 
-    private Stage(int partitions, boolean ordered) {
-      ExchangeId id = new ExchangeId("external-exchange-" + stages++);
+    private Stage(String name, ExchangeManager node, int partitions, boolean ordered) {
+      this.node = node;
+      ExchangeId id = new ExchangeId(name);
       ExchangeContext context = new ExchangeContext(new QueryId("20260101_000000_00001_test"), id);
       exchange = coordinator.createExchange(context, partitions, ordered);
     }
@@ -141,7 +155,7 @@ final class Engine implements AutoCloseable {
     }
 
     ExchangeSink sink(int task, int attempt) {
-      return worker.createSink(
+      return node.createSink(
           overTheWire(instantiate(task, attempt), ExchangeSinkInstanceHandle.class));
     }
 
@@ -189,7 +203,7 @@ final class Engine implements AutoCloseable {
     }
 
     ExchangeSource source() {
-      return Engine.this.source(selector(), handles());
+      return Engine.source(node, selector(), handles());
     }
   }
 }

@@ -6,77 +6,82 @@ import static io.dovetail.trino.Support.await;
 import static io.dovetail.trino.Support.metric;
 import static io.dovetail.trino.Support.page;
 import static io.dovetail.trino.Support.pages;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Timeout.ThreadMode.SEPARATE_THREAD;
 
 import io.airlift.slice.Slice;
 import io.dovetail.trino.Engine.Stage;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSource;
 import io.trino.spi.exchange.ExchangeSourceHandle;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** No SPI call waits for the store. */
 class WaitingTest extends OnS3 {
-  private static final Duration DELAY = Duration.ofSeconds(2);
-
+  /** The store holds its replies during each call, so a call that waited for one would hang. */
   @Test
-  void everyCallReturnsBeforeASlowStoreAnswers() {
-    store.fault("delay=" + DELAY.toMillis());
-    Stage stage = promptly(() -> engine.stage(1));
-    ExchangeSink sink = promptly(() -> stage.sink(0, 0));
-    ExchangeSink loser = promptly(() -> stage.sink(0, 1));
-    promptly(() -> sink.add(0, pages("a").get(0)));
-    promptly(() -> loser.add(0, pages("b").get(0)));
-    CompletableFuture<Void> finished = promptly(sink::finish);
-    promptly(loser::finish);
-    await("both uploads have started", () -> store.count("put") == 2);
-    promptly(loser::abort);
-    promptly(sink::getMemoryUsage);
-    finished.join();
+  @Timeout(value = 4, unit = MINUTES, threadMode = SEPARATE_THREAD)
+  void everyCallReturnsBeforeTheStoreAnswers() {
+    restartWith(Map.of("request.timeout", "1h", "retry.timeout", "1h"));
+    store.fault("hold");
+    Stage stage = engine.stage(1);
+    ExchangeSink sink = stage.sink(0, 0);
+    ExchangeSink loser = stage.sink(0, 1);
+    sink.add(0, pages("a").get(0));
+    loser.add(0, pages("b").get(0));
+    CompletableFuture<Void> finished = sink.finish();
+    loser.finish();
+    await("both uploads are held", () -> store.count("held") == 2);
+    assertFalse(loser.abort().isDone());
+    sink.getMemoryUsage();
+    assertFalse(finished.isDone());
+    answerUntil(() -> finished.thenCompose(unused -> loser.abort()).join());
 
-    promptly(() -> stage.reportFinished(0, 0));
-    promptly(stage.exchange::allRequiredSinksFinished);
-    var batch = promptly(() -> stage.exchange.getSourceHandles().getNextBatch());
-    List<ExchangeSourceHandle> handles = batch.join().handles();
+    stage.reportFinished(0, 0);
+    stage.exchange.allRequiredSinksFinished();
+    var batch = stage.exchange.getSourceHandles().getNextBatch();
+    store.awaitHeld();
+    assertFalse(batch.isDone());
+    List<ExchangeSourceHandle> handles = answerUntil(batch::join).handles();
 
-    ExchangeSource source = promptly(() -> engine.source(stage.selector(), handles));
-    ExchangeSource abandoned = promptly(() -> engine.source(stage.selector(), handles));
-    assertNull(promptly(source::read));
-    assertNull(promptly(abandoned::read));
-    promptly(source::isBlocked);
-    promptly(source::isFinished);
-    promptly(source::getMemoryUsage);
-    promptly(abandoned::close);
-    assertEquals(pages("a"), readAll(source));
-    assertTrue(metric(((DovetailSource) source).getMetrics().orElseThrow(), "waitMillis") > 0);
+    ExchangeSource source = engine.source(stage.selector(), handles);
+    ExchangeSource abandoned = engine.source(stage.selector(), handles);
+    assertNull(source.read());
+    assertNull(abandoned.read());
+    assertFalse(source.isBlocked().isDone());
+    assertFalse(source.isFinished());
+    source.getMemoryUsage();
+    abandoned.close();
+    await("the wait is counted", () -> source.read() == null && waitMillis(source) > 0);
+    assertEquals(pages("a"), answerUntil(() -> readAll(source)));
 
-    promptly(stage.exchange::close);
+    stage.exchange.close();
+    store.awaitHeld();
+    store.clear();
     store.awaitEmpty();
   }
 
-  /** A call that made a request and waited for it would take the whole delay. */
-  private static <T> T promptly(Supplier<T> call) {
-    long start = System.nanoTime();
-    T result = call.get();
-    assertTrue(System.nanoTime() - start < DELAY.toNanos(), "the call waited");
-    return result;
+  /** Lets the store answer until {@code result} has come, and then holds its replies again. */
+  private <T> T answerUntil(Supplier<T> result) {
+    store.clear();
+    T value = result.get();
+    await("no request is held", () -> store.count("held") == 0);
+    store.fault("hold");
+    return value;
   }
 
-  private static void promptly(Runnable call) {
-    promptly(
-        () -> {
-          call.run();
-          return null;
-        });
+  private static long waitMillis(ExchangeSource source) {
+    return metric(((DovetailSource) source).getMetrics().orElseThrow(), "waitMillis");
   }
 
   @Test

@@ -1,7 +1,12 @@
 package io.dovetail.trino.server;
 
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.URI;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -55,7 +60,22 @@ final class Minio {
 
   /** The bucket's objects, as MinIO keeps them on disk. */
   static List<File> objects() {
-    return files(FOLDER).toList();
+    return files(FOLDER).filter(file -> file.getName().equals("xl.meta")).toList();
+  }
+
+  /** The bytes of all objects, a character for each, among MinIO's own. */
+  static String contents() {
+    StringBuilder all = new StringBuilder();
+    for (File file : files(FOLDER).toList()) {
+      try {
+        all.append(Files.readString(file.toPath(), StandardCharsets.ISO_8859_1));
+      } catch (NoSuchFileException deleted) {
+        // Its exchange has ended meanwhile.
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return all.toString();
   }
 
   static void awaitEmpty() throws Exception {
@@ -65,7 +85,7 @@ final class Minio {
   private static Stream<File> files(File file) {
     File[] children = file.listFiles();
     return children == null
-        ? Stream.of(file).filter(found -> found.getName().equals("xl.meta"))
+        ? Stream.of(file).filter(File::isFile)
         : Arrays.stream(children).flatMap(Minio::files);
   }
 

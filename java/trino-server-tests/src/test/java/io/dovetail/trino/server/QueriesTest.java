@@ -79,6 +79,24 @@ class QueriesTest {
         Map.of("retry_policy", "QUERY"));
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"QUERY", "TASK"})
+  void noRowIsSpooledInClearText(String policy) throws Exception {
+    String secret = "the secret ingredient";
+    StringBuffer stored = new StringBuffer();
+    proxy.setGate(
+        request -> {
+          if (request.readsPages()) {
+            stored.append(Minio.contents());
+          }
+        });
+    assertSpoolsToTheSameRows(
+        "SELECT '" + secret + "' || o_comment FROM tiny.orders ORDER BY o_orderkey",
+        Map.of("retry_policy", policy));
+    assertTrue(stored.length() > 100_000, "the rows were not seen in the store");
+    assertEquals(-1, stored.indexOf(secret));
+  }
+
   @Test
   void lostDataFailsTheQueryWithItsCause() {
     proxy.setGate(
