@@ -30,6 +30,7 @@
     <javac.lint>all,-options</javac.lint>
     <!-- The repository's top folder, as seen from a module. -->
     <dovetail.top>${project.basedir}/../..</dovetail.top>
+    <test.helpers>${dovetail.top}/java/testing/shared</test.helpers>
     <!-- Where the native library is built, and where the jar keeps it. -->
     <native.source>${dovetail.top}/target/native</native.source>
     <native.target>io/dovetail/linux-${os.arch}</native.target>
@@ -100,7 +101,8 @@
           <java>
             <includes>
               <include>src/**/*.java</include>
-              <include>shared-test/**/*.java</include>
+              <include>testing/*/src/**/*.java</include>
+              <include>testing/shared/**/*.java</include>
             </includes>
             <googleJavaFormat>
               <!-- The last version that runs on JDK 17. -->
@@ -169,14 +171,6 @@
           </plugin>
         </plugins>
       </build>
-    </profile>
-    <!-- The demo, the benchmark and the long Spark checks: see mk/workloads.mk. -->
-    <profile>
-      <id>workloads</id>
-      <modules>
-        <module>spark-workloads</module>
-        <module>spark-suites</module>
-      </modules>
     </profile>
   </profiles>
 </project>

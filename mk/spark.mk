@@ -1,21 +1,29 @@
-# The Spark plugin: its jar, and its tests on real Spark.
+# The Spark plugin: its jar, and its tests and benchmarks on real Spark.
 
-SPARK_JAR := dist/dovetail-spark.jar
 SPARK_SOURCES := java/pom.xml java/core/pom.xml java/spark/pom.xml \
-	$(shell find java/core/src/main java/spark/src java/shared-test -type f)
-
-dist: $(SPARK_JAR)
+	$(shell find java/core/src/main java/spark/src java/testing/shared -type f)
+SPARK_TESTS := $(CURDIR)/java/spark/target
 
 $(SPARK_JAR): $(LIBRARY) $(SPARK_SOURCES)
 	@echo "Building $@"
 	$(MVN) -pl spark -am package -DskipTests
-	mkdir -p dist
+	mkdir -p dist $(SPARK_TESTS)/tmp
 	cp java/spark/target/dovetail-spark.jar $@.part
+	mv $@.part $@
+
+# Any version of Spark. The parent folder serves as SPARK_HOME, from which executors start.
+.PRECIOUS: $(TOOLS)/spark/%/jars
+$(TOOLS)/spark/%/jars:
+	@echo "Downloading Spark $*"
+	mvn -B -q -f java/testing/spark-runtime/pom.xml dependency:copy-dependencies \
+		-DincludeScope=runtime -Dspark.version=$* -Dscala.version=$(call spark_scala,$*) -DoutputDirectory=$@.part
 	mv $@.part $@
 
 # Tests. Each runs the finished jar, on the Spark version that ends the target's name.
 
-SPARK_TESTS := $(CURDIR)/java/spark/target
+.PHONY: test-spark test-spark-executor-loss test-spark-kills test-spark-large test-spark-stores \
+	test-spark-bad-network test-merge-requests
+
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
 	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring PlannedSizes BlockSampler Streaming \
 	Reaping
@@ -23,28 +31,25 @@ SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings ContainerMemor
 	MergedExecutorLoss MergedClusterDamage History
 
 # $(call spark_java,VERSION,FLAGS,FOLDER OF MORE JARS) CLASS ARGUMENTS
-spark_java = mkdir -p $(SPARK_TESTS)/tmp && $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \
+spark_java = env $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \
 	-Djava.io.tmpdir=$(SPARK_TESTS)/tmp -Ddovetail.top=$(CURDIR) \
 	-cp '$(CURDIR)/$(SPARK_JAR):$(SPARK_TESTS)/test-classes:$(SPARK_TESTS)/junit/*:$(call spark_jars,$1)/*$(if $3,:$3/*)'
 
+# Selects a class, as in Sql, or one of its methods, as in Sql#method.
+HASH := \#
+spark_select = $(if $(findstring $(HASH),$1), \
+	--select-method=io.dovetail.spark.$(subst $(HASH),IT$(HASH),$1), \
+	--select-class=io.dovetail.spark.$1IT)
+
 # $(call spark_test,VERSION,CLASSES,FLAGS,FOLDER OF MORE JARS).
 # Such short jobs end sooner without the optimising JIT.
-spark_test = echo "Spark $1: $2"; \
+spark_test = $(info Spark $1: $2) \
 	$(call spark_java,$1,-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:+UseSerialGC $3,$4) \
 	org.junit.platform.console.ConsoleLauncher execute --disable-banner --fail-if-no-tests \
 	--config=junit.jupiter.execution.timeout.default=10m --include-classname='.*IT' \
-	$(foreach class,$2,--select-class=io.dovetail.spark.$(class)IT)
+	$(foreach test,$2,$(call spark_select,$(test)))
 
-.PHONY: test-spark test-spark-large test-spark-kills bench-spark-encryption bench-spark-memory
-
-test: test-spark
 test-spark: test-spark-local-$(SPARK_OLDEST)
-test-all: test-spark-local-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) \
-	$(addprefix test-spark-smoke-,$(SPARK_VERSIONS)) \
-	$(addprefix test-spark-cluster-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
-	$(addprefix test-spark-python-,$(SPARK_OLDEST) $(SPARK_NEWEST)) \
-	test-spark-connect-$(SPARK_NEWEST) test-spark-kills test-spark-large
-bench: bench-spark-encryption bench-spark-memory
 
 test-spark-local-%: $(SPARK_JAR) s3-test-server trace-command | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_LOCAL_TESTS))
@@ -58,12 +63,28 @@ test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)
 test-spark-checksum-%: $(SPARK_JAR) | $(call spark_jars,%)
 	@$(call spark_test,$*,RowChecksum)
 
+test-spark-executor-loss: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),ExecutorLoss$(HASH)duringTheReduceStage)
+
+test-spark-kills: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),Kill,-Ddovetail.kills=1000)
+
+test-spark-large: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),Large)
+
+test-spark-stores: $(SPARK_JAR) | $(call spark_jars,$(SPARK_OLDEST))
+	@$(WITH_EVERY_STORE) $(call spark_test,$(SPARK_OLDEST),Stores)
+
+test-spark-bad-network: $(SPARK_JAR) | $(call spark_jars,$(SPARK_OLDEST))
+	@scripts/with-minio scripts/with-azurite $(call spark_test,$(SPARK_OLDEST),BadNetwork)
+
+test-merge-requests: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@scripts/with-minio $(call spark_test,$(SPARK_NEWEST),MergeRequests)
+
 # Table formats, each with the jars that suit a Spark version.
 TABLE_JARS_delta-3.5.10 := io.delta:delta-spark_2.12:3.3.2 io.delta:delta-storage:3.3.2
 TABLE_JARS_delta-4.1.4 := io.delta:delta-spark_4.1_2.13:4.1.0 io.delta:delta-storage:4.1.0
 TABLE_JARS_iceberg-3.5.10 := org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1.10.1
-
-test-all: test-spark-delta-3.5.10 test-spark-delta-4.1.4 test-spark-iceberg-3.5.10
 
 .PRECIOUS: $(TOOLS)/tables/%
 $(TOOLS)/tables/%:
@@ -80,23 +101,7 @@ test-spark-delta-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/delta-%
 test-spark-iceberg-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/iceberg-%
 	@$(call spark_test,$*,Iceberg,,$(lastword $|))
 
-test-spark-kills: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
-	@$(call spark_test,$(SPARK_NEWEST),Kill,-Ddovetail.kills=1000)
-
-test-spark-large: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
-	@$(call spark_test,$(SPARK_NEWEST),Large)
-
-bench-spark-encryption: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
-	@$(call spark_java,$(SPARK_NEWEST)) io.dovetail.spark.EncryptionCost
-
-# Pairs of tasks at once, and megabytes for each.
-SPARK_MEMORY_JOBS ?= 4 64 64 8
-SPARK_MEMORY_HEAP_MIB ?= 2048
-bench-spark-memory: $(SPARK_JAR) s3-test-server | $(call spark_jars,$(SPARK_NEWEST))
-	@$(call spark_java,$(SPARK_NEWEST),-Ddovetail.heap=$(SPARK_MEMORY_HEAP_MIB)) \
-		io.dovetail.spark.ResidentMemory $(SPARK_MEMORY_JOBS)
-
-test-release: | $(foreach version,$(SPARK_OLDEST) $(SPARK_NEWEST),$(TOOLS)/pyspark/$(version)/installed)
+# PySpark.
 
 .PRECIOUS: $(TOOLS)/pyspark/%/installed
 $(TOOLS)/pyspark/%/installed:
@@ -110,8 +115,28 @@ spark_python = SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 \
 	DOVETAIL_SPARK_JAR=$(CURDIR)/$(SPARK_JAR) PYSPARK_PYTHON=$(TOOLS)/pyspark/$1/bin/python \
 	env -u SPARK_HOME $(TOOLS)/pyspark/$1/bin/python
 
-test-spark-python-%: $(SPARK_JAR) | $(TOOLS)/pyspark/%/installed
+test-spark-python-%: $(SPARK_JAR) | $(call pyspark,%)
 	$(call spark_python,$*) java/spark/src/test/python/jobs.py ClassicJobs
 
-test-spark-connect-%: $(SPARK_JAR) | $(TOOLS)/pyspark/%/installed
+test-spark-connect-%: $(SPARK_JAR) | $(call pyspark,%)
 	$(call spark_python,$*) java/spark/src/test/python/jobs.py ConnectJobs
+
+# Benchmarks of single features. mk/workloads.mk has those of whole jobs.
+
+.PHONY: bench-spark-encryption bench-spark-memory bench-merge
+
+bench-spark-encryption: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_java,$(SPARK_NEWEST)) io.dovetail.spark.EncryptionCost
+
+# Pairs of tasks at once, and megabytes for each.
+SPARK_MEMORY_JOBS ?= 4 64 64 8
+SPARK_MEMORY_HEAP_MIB ?= 2048
+bench-spark-memory: $(SPARK_JAR) s3-test-server | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_java,$(SPARK_NEWEST),-Ddovetail.heap=$(SPARK_MEMORY_HEAP_MIB)) \
+		io.dovetail.spark.ResidentMemory $(SPARK_MEMORY_JOBS)
+
+MERGE_ROUNDS ?= 3
+MERGE_CASES ?= delayed large local
+bench-merge: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
+	@scripts/with-minio $(call spark_java,$(SPARK_NEWEST)) \
+		io.dovetail.spark.MergeBenchmark $(MERGE_ROUNDS) $(MERGE_CASES)

@@ -3,14 +3,9 @@
 
 TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
 
-.PHONY: demo-spark bench-spark bench-spark-oldest bench-report \
-	test-spark-tpch $(TPCH_TARGETS) test-spark-tpcds \
-	test-spark-tpcds-kills test-spark-suites test-spark-answers lint-workloads
-
-demo: demo-spark
-bench: bench-spark bench-spark-oldest
-test-all: test-spark-answers test-spark-tpch test-spark-suites test-spark-tpcds test-spark-tpcds-kills
-lint: lint-workloads
+.PHONY: demo-spark bench-spark bench-spark-repartition bench-spark-shapes bench-spark-tpch \
+	bench-spark-tpcds bench-spark-oldest bench-report test-spark-tpch $(TPCH_TARGETS) \
+	test-spark-tpcds test-spark-tpcds-kills test-spark-suites test-spark-answers
 
 SPARK ?= $(SPARK_NEWEST)
 KILL_SEED ?= 1
@@ -38,10 +33,9 @@ WORKER_FLAGS ?=
 RESULTS ?= target/bench/spark.jsonl
 CHART ?= docs/performance.svg
 
-WORKLOADS := $(CURDIR)/java/spark-workloads/target
-SUITES_TARGET := $(CURDIR)/java/spark-suites/target
+WORKLOADS := $(CURDIR)/java/testing/spark-workloads/target
+SUITES_TARGET := $(CURDIR)/java/testing/spark-suites/target
 WORKLOAD_DATA := $(TOOLS)/data
-WORKLOAD_MVN := $(MVN) -P workloads
 TPC_GENERATOR := $(TOOLS)/tpc-generators/bin/tpcgen-cli
 
 # Queries and tests that each run once end sooner without the optimising compiler.
@@ -51,14 +45,14 @@ QUICK_JIT := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m
 # Scratch files go beside the build, since /tmp may be memory and would flatter the benchmark.
 workload_java = $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xms3g -Xmx3g $2 $(JAVA_FLAGS) \
 	-Djava.io.tmpdir=$(WORKLOADS)/tmp \
-	-cp '$(WORKLOADS)/classes:$(CURDIR)/dist/dovetail-spark.jar:$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
+	-cp '$(WORKLOADS)/classes:$(CURDIR)/$(SPARK_JAR):$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
 
 # $(call query_check,VERSION,SET,FLAGS)
 query_check = $(if $(findstring minio,$(STORES)),scripts/with-minio) \
 	env $(call workload_java,$1,-XX:+UseParallelGC $3) io.dovetail.workloads.QueryCheck \
 	--set=$2 --data=$(WORKLOAD_DATA)/$2-1 --stores='$(STORES)' --queries='$(QUERIES)'
 
-WORKLOAD_NEEDS := dist/dovetail-spark.jar $(WORKLOADS)/compiled
+WORKLOAD_NEEDS := $(SPARK_JAR) $(WORKLOADS)/compiled
 
 demo-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/demo
 	@$(call workload_java,$(SPARK)) io.dovetail.workloads.Demo --data=$(WORKLOAD_DATA)
@@ -78,6 +72,13 @@ bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(BENCH_DATA)
 		--conf='$(CONF)' --java-flags='-XX:+AlwaysPreTouch $(WORKER_FLAGS)' \
 		--other-conf='$(OTHER_CONF)' --other-jars='$(OTHER_JARS)'
 	@python3 benches/spark/report.py --last-run '$(RESULTS)'
+
+# The parts of bench-spark, which are stages of `make bench-all`.
+bench-spark-repartition bench-spark-tpch bench-spark-tpcds: bench-spark-%:
+	@$(MAKE) --no-print-directory bench-spark JOBS=$*
+
+bench-spark-shapes:
+	@$(MAKE) --no-print-directory bench-spark JOBS='scaling@local shapes tiny'
 
 bench-spark-oldest:
 	@$(MAKE) --no-print-directory bench-spark SPARK=$(SPARK_OLDEST) JOBS=repartition
@@ -103,7 +104,7 @@ test-spark-tpcds-kills: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLO
 		-Dspark.executor.extraJavaOptions='-XX:+UseSerialGC $(QUICK_JIT)') --kill-seed=$(KILL_SEED)
 
 # The properties are those that Spark's own build gives its tests.
-test-spark-suites: dist/dovetail-spark.jar $(SUITES_TARGET)/compiled | $(call spark_jars,$(SUITES_SPARK))
+test-spark-suites: $(SPARK_JAR) $(SUITES_TARGET)/compiled | $(call spark_jars,$(SUITES_SPARK))
 	@echo "Spark $(SUITES_SPARK)'s own suites; its log is $(SUITES_TARGET)/run/spark.log"
 	@rm -rf $(SUITES_TARGET)/run && mkdir -p $(SUITES_TARGET)/run/tmp
 	@cd $(SUITES_TARGET)/run && $(call spark_env,$(SUITES_SPARK)) SPARK_TESTING=1 \
@@ -112,22 +113,19 @@ test-spark-suites: dist/dovetail-spark.jar $(SUITES_TARGET)/compiled | $(call sp
 		-Dspark.testing=true -Dspark.test.home=$(TOOLS)/spark/$(SUITES_SPARK) \
 		-Dspark.ui.enabled=false -Dspark.ui.showConsoleProgress=false -Dspark.master.rest.enabled=false \
 		-Dspark.unsafe.exceptionOnMemoryLeak=true -Dspark.shuffle.manager=$(SHUFFLE_MANAGER) \
-		-cp '$(SUITES_TARGET)/classes:$(CURDIR)/dist/dovetail-spark.jar:$(call spark_jars,$(SUITES_SPARK))/*:$(SUITES_TARGET)/lib/*' \
-		io.dovetail.suites.SuiteRunner $(CURDIR)/java/spark-suites/suites.txt '$(value TESTS)' $(SUITES)
+		-cp '$(SUITES_TARGET)/classes:$(CURDIR)/$(SPARK_JAR):$(call spark_jars,$(SUITES_SPARK))/*:$(SUITES_TARGET)/lib/*' \
+		io.dovetail.suites.SuiteRunner $(CURDIR)/java/testing/spark-suites/suites.txt '$(value TESTS)' $(SUITES)
 
 test-spark-answers:
-	$(WORKLOAD_MVN) -pl spark-workloads test
+	$(TESTING_MVN) -q -pl spark-workloads test
 
-lint-workloads:
-	$(WORKLOAD_MVN) -pl spark-workloads,spark-suites spotless:check
-
-$(WORKLOADS)/compiled: $(shell find java/spark-workloads/pom.xml java/spark-workloads/src/main \
-		java/shared-test -type f)
-	$(WORKLOAD_MVN) -pl spark-workloads compile
+$(WORKLOADS)/compiled: $(shell find $(addprefix java/testing/,spark-workloads/pom.xml \
+		spark-workloads/src/main shared) -type f)
+	$(TESTING_MVN) -q -pl spark-workloads compile
 	@mkdir -p $(WORKLOADS)/tmp && touch $@
 
-$(SUITES_TARGET)/compiled: $(shell find java/spark-suites/pom.xml java/spark-suites/src -type f)
-	$(WORKLOAD_MVN) -pl spark-suites compile
+$(SUITES_TARGET)/compiled: $(shell find $(addprefix java/testing/spark-suites/,pom.xml src) -type f)
+	$(TESTING_MVN) -q -pl spark-suites compile
 	@touch $@
 
 # Each data set is written under another name first, so that an interrupted run leaves none.

@@ -66,7 +66,7 @@
             <configuration>
               <compileSourceRoots>
                 <root>${project.basedir}/src/test/java</root>
-                <root>${project.basedir}/../shared-test</root>
+                <root>${test.helpers}</root>
               </compileSourceRoots>
             </configuration>
           </execution>

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-/// A new folder in the server, and the commands of `java/store-servers`.
+/// A new folder in the server, and the commands of `java/testing/store-servers`.
 pub struct ServerFolder {
     store: &'static str,
     /// Absolute.

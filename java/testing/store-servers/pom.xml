@@ -4,7 +4,7 @@
 
   <parent>
     <groupId>io.dovetail</groupId>
-    <artifactId>dovetail-parent</artifactId>
+    <artifactId>dovetail-testing</artifactId>
     <version>0.1.0</version>
   </parent>
 

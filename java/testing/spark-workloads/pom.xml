@@ -4,14 +4,13 @@
 
   <parent>
     <groupId>io.dovetail</groupId>
-    <artifactId>dovetail-parent</artifactId>
+    <artifactId>dovetail-testing</artifactId>
     <version>0.1.0</version>
   </parent>
   <artifactId>dovetail-spark-workloads</artifactId>
   <name>Dovetail's Spark demo, benchmark and TPC checks</name>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
     <javac.lint>all,-options,-path,-classfile</javac.lint>
   </properties>
 
@@ -40,7 +39,7 @@
             <configuration>
               <compileSourceRoots>
                 <root>${project.basedir}/src/main/java</root>
-                <root>${project.basedir}/../shared-test</root>
+                <root>${test.helpers}</root>
               </compileSourceRoots>
               <includes>
                 <include>io/dovetail/workloads/*.java</include>

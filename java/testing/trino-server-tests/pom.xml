@@ -4,17 +4,13 @@
 
   <parent>
     <groupId>io.dovetail</groupId>
-    <artifactId>dovetail-parent</artifactId>
+    <artifactId>dovetail-testing</artifactId>
     <version>0.1.0</version>
   </parent>
 
   <artifactId>dovetail-trino-server-tests</artifactId>
   <name>Dovetail on real Trino servers</name>
   <description>Starts servers with dist/trino/dovetail installed. See mk/trino.mk.</description>
-
-  <properties>
-    <maven.compiler.release>17</maven.compiler.release>
-  </properties>
 
   <dependencies>
     <dependency>
@@ -42,7 +38,7 @@
             <configuration>
               <compileSourceRoots>
                 <root>${project.basedir}/src/test/java</root>
-                <root>${project.basedir}/../shared-test</root>
+                <root>${test.helpers}</root>
               </compileSourceRoots>
             </configuration>
           </execution>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Lists the jars of one Spark version, for mk/spark-runtime.mk. Not a module of the build. -->
+<!-- Lists the jars of one Spark version, for mk/spark.mk. Not a module of the build. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>io.dovetail</groupId>

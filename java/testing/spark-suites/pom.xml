@@ -4,14 +4,13 @@
 
   <parent>
     <groupId>io.dovetail</groupId>
-    <artifactId>dovetail-parent</artifactId>
+    <artifactId>dovetail-testing</artifactId>
     <version>0.1.0</version>
   </parent>
   <artifactId>dovetail-spark-suites</artifactId>
   <name>Spark's own test suites on Dovetail</name>
 
   <properties>
-    <maven.compiler.release>17</maven.compiler.release>
     <javac.lint>all,-options,-path,-classfile</javac.lint>
     <!-- Keep it equal to SUITES_SPARK in mk/workloads.mk. -->
     <spark.version>3.5.8</spark.version>
