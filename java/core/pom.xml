@@ -38,6 +38,24 @@
             <arg>-Xdoclint:all,-missing</arg>
           </compilerArgs>
         </configuration>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.basedir}/src/test/java</root>
+                <root>${test.helpers}</root>
+              </compileSourceRoots>
+              <!-- Of the helpers, only these are written in Java 8. -->
+              <testIncludes>
+                <include>io/dovetail/*.java</include>
+                <include>io/dovetail/testing/Await.java</include>
+                <include>io/dovetail/testing/FileTree.java</include>
+                <include>io/dovetail/testing/S3Server.java</include>
+              </testIncludes>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

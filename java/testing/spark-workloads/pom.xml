@@ -41,10 +41,6 @@
                 <root>${project.basedir}/src/main/java</root>
                 <root>${test.helpers}</root>
               </compileSourceRoots>
-              <includes>
-                <include>io/dovetail/workloads/*.java</include>
-                <include>io/dovetail/testing/Proxy.java</include>
-              </includes>
             </configuration>
           </execution>
         </executions>

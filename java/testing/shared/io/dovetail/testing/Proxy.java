@@ -1,5 +1,8 @@
 package io.dovetail.testing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.dovetail.testing.Spoiler.Fault;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
@@ -8,7 +11,6 @@ import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -19,8 +21,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Stands between an engine and MinIO on loopback. It records each request, and can delay or hold
- * it. It changes no byte, so signatures stay valid.
+ * Stands between an engine and a store on loopback. It records each request, and can delay, hold or
+ * spoil it. It changes no byte of the others, so signatures stay valid.
  */
 public final class Proxy implements AutoCloseable {
   public enum Kind {
@@ -45,15 +47,18 @@ public final class Proxy implements AutoCloseable {
   }
 
   private static final Pattern LENGTH = Pattern.compile("\r\ncontent-length: *(\\d+)");
+  private static final String UNAVAILABLE =
+      "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\nConnection: close\r\n\r\n";
 
   private final ServerSocket listener = new ServerSocket(0, 512, InetAddress.getLoopbackAddress());
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final List<Request> requests = new ArrayList<>();
   private final int storePort;
   private volatile Gate gate = request -> {};
+  private volatile Spoiler spoiler;
 
-  public Proxy(int storePort) throws IOException {
-    this.storePort = storePort;
+  public Proxy(TestStore store) throws IOException {
+    storePort = store.port();
     threads.submit(this::accept);
   }
 
@@ -63,6 +68,10 @@ public final class Proxy implements AutoCloseable {
 
   public void setGate(Gate gate) {
     this.gate = gate;
+  }
+
+  public void setSpoiler(Spoiler spoiler) {
+    this.spoiler = spoiler;
   }
 
   /** The requests since the last call. */
@@ -86,7 +95,7 @@ public final class Proxy implements AutoCloseable {
       Socket store = new Socket(InetAddress.getLoopbackAddress(), storePort);
       client.setTcpNoDelay(true);
       store.setTcpNoDelay(true);
-      pump(client, store, () -> sendRequests(client.getInputStream(), store.getOutputStream()));
+      pump(client, store, () -> sendRequests(client, store.getOutputStream()));
       pump(
           client,
           store,
@@ -105,15 +114,45 @@ public final class Proxy implements AutoCloseable {
         });
   }
 
-  private Void sendRequests(InputStream client, OutputStream store) throws Exception {
-    InputStream in = new BufferedInputStream(client);
+  private Void sendRequests(Socket client, OutputStream store) throws Exception {
+    InputStream in = new BufferedInputStream(client.getInputStream());
     while (true) {
       String head = readHead(in);
       Request request = parse(head.toLowerCase(Locale.ROOT));
       record(request);
       gate.pass(request);
-      store.write(head.getBytes(StandardCharsets.ISO_8859_1));
+      Fault fault = spoiler == null ? null : spoiler.choose(head, request.bodyBytes() > 0);
+      if (fault != null) {
+        sendSpoilt(head, in.readNBytes((int) request.bodyBytes()), fault, client.getOutputStream());
+        return null;
+      }
+      store.write(head.getBytes(ISO_8859_1));
       copy(in, store, request.bodyBytes());
+    }
+  }
+
+  /** On a connection of its own, so that the store's reply ends where its stream does. */
+  private void sendSpoilt(String head, byte[] body, Fault fault, OutputStream client)
+      throws IOException {
+    if (fault == Fault.STATUS_503) {
+      client.write(UNAVAILABLE.getBytes(ISO_8859_1));
+      return;
+    }
+    try (Socket store = new Socket(InetAddress.getLoopbackAddress(), storePort)) {
+      String closing = head.substring(0, head.length() - 2) + "Connection: close\r\n\r\n";
+      store.getOutputStream().write(closing.getBytes(ISO_8859_1));
+      store.getOutputStream().write(spoiler.requestBody(body, fault));
+      if (fault == Fault.CUT_REQUEST) {
+        return;
+      }
+      InputStream reply = new BufferedInputStream(store.getInputStream());
+      byte[] replyHead = readHead(reply).getBytes(ISO_8859_1);
+      byte[] replyBody = reply.readAllBytes();
+      if (fault != Fault.LOST_REPLY) {
+        boolean onlyHead = fault == Fault.CUT_REPLY && replyBody.length == 0;
+        client.write(replyHead, 0, onlyHead ? replyHead.length / 2 : replyHead.length);
+        client.write(spoiler.replyBody(replyBody, fault));
+      }
     }
   }
 

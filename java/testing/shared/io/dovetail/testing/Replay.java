@@ -1,7 +1,5 @@
 package io.dovetail.testing;
 
-import static org.junit.jupiter.api.Assertions.assertEquals;
-
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -22,7 +20,9 @@ public final class Replay {
     settings.forEach((name, value) -> command.add("--set=" + name + "=" + value));
     Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     String printed = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-    assertEquals(0, process.waitFor(), printed);
+    if (process.waitFor() != 0) {
+      throw new AssertionError(printed);
+    }
     return printed;
   }
 }

@@ -6,7 +6,8 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.util.Arrays;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -29,12 +30,10 @@ public enum TestStore {
           "s3.secret-key", variable("SECRET_KEY"));
     }
 
-    /** MinIO describes each object, and each open upload, in a file of one name. */
     @Override
     public List<String> contents() {
       return Stream.of(variable("BUCKET"), ".minio.sys/multipart")
-          .flatMap(folder -> files(new File(variable("DATA_DIR"), folder)))
-          .filter(file -> file.getName().equals("xl.meta"))
+          .flatMap(folder -> minioEntries(Path.of(variable("DATA_DIR"), folder)).stream())
           .map(File::getParent)
           .toList();
     }
@@ -96,6 +95,18 @@ public enum TestStore {
   /** Dovetail's settings for the store, other than the root. */
   public abstract Map<String, String> settings();
 
+  /** Its settings and its root, with a proxy's port in place of its own. */
+  public Map<String, String> settingsThrough(Proxy proxy) {
+    Map<String, String> settings = new HashMap<>(settings());
+    settings.replaceAll((name, value) -> value.replace(":" + port(), ":" + proxy.port()));
+    settings.put("root", root());
+    return settings;
+  }
+
+  int port() {
+    return URI.create(variable("ENDPOINT")).getPort();
+  }
+
   /** Its objects, unfinished uploads and empty folders, as seen without Dovetail. */
   public List<String> contents() {
     return send(HttpRequest.newBuilder(URI.create(variable("CONTROL") + "/leaves"))
@@ -111,9 +122,25 @@ public enum TestStore {
         "run this under scripts/with-" + server);
   }
 
-  private static Stream<File> files(File file) {
-    File[] children = file.listFiles();
-    return children == null ? Stream.of(file) : Arrays.stream(children).flatMap(TestStore::files);
+  /** Where MinIO keeps its bucket. Each object is a folder there. */
+  public static Path minioBucket() {
+    return Path.of(S3.variable("DATA_DIR"), S3.variable("BUCKET"));
+  }
+
+  /** The file that describes each object in that bucket. */
+  public static List<File> minioObjects() {
+    return minioEntries(minioBucket());
+  }
+
+  public static void awaitNoMinioObject() {
+    Await.until("the bucket is empty", () -> minioObjects().isEmpty());
+  }
+
+  /** MinIO describes each object, and each open upload, in a file of one name. */
+  private static List<File> minioEntries(Path folder) {
+    return FileTree.files(folder).stream()
+        .filter(file -> file.getName().equals("xl.meta"))
+        .toList();
   }
 
   private static String send(HttpRequest.Builder request) {

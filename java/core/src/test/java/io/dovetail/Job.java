@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.File;
+import io.dovetail.testing.S3Server;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,8 +12,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.function.Executable;
 
 /** A client and a tracker with one shuffle, whose id is 0, and the helpers that tests share. */
@@ -33,6 +31,15 @@ final class Job implements AutoCloseable {
 
   Job(Path root, int maps, int partitions) {
     this(settings("root", root.toString()), maps, partitions);
+  }
+
+  Job(S3Server store, int maps, int partitions, String... namesAndValues) {
+    this(withStore(store, settings(namesAndValues)), maps, partitions);
+  }
+
+  private static Map<String, String> withStore(S3Server store, Map<String, String> settings) {
+    settings.putAll(store.settings("s3://shuffle/root"));
+    return settings;
   }
 
   Writer writer(int map, long attempt) {
@@ -111,31 +118,9 @@ final class Job implements AutoCloseable {
     return bytes;
   }
 
-  /** The files under a folder, which may change meanwhile. */
-  static List<File> files(Path folder) {
-    List<File> files = new ArrayList<>();
-    File[] entries = folder.toFile().listFiles();
-    for (File entry : entries == null ? new File[0] : entries) {
-      if (entry.isFile()) {
-        files.add(entry);
-      } else {
-        files.addAll(files(entry.toPath()));
-      }
-    }
-    return files;
-  }
-
   static <T extends Throwable> T assertFails(Class<T> type, String words, Executable call) {
     T error = assertThrows(type, call);
     assertTrue(error.getMessage().contains(words), error.getMessage());
     return error;
-  }
-
-  static void assertEventually(String what, Callable<Boolean> holds) throws Exception {
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60);
-    while (!holds.call()) {
-      assertTrue(System.nanoTime() - deadline < 0, what);
-      Thread.sleep(1);
-    }
   }
 }

@@ -1,12 +1,12 @@
 package io.dovetail;
 
-import static io.dovetail.Job.assertEventually;
-import static io.dovetail.Job.files;
+import static io.dovetail.testing.FileTree.files;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.DovetailException.OutputLost;
+import io.dovetail.testing.Await;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,7 +30,7 @@ class LeakTest {
       read(job, good, lost, 3000);
       Usage before = new Usage();
       read(job, good, lost, 10_000);
-      assertEventually("memory is given back", () -> job.memoryUsed() == 0);
+      Await.until("memory is given back", () -> job.memoryUsed() == 0);
       new Usage().assertCloseTo(before);
     }
   }
@@ -61,9 +61,8 @@ class LeakTest {
         job.tracker.deleteAllAsync().join();
       }
     }
-    assertEventually("threads end", () -> new Usage().threads <= before.threads + Usage.SLACK);
-    assertEventually(
-        "files close", () -> new Usage().descriptors <= before.descriptors + Usage.SLACK);
+    Await.until("threads end", () -> new Usage().threads <= before.threads + Usage.SLACK);
+    Await.until("files close", () -> new Usage().descriptors <= before.descriptors + Usage.SLACK);
   }
 
   private static final class Usage {

@@ -1,8 +1,8 @@
 package io.dovetail;
 
 import static io.dovetail.Job.assertFails;
-import static io.dovetail.Job.files;
 import static io.dovetail.Job.settings;
+import static io.dovetail.testing.FileTree.files;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Arrays.asList;
 import static java.util.Collections.emptyList;

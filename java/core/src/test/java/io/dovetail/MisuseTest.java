@@ -1,11 +1,10 @@
 package io.dovetail;
 
-import static io.dovetail.Job.assertEventually;
 import static io.dovetail.Job.assertFails;
-import static io.dovetail.Job.files;
 import static io.dovetail.Job.noise;
 import static io.dovetail.Job.settings;
 import static io.dovetail.Job.write;
+import static io.dovetail.testing.FileTree.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Collections.singletonList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -15,6 +14,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.dovetail.DovetailException.Internal;
 import io.dovetail.DovetailException.InvalidArgument;
 import io.dovetail.DovetailException.LimitExceeded;
+import io.dovetail.testing.Await;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -134,7 +134,7 @@ class MisuseTest {
       assertFails(Internal.class, "a test asked for it", writer::commit);
       writer.ready().join();
     }
-    assertEventually("the upload is removed", () -> files(root).isEmpty());
+    Await.until("the upload is removed", () -> files(root).isEmpty());
     job.publish(0, 1, "fine");
     assertEquals(singletonList("fine"), job.texts(job.planAll()));
   }

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.nio.file.Path;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -54,7 +55,7 @@ class MonitoringTest {
     try (Client open = new Client(Job.settings("root", root.toString()))) {
       for (String name : new String[] {"/dev/null/first", "/dev/null/it's {0} \u00e9"}) {
         // Other tests may have used up this kind of line for a while.
-        Job.assertEventually(
+        Await.until(
             name + " is logged",
             () -> {
               try (Client broken = new Client(Job.settings("root", name))) {

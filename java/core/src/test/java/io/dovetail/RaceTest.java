@@ -1,9 +1,8 @@
 package io.dovetail;
 
-import static io.dovetail.Job.assertEventually;
-import static io.dovetail.Job.files;
 import static io.dovetail.Job.noise;
 import static io.dovetail.Job.write;
+import static io.dovetail.testing.FileTree.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Arrays.asList;
 import static java.util.Collections.singletonList;
@@ -14,6 +13,8 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.DovetailException.Cancelled;
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -61,19 +62,19 @@ class RaceTest {
   @Test
   void commitAgainstAbortHasOneOutcome() throws Exception {
     int rounds = 1000;
-    try (HeldStore store = new HeldStore();
-        Job job = new Job(store.settings(), rounds, 1)) {
+    try (S3Server store = new S3Server();
+        Job job = new Job(store, rounds, 1)) {
       List<Integer> committed = new ArrayList<>();
       for (int map = 0; map < rounds; map++) {
         try (Writer writer = job.writer(map, 0)) {
           write(writer, 0, String.valueOf(map).getBytes(UTF_8));
-          store.hold();
+          store.fault("hold");
           Future<Commit> commit = map % 2 == 0 ? writer.commitAsync() : soon(writer::commit);
           if (random.nextInt(4) > 0) {
-            store.awaitHeldAnswer();
+            store.awaitHeld();
           }
           Future<?> abort = soon(Executors.callable(writer::abort));
-          soon(Executors.callable(store::release)).get();
+          soon(Executors.callable(store::clear)).get();
           abort.get();
           try {
             job.tracker.register(commit.get().location());
@@ -84,7 +85,7 @@ class RaceTest {
         }
       }
       assertTrue(!committed.isEmpty() && committed.size() < rounds, "both outcomes occur");
-      assertEquals(committed.size(), store.objects().size());
+      assertEquals(committed.size(), store.keys().size());
       Plan plan = job.tracker.plan(0, committed.stream().mapToInt(map -> map).toArray(), 0, 1);
       assertArrayEquals(
           committed.toArray(), job.texts(plan).stream().map(Integer::valueOf).sorted().toArray());
@@ -110,9 +111,8 @@ class RaceTest {
         steps.add(task.get(60, SECONDS));
       }
       assertEquals(new HashSet<>(asList("read", "write", "commit")), steps);
-      assertEventually(
-          "only committed objects are left", () -> files(folder).size() == commits.get());
-      assertEventually("memory is given back", () -> job.memoryUsed() == 0);
+      Await.until("only committed objects are left", () -> files(folder).size() == commits.get());
+      Await.until("memory is given back", () -> job.memoryUsed() == 0);
       assertEquals(singletonList("record"), job.texts(job.planAll()));
     }
   }

@@ -1,9 +1,9 @@
 package io.dovetail;
 
-import static io.dovetail.Job.files;
 import static io.dovetail.Job.noise;
 import static io.dovetail.Job.records;
 import static io.dovetail.Job.write;
+import static io.dovetail.testing.FileTree.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Arrays.asList;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;

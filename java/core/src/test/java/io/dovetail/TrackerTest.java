@@ -1,9 +1,9 @@
 package io.dovetail;
 
-import static io.dovetail.Job.files;
 import static io.dovetail.Job.noise;
 import static io.dovetail.Job.settings;
 import static io.dovetail.Job.write;
+import static io.dovetail.testing.FileTree.files;
 import static java.util.Arrays.asList;
 import static java.util.Collections.emptyList;
 import static java.util.Collections.singletonList;

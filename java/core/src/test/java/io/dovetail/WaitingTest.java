@@ -1,6 +1,5 @@
 package io.dovetail;
 
-import static io.dovetail.Job.assertEventually;
 import static io.dovetail.Job.noise;
 import static io.dovetail.Job.records;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -16,7 +15,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.DovetailException.Cancelled;
-import java.io.IOException;
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -29,20 +29,20 @@ import org.junit.jupiter.api.Test;
 
 /** Timeouts, futures and cancellation, against a store that answers only when told to. */
 class WaitingTest {
-  private HeldStore store;
+  private S3Server store;
   private Job job;
 
   @BeforeEach
-  void start() throws IOException {
-    store = new HeldStore();
-    job = new Job(store.settings("memory", "32MiB", "compression", "none"), 1, 1);
+  void start() {
+    store = new S3Server();
+    job = new Job(store, 1, 1, "memory", "32MiB", "compression", "none");
     job.publish(0, 0, "record");
-    store.hold();
+    store.fault("hold");
   }
 
   @AfterEach
   void end() {
-    store.release();
+    store.clear();
     job.close();
     store.close();
   }
@@ -55,7 +55,7 @@ class WaitingTest {
       assertEquals(Reader.Status.PENDING, reader.read(batch, 120, MILLISECONDS));
       CompletableFuture<Void> ready = reader.ready();
       reader.ready().cancel(true);
-      store.release();
+      store.clear();
       ready.join();
       while (reader.read(batch, 0, SECONDS) == Reader.Status.PENDING) {
         reader.ready().join();
@@ -79,7 +79,7 @@ class WaitingTest {
         batch.add(0, noise(length, written++), 0, length);
       }
       assertFalse(writer.write(batch, 0, SECONDS));
-      store.release();
+      store.clear();
       do {
         writer.ready().join();
       } while (!writer.write(batch, 0, SECONDS));
@@ -104,7 +104,7 @@ class WaitingTest {
     }
     try (Writer writer = job.writer(0, 1)) {
       assertFalse(writer.write(batch, 10, MILLISECONDS));
-      store.release();
+      store.clear();
       Job.assertFails(DovetailException.InvalidArgument.class, "given up", writer::commit);
     }
   }
@@ -121,7 +121,7 @@ class WaitingTest {
               });
       Thread thread = new Thread(read);
       thread.start();
-      assertEventually(
+      Await.until(
           "the read blocks", () -> Arrays.toString(thread.getStackTrace()).contains("Native.read"));
       Thread.sleep(200);
       if (how.equals("cancel")) {
@@ -134,7 +134,7 @@ class WaitingTest {
       assertEquals(how.equals("interrupt"), read.get(), how);
       reader.close();
     }
-    assertEventually("memory is given back", () -> job.memoryUsed() == 0);
+    Await.until("memory is given back", () -> job.memoryUsed() == 0);
   }
 
   @Test
@@ -143,9 +143,9 @@ class WaitingTest {
     for (int i = 0; i < 8; i++) {
       futures.add(job.client.checkAsync().thenRun(() -> job.client.checkAsync().join()));
     }
-    store.release();
+    store.clear();
     for (CompletableFuture<Void> future : futures) {
-      assertNull(future.get(60, SECONDS));
+      assertNull(future.get());
     }
   }
 
@@ -154,11 +154,11 @@ class WaitingTest {
     try (Writer writer = job.writer(0, 1)) {
       assertFalse(writer.commit(10, MILLISECONDS).isPresent());
       CompletableFuture<Commit> commit = writer.commitAsync();
-      store.awaitHeldAnswer();
+      store.awaitHeld();
       assertTrue(commit.cancel(false));
-      store.release();
+      store.clear();
       assertThrows(Cancelled.class, writer::commit);
-      assertEventually("only the earlier object is left", () -> store.objects().size() == 1);
+      Await.until("only the earlier object is left", () -> store.keys().size() == 1);
     }
   }
 
@@ -167,12 +167,13 @@ class WaitingTest {
     Writer writer = job.writer(0, 1);
     writer.ready().join();
     assertFalse(writer.commit(0, SECONDS).isPresent());
-    store.awaitHeldAnswer();
-    assertEquals(2, store.objects().size());
-    store.delay(300);
+    store.awaitHeld();
+    assertEquals(2, store.keys().size());
+    store.clear();
+    store.fault("delay=300");
     writer.close();
     job.close();
-    assertEquals(1, store.objects().size());
+    assertEquals(1, store.keys().size());
   }
 
   @Test
@@ -187,7 +188,7 @@ class WaitingTest {
     job.client.close();
     assertInstanceOf(
         Cancelled.class, assertThrows(ExecutionException.class, check::get).getCause());
-    assertEventually(
+    Await.until(
         "the dispatcher ends",
         () ->
             Thread.getAllStackTraces().keySet().stream()

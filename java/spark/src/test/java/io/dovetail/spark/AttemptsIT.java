@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -165,7 +166,7 @@ class AttemptsIT {
     public Iterator<Tuple2<Integer, Integer>> apply(Iterator<Integer> numbers) {
       BarrierTaskContext task = BarrierTaskContext.get();
       if (task.stageAttemptNumber() == 0 && task.partitionId() == 1) {
-        TestSpark.await("the other map has committed", () -> spark.finishedMaps() > 0);
+        Await.until("the other map has committed", () -> spark.finishedMaps() > 0);
         throw new IllegalStateException("a failure that the test wants");
       }
       List<Tuple2<Integer, Integer>> pairs = new ArrayList<>();

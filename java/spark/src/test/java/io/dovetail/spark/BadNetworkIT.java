@@ -6,10 +6,11 @@ import static java.util.stream.Collectors.toSet;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.dovetail.spark.SpoilingProxy.Fault;
-import io.dovetail.spark.SpoilingProxy.Spoilt;
+import io.dovetail.testing.Proxy;
+import io.dovetail.testing.Spoiler;
+import io.dovetail.testing.Spoiler.Fault;
+import io.dovetail.testing.Spoiler.Spoilt;
 import io.dovetail.testing.TestStore;
-import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -22,8 +23,9 @@ class BadNetworkIT {
   @ParameterizedTest
   @EnumSource(names = {"S3", "AZURE"})
   void oneSpoiltRequestInTenFailsNoTaskAndLeavesNothing(TestStore store) throws Exception {
-    int port = URI.create(store.variable("ENDPOINT")).getPort();
-    try (SpoilingProxy proxy = new SpoilingProxy(port)) {
+    Spoiler spoiler = new Spoiler();
+    try (Proxy proxy = new Proxy(store)) {
+      proxy.setSpoiler(spoiler);
       List<String> settings =
           new ArrayList<>(
               List.of(
@@ -32,24 +34,19 @@ class BadNetworkIT {
                   "spark.stage.maxConsecutiveAttempts=1",
                   // No codec is left to notice damage that a checksum misses.
                   "spark.shuffle.compress=false",
-                  ".upload.part-size=5MiB",
-                  ".root=" + store.root()));
-      store
-          .settings()
-          .forEach(
-              (name, value) ->
-                  settings.add("." + name + "=" + value.replace(":" + port, ":" + proxy.port())));
+                  ".upload.part-size=5MiB"));
+      store.settingsThrough(proxy).forEach((name, value) -> settings.add("." + name + "=" + value));
       try (TestSpark spark = TestSpark.local(settings.toArray(String[]::new))) {
         MixedJob.assertPasses(spark, store, 50, 3);
       }
-      List<Spoilt> spoilt = proxy.spoilt();
+      List<Spoilt> spoilt = spoiler.spoilt();
       System.out.printf(
           "%s: spoilt %d of %d requests: %s%n",
           store,
           spoilt.size(),
-          proxy.requests(),
+          spoiler.requests(),
           spoilt.stream().collect(groupingBy(Spoilt::kind, TreeMap::new, counting())));
-      assertTrue(spoilt.size() * 10 >= proxy.requests());
+      assertTrue(spoilt.size() * 10 >= spoiler.requests());
       assertEquals(Set.of(Fault.values()), spoilt.stream().map(Spoilt::fault).collect(toSet()));
     }
   }

@@ -10,6 +10,7 @@ import io.dovetail.Client;
 import io.dovetail.Reader;
 import io.dovetail.Tracker;
 import io.dovetail.Writer;
+import io.dovetail.testing.Await;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -31,7 +32,7 @@ class CleanUpIT {
       Numbers.assertComplete(3, kept.collect());
       Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 2).collect());
 
-      TestSpark.await(
+      Await.until(
           "the unreachable shuffle is deleted",
           () -> {
             System.gc();
@@ -77,7 +78,7 @@ class CleanUpIT {
               .mapValues(text -> text.repeat(1 / (text.endsWith("199") ? 0 : 1) * 1000))
               .partitionBy(new HashPartitioner(2));
       assertThrows(SparkException.class, failing::count);
-      TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
+      Await.until("native memory is free", () -> TestSpark.counter("memory.used") == 0);
       assertEquals(List.of(), spark.objects());
     }
   }
@@ -111,7 +112,7 @@ class CleanUpIT {
         assertTrue(dovetailThreads() > 0);
       }
     }
-    TestSpark.await("Dovetail's threads have ended", () -> dovetailThreads() == 0);
+    Await.until("Dovetail's threads have ended", () -> dovetailThreads() == 0);
   }
 
   private static long dovetailThreads() {

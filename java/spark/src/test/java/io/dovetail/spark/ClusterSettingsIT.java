@@ -3,6 +3,8 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
@@ -12,7 +14,7 @@ class ClusterSettingsIT {
   void anExecutorUsesTheKeysInHadoopsSettingsAndTheDriverKeepsNoThread() {
     try (S3Server server = new S3Server()) {
       String[] settings =
-          Arrays.stream(server.settings())
+          Arrays.stream(S3Settings.of(server))
               .map(setting -> setting.replace(".s3.endpoint", "spark.hadoop.fs.s3a.endpoint"))
               .map(
                   setting ->
@@ -27,7 +29,7 @@ class ClusterSettingsIT {
         assertFalse(hasNoEndpointThread());
       }
     }
-    TestSpark.await("the endpoint's thread ends", ClusterSettingsIT::hasNoEndpointThread);
+    Await.until("the endpoint's thread ends", ClusterSettingsIT::hasNoEndpointThread);
   }
 
   private static boolean hasNoEndpointThread() {

@@ -3,6 +3,7 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.dovetail.Client;
+import io.dovetail.testing.S3Server;
 import java.io.File;
 import java.util.Arrays;
 import java.util.List;
@@ -46,7 +47,7 @@ class DriverHadoopIT {
   private static List<String> secretsHandedOut(String keyName) {
     try (S3Server server = new S3Server()) {
       Stream<String> own =
-          Arrays.stream(server.settings())
+          Arrays.stream(S3Settings.of(server))
               .map(setting -> setting.replace(".s3.endpoint", "fs.s3a.endpoint"))
               .map(setting -> setting.replace(".s3.access-key", keyName.formatted("access")))
               .map(setting -> setting.replace(".s3.secret-key", keyName.formatted("secret")));

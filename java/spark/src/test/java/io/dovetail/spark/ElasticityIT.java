@@ -3,6 +3,7 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.util.List;
 import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -32,7 +33,7 @@ class ElasticityIT {
             "spark.dynamicAllocation.executorIdleTimeout=2s")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
       shuffled.count();
-      TestSpark.await("the idle executor has left", () -> TestSpark.executors().isEmpty());
+      Await.until("the idle executor has left", () -> TestSpark.executors().isEmpty());
       assertEquals(packs, Packs.among(spark.objects()).size());
       assertReadWithoutRerun(spark, shuffled);
     }
@@ -56,7 +57,7 @@ class ElasticityIT {
       assertTrue(
           ((ExecutorAllocationClient) spark.context.sc().schedulerBackend())
               .decommissionExecutor("0", why, false, false));
-      TestSpark.await("the executor has left", () -> !executor.isAlive());
+      Await.until("the executor has left", () -> !executor.isAlive());
       assertReadWithoutRerun(spark, shuffled);
     }
   }

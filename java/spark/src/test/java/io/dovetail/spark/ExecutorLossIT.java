@@ -3,6 +3,7 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.io.File;
 import java.util.List;
 import java.util.UUID;
@@ -68,14 +69,14 @@ class ExecutorLossIT {
   }
 
   private void killBothOnceHeld(String taskType, int finished) {
-    TestSpark.await("both executors are held", () -> gate.list().length == 2);
-    TestSpark.await("the earlier tasks are in", () -> spark.finished(taskType) == finished);
+    Await.until("both executors are held", () -> gate.list().length == 2);
+    Await.until("the earlier tasks are in", () -> spark.finished(taskType) == finished);
     killBoth();
     assertTrue(gate.renameTo(new File(gate + "-open")));
   }
 
   private void killBoth() {
-    TestSpark.await(
+    Await.until(
         "both executors have registered",
         () -> spark.context.sc().getExecutorMemoryStatus().size() == 3);
     List<ProcessHandle> executors = TestSpark.executors();

@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -35,7 +37,7 @@ class HistoryIT {
       spark.context.setJobDescription(MonitoringIT.MARKUP);
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 4).collect());
       Path gauge = metrics.resolve(application + ".0.dovetail.requests.get.csv");
-      TestSpark.await(
+      Await.until(
           "the executor's sink has its counter",
           () -> TestSpark.io(() -> Files.readString(gauge), "").endsWith(",12\n"));
       Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 3).collect());

@@ -2,6 +2,7 @@ package io.dovetail.spark;
 
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
 import java.net.InetAddress;
@@ -42,7 +43,7 @@ final class HistoryServer implements AutoCloseable {
 
   /** The address of an application's UI, once the server has it. */
   String ui(String application) {
-    TestSpark.await(
+    Await.until(
         "the history server lists " + application,
         () -> {
           assertTrue(process.isAlive(), () -> TestSpark.io(() -> Files.readString(log)));

@@ -2,6 +2,7 @@ package io.dovetail.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import io.dovetail.testing.Await;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -102,8 +103,8 @@ class KillIT {
 
       assertEquals(List.of(), spark.fetchFailures());
       assertEquals(List.of(), spark.endings(ExceptionFailure.class));
-      TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
-      TestSpark.await("the root is empty", () -> spark.objects().isEmpty());
+      Await.until("native memory is free", () -> TestSpark.counter("memory.used") == 0);
+      Await.until("the root is empty", () -> spark.objects().isEmpty());
     }
   }
 }

@@ -1,6 +1,8 @@
 package io.dovetail.spark;
 
+import io.dovetail.testing.Await;
 import io.dovetail.testing.Proxy;
+import io.dovetail.testing.TestStore;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -25,10 +27,10 @@ final class MergeBenchmark {
   public static void main(String[] arguments) throws IOException {
     int rounds = Integer.parseInt(arguments[0]);
     for (String name : Arrays.copyOfRange(arguments, 1, arguments.length)) {
-      try (ProxiedMinio minio = new ProxiedMinio()) {
+      try (Proxy proxy = new Proxy(TestStore.S3)) {
         switch (name) {
-          case "delayed" -> delayed(minio, rounds);
-          case "large" -> overhead(name, LARGE_BLOCKS, rounds, minio.settings());
+          case "delayed" -> delayed(proxy, rounds);
+          case "large" -> overhead(name, LARGE_BLOCKS, rounds, S3Settings.ofMinioBehind(proxy));
           case "local" ->
               overhead(name, Repartition.SMALL_BLOCKS, rounds, "spark.sql.adaptive.enabled=false");
           default -> throw new IllegalArgumentException(name + " is not delayed, large or local");
@@ -37,26 +39,26 @@ final class MergeBenchmark {
     }
   }
 
-  private static void delayed(ProxiedMinio minio, int rounds) {
-    double merged = onCluster("default", minio, rounds, DEFAULT);
-    onCluster("shared reads alone", minio, rounds, OFF, ".read.share=true");
-    double off = onCluster("merge=off", minio, rounds, OFF);
+  private static void delayed(Proxy proxy, int rounds) {
+    double merged = onCluster("default", proxy, rounds, DEFAULT);
+    onCluster("shared reads alone", proxy, rounds, OFF, ".read.share=true");
+    double off = onCluster("merge=off", proxy, rounds, OFF);
     System.out.printf("The default is %.1f times as fast as merge=off (target 3)%n", off / merged);
   }
 
-  private static double onCluster(String side, ProxiedMinio minio, int rounds, String... settings) {
-    minio.proxy.setGate(request -> {});
-    try (TestSpark spark = TestSpark.cluster(2, 1, minio.settings(settings))) {
-      TestSpark.await(
+  private static double onCluster(String side, Proxy proxy, int rounds, String... settings) {
+    proxy.setGate(request -> {});
+    try (TestSpark spark = TestSpark.cluster(2, 1, S3Settings.ofMinioBehind(proxy, settings))) {
+      Await.until(
           "both executors are up", () -> spark.context.sc().getExecutorMemoryStatus().size() == 3);
       new Repartition(70, 70, 60).run(spark);
-      minio.proxy.setGate(request -> Thread.sleep(DELAY_MILLIS));
+      proxy.setGate(request -> Thread.sleep(DELAY_MILLIS));
       List<Double> times = new ArrayList<>();
       for (int round = 0; round < rounds; round++) {
-        minio.proxy.takeRequests();
+        proxy.takeRequests();
         times.add(Repartition.SMALL_BLOCKS.run(spark));
       }
-      System.out.printf("%s: %s; %s%n", side, spread(times), describe(minio.proxy.takeRequests()));
+      System.out.printf("%s: %s; %s%n", side, spread(times), describe(proxy.takeRequests()));
       return median(times);
     }
   }

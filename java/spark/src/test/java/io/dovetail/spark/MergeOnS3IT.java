@@ -4,6 +4,8 @@ import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.util.List;
 import org.apache.spark.TaskKilled;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -17,7 +19,7 @@ class MergeOnS3IT {
 
   private TestSpark start(String... settings) {
     server = new S3Server();
-    return TestSpark.local(server.settings(settings));
+    return TestSpark.local(S3Settings.of(server, settings));
   }
 
   @AfterEach
@@ -26,7 +28,7 @@ class MergeOnS3IT {
   }
 
   private long packs() {
-    return server.control("keys", "").stream().filter(key -> key.contains("/pack-")).count();
+    return server.keys().stream().filter(key -> key.contains("/pack-")).count();
   }
 
   @Test
@@ -41,7 +43,7 @@ class MergeOnS3IT {
         assertTrue(server.count("get") - gets <= 32 + 2 * 140);
       }
     }
-    assertEquals(List.of(), server.control("keys", ""));
+    assertEquals(List.of(), server.keys());
   }
 
   @Test
@@ -71,31 +73,31 @@ class MergeOnS3IT {
   void aMergeThatFailsOrHangsFailsNoTask() {
     try (TestSpark spark = start(".merge=always", ".merge.timeout=2s")) {
       for (String fault : List.of("status=403:AccessDenied", "hold")) {
-        server.control("fault", fault + " on=put key=pack-");
+        server.fault(fault + " on=put key=pack-");
         spark.forgetTasks();
         Numbers.assertComplete(4, Numbers.shuffled(spark, 4, 2).collect());
         assertEquals(4 + 2, spark.tasks().size());
         assertEquals(0, TestSpark.counter("packs.written"));
-        server.control("clear", "");
+        server.clear();
       }
-      TestSpark.await("no pack is left", () -> packs() == 0);
+      Await.until("no pack is left", () -> packs() == 0);
     }
   }
 
   @Test
   void aKilledTaskLeavesItsMergeToTheMapsNextAttempt() throws Exception {
     try (TestSpark spark = start(".merge=always", ".merge.timeout=1h", ".request.timeout=1h")) {
-      server.control("fault", "hold on=put key=pack- count=1");
+      server.fault("hold on=put key=pack- count=1");
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
       var job = shuffled.collectAsync();
-      TestSpark.await("a merge is held", () -> server.count("held") > 0);
-      TestSpark.await("the other maps are in", () -> spark.finishedMaps() == 3);
-      server.control("fault", "hold on=put");
+      Await.until("a merge is held", () -> server.count("held") > 0);
+      Await.until("the other maps are in", () -> spark.finishedMaps() == 3);
+      server.fault("hold on=put");
       for (long task = 0; task < 4; task++) {
         spark.context.sc().killTaskAttempt(task, false, "a test");
       }
-      TestSpark.await("the driver has heard", () -> !spark.endings(TaskKilled.class).isEmpty());
-      server.control("clear", "");
+      Await.until("the driver has heard", () -> !spark.endings(TaskKilled.class).isEmpty());
+      server.clear();
 
       Numbers.assertComplete(4, job.get());
       assertEquals(1, spark.endings(TaskKilled.class).size());

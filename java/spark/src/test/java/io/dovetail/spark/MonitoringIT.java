@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -25,7 +27,7 @@ class MonitoringIT {
                 ".request.racing=false",
                 ".read.share=false"));
     settings.addAll(List.of(more));
-    return server.settings(settings.toArray(String[]::new));
+    return S3Settings.of(server, settings.toArray(String[]::new));
   }
 
   static void assertMarkupIsText(Tab tab) {
@@ -39,17 +41,17 @@ class MonitoringIT {
     try (S3Server server = new S3Server();
         TestSpark spark = TestSpark.local(withUi(server, ".cost.get=1", ".cost.put=20"))) {
       String ui = spark.context.sc().uiWebUrl().get();
-      server.control("fault", "hold on=put count=1");
+      server.fault("hold on=put count=1");
       spark.context.setJobDescription(MARKUP);
       var held = Numbers.shuffled(spark, 1, 2).collectAsync();
-      TestSpark.await("its task is in the tab", () -> Tab.of(ui).figure("0", "PUT") == 1);
+      Await.until("its task is in the tab", () -> Tab.of(ui).figure("0", "PUT") == 1);
       assertTrue(Tab.of(ui).html().contains("<td>active</td>"));
 
-      server.control("fault", "slow-down on=put count=2");
+      server.fault("slow-down on=put count=2");
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 4).collect());
-      server.control("clear", "");
+      server.clear();
       Numbers.assertComplete(1, held.get());
-      TestSpark.await("all is reported", () -> Tab.of(ui).figure("Total", "GET") == 12 + 2);
+      Await.until("all is reported", () -> Tab.of(ui).figure("Total", "GET") == 12 + 2);
 
       Tab tab = Tab.of(ui);
       assertEquals(List.of("3", "2", "1", "0", "Total"), List.copyOf(tab.figures().keySet()));
@@ -68,7 +70,7 @@ class MonitoringIT {
       assertTrue(Tab.get(ui + "/metrics/json/").body().contains(gauge));
       Path log = Path.of(System.getProperty("java.io.tmpdir"), "spark-tests.log");
       String line = "WARN dovetail: s3://shuffle/jobs is throttling";
-      TestSpark.await(line, () -> TestSpark.io(() -> Files.readString(log)).contains(line));
+      Await.until(line, () -> TestSpark.io(() -> Files.readString(log)).contains(line));
     }
   }
 
@@ -86,7 +88,7 @@ class MonitoringIT {
       for (int job = 0; job < 3; job++) {
         Numbers.assertComplete(4, Numbers.shuffled(spark, 4, 2).collect());
       }
-      TestSpark.await("all is reported", () -> Tab.of(ui).figure("5", "GET") == 2);
+      Await.until("all is reported", () -> Tab.of(ui).figure("5", "GET") == 2);
       Map<String, Map<String, Long>> rows = Tab.of(ui).figures();
       assertEquals(List.of("5", "4", "Earlier", "Total"), List.copyOf(rows.keySet()));
       assertEquals(
@@ -105,7 +107,7 @@ class MonitoringIT {
       shuffled.count();
       Damage.DELETED.applyTo(spark.objects(0).get(0));
       Numbers.assertComplete(2, shuffled.collect());
-      TestSpark.await("all is reported", () -> Tab.of(ui).figure("3 (retry 1)", "GET") == 2);
+      Await.until("all is reported", () -> Tab.of(ui).figure("3 (retry 1)", "GET") == 2);
       Tab tab = Tab.of(ui);
       assertTrue(tab.figure("3", "GET") > 0 && tab.html().contains("<td>failed</td>"), tab.html());
       assertEquals(3, tab.figure("Total", "PUT"));

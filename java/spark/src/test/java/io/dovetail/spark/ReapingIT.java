@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,8 +25,7 @@ class ReapingIT {
     try (TestSpark killed = TestSpark.local(".lease.timeout=10s")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(killed, 3, 2);
       Numbers.assertComplete(3, shuffled.collect());
-      TestSpark.await(
-          "the root is copied as a kill would leave it", () -> copied(killed.root, shared));
+      Await.until("the root is copied as a kill would leave it", () -> copied(killed.root, shared));
       Numbers.assertComplete(3, shuffled.collect());
     }
     List<Path> left = TestSpark.filesUnder(shared);
@@ -33,8 +34,7 @@ class ReapingIT {
     try (TestSpark next = TestSpark.local(".root=" + shared, ".lease.timeout=30s")) {
       JavaPairRDD<Integer, String> own = Numbers.shuffled(next, 2, 2);
       Numbers.assertComplete(2, own.collect());
-      assertTimeoutPreemptively(
-          LIMIT, () -> TestSpark.await("they go", () -> left.stream().noneMatch(Files::exists)));
+      Await.until("they go", () -> left.stream().noneMatch(Files::exists));
       next.forgetTasks();
       Numbers.assertComplete(2, own.collect());
       assertEquals(0, next.finishedMaps());
@@ -56,17 +56,18 @@ class ReapingIT {
   @Test
   void stoppingDoesNotWaitForAStoreThatHasGone() {
     try (S3Server store = new S3Server();
-        TestSpark spark = TestSpark.local(store.settings(".retry.timeout=1h", ".lease.timeout"))) {
+        TestSpark spark =
+            TestSpark.local(S3Settings.of(store, ".retry.timeout=1h", ".lease.timeout"))) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 2, 2);
       Numbers.assertComplete(2, shuffled.collect());
-      TestSpark.await("there is a lease", () -> hasLease(store));
-      store.control("fault", "status=500");
+      Await.until("there is a lease", () -> hasLease(store));
+      store.fault("status=500");
       assertTimeoutPreemptively(LIMIT, spark::stop);
       assertTrue(hasLease(store));
     }
   }
 
   private static boolean hasLease(S3Server store) {
-    return store.control("keys", "").stream().anyMatch(key -> key.contains("/leases/"));
+    return store.keys().stream().anyMatch(key -> key.contains("/leases/"));
   }
 }

@@ -2,6 +2,7 @@ package io.dovetail.spark;
 
 import static org.apache.spark.sql.functions.col;
 
+import io.dovetail.testing.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -39,7 +40,8 @@ final class ResidentMemory {
         TestSpark spark =
             TestSpark.clusterOf(
                 "local-cluster[1," + tasks + "," + HEAP_MIB + "]",
-                server.settings(
+                S3Settings.of(
+                    server,
                     "spark.shuffle.manager="
                         + (dovetail ? DovetailShuffleManager.class.getName() : "sort"),
                     "spark.executor.cores=" + tasks,

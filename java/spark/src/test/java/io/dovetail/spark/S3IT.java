@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.S3Server;
 import java.util.List;
 import org.apache.spark.SparkException;
 import org.apache.spark.TaskKilled;
@@ -30,7 +32,7 @@ class S3IT {
   }
 
   private TestSpark start(String... more) {
-    return TestSpark.local(server.settings(more));
+    return TestSpark.local(S3Settings.of(server, more));
   }
 
   /** One map of about 19 MB that does not compress, which takes a multipart upload. */
@@ -53,7 +55,7 @@ class S3IT {
       long gets = server.count("get");
       long lists = server.count("list");
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 4).collect());
-      TestSpark.await("the lease is written", () -> server.count("put") > puts + 3);
+      Await.until("the lease is written", () -> server.count("put") > puts + 3);
       assertEquals(
           List.of(puts + 3 + 1, gets + 12, lists, 0L),
           List.of(
@@ -62,7 +64,7 @@ class S3IT {
               server.count("list"),
               server.count("head")));
     }
-    assertEquals(List.of(), server.control("keys", ""));
+    assertEquals(List.of(), server.keys());
   }
 
   @Test
@@ -71,13 +73,13 @@ class S3IT {
       assertEquals(ROWS * (ROWS - 1) / 2, large(spark).reduce(Long::sum));
       assertEquals(1, server.count("complete"));
     }
-    assertEquals(List.of(), server.control("keys", ""));
+    assertEquals(List.of(), server.keys());
   }
 
   @Test
   void throttlingFailsNoTask() {
     try (TestSpark spark = start()) {
-      server.control("fault", "slow-down on=put count=6\nslow-down on=get count=8");
+      server.fault("slow-down on=put count=6\nslow-down on=get count=8");
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 2).collect());
       assertEquals(14, server.count("faulted"));
       assertEquals(3 + 2, spark.tasks().size());
@@ -89,11 +91,11 @@ class S3IT {
     try (TestSpark spark = start(".retry.timeout=300ms")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 3, 2);
       shuffled.count();
-      server.control("fault", "slow-down on=get");
+      server.fault("slow-down on=get");
       SparkException failure = assertThrows(SparkException.class, shuffled::count);
       assertTrue(failure.getMessage().contains("Unavailable"), failure.getMessage());
 
-      server.control("clear", "");
+      server.clear();
       Numbers.assertComplete(3, shuffled.collect());
       assertEquals(List.of(), spark.fetchFailures());
       assertEquals(3, spark.finishedMaps());
@@ -105,7 +107,7 @@ class S3IT {
     try (TestSpark spark = start()) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 3, 2);
       shuffled.count();
-      server.control("delete/" + server.control("keys", "").get(1), "");
+      server.delete(server.keys().get(1));
       Numbers.assertComplete(3, shuffled.collect());
       assertEquals(4, spark.finishedMaps());
     }
@@ -116,21 +118,18 @@ class S3IT {
   @ValueSource(strings = {"part", "complete", "get"})
   void aCancelledTaskDoesNotWaitForTheStore(String operation) {
     try (TestSpark spark = start(".request.timeout=1h")) {
-      server.control("fault", "hold on=" + operation);
+      server.fault("hold on=" + operation);
       var job = large(spark).countAsync();
-      TestSpark.await("a request is held", () -> server.count("held") > 0);
-      long start = System.nanoTime();
+      server.awaitHeld();
       spark.context.cancelAllJobs();
-      TestSpark.await("the task has ended", () -> !spark.endings(TaskKilled.class).isEmpty());
-      System.out.printf(
-          "Cancelled in %s after %d ms%n", operation, (System.nanoTime() - start) / 1_000_000);
+      Await.until("the task has ended", () -> !spark.endings(TaskKilled.class).isEmpty());
       assertThrows(Exception.class, job::get);
 
-      server.control("clear", "");
-      TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
-      TestSpark.await("no upload is open", () -> server.control("uploads", "").isEmpty());
+      server.clear();
+      Await.until("native memory is free", () -> TestSpark.counter("memory.used") == 0);
+      Await.until("no upload is open", () -> server.uploads().isEmpty());
       int committed = operation.equals("get") ? 1 : 0;
-      TestSpark.await("nothing else is left", () -> server.control("keys", "").size() == committed);
+      Await.until("nothing else is left", () -> server.keys().size() == committed);
       assertEquals(List.of(), spark.fetchFailures());
     }
   }

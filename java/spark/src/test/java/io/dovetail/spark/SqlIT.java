@@ -4,6 +4,7 @@ import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -166,6 +167,6 @@ class SqlIT {
     assertEquals(3, shuffled.limit(3).collectAsList().size());
     long read = spark.total(task -> task.shuffleReadMetrics().recordsRead());
     assertTrue(read >= 3 && read < 10, read + " records read");
-    TestSpark.await("native memory is free", () -> TestSpark.counter("memory.used") == 0);
+    Await.until("native memory is free", () -> TestSpark.counter("memory.used") == 0);
   }
 }

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,7 +57,7 @@ class StreamingIT {
       feed(query, "b c a");
       assertEquals(List.of("[a,3]", "[b,2]", "[c,1]"), counts(spark));
       assertTrue(TestSpark.counter("bytes.read") > 0);
-      TestSpark.await("the first batch's objects are gone", () -> spark.objects(0).isEmpty());
+      Await.until("the first batch's objects are gone", () -> spark.objects(0).isEmpty());
       assertFalse(spark.objects(1).isEmpty(), "the query holds on to its latest batch");
 
       feed(query, "c");

@@ -1,21 +1,14 @@
 package io.dovetail.spark;
 
-import static org.junit.jupiter.api.Assertions.assertTrue;
-
+import io.dovetail.testing.FileTree;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.FetchFailed;
 import org.apache.spark.SparkConf;
@@ -185,13 +178,7 @@ final class TestSpark implements AutoCloseable {
 
   /** Tolerates files that vanish meanwhile. */
   static List<Path> filesUnder(Path folder) {
-    File[] entries = folder.toFile().listFiles();
-    return entries == null
-        ? List.of()
-        : Arrays.stream(entries)
-            .flatMap(e -> e.isFile() ? Stream.of(e.toPath()) : filesUnder(e.toPath()).stream())
-            .sorted()
-            .toList();
+    return FileTree.files(folder).stream().map(File::toPath).sorted().toList();
   }
 
   /** The executors that this JVM's own cluster has started. */
@@ -203,15 +190,6 @@ final class TestSpark implements AutoCloseable {
                 io(() -> Files.readString(Path.of("/proc/" + child.pid() + "/cmdline")), "")
                     .contains("CoarseGrainedExecutorBackend"))
         .toList();
-  }
-
-  /** The limit only guards against a hang. */
-  static void await(String what, BooleanSupplier condition) {
-    Instant limit = Instant.now().plus(Duration.ofMinutes(5));
-    while (!condition.getAsBoolean()) {
-      assertTrue(Instant.now().isBefore(limit), "gave up waiting until " + what);
-      LockSupport.parkNanos(20_000_000);
-    }
   }
 
   static String messages(Throwable failure) {

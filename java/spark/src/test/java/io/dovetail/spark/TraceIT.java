@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.testing.Replay;
+import io.dovetail.testing.S3Server;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +27,8 @@ class TraceIT {
   @Test
   void encryptedSqlAndRddTasksReplayAfterTheApplicationHasEnded() throws Exception {
     String[] settings =
-        server.settings(
+        S3Settings.of(
+            server,
             "spark.io.encryption.enabled=true",
             ".trace.root=" + ROOT,
             ".trace.task=1",
@@ -35,7 +37,7 @@ class TraceIT {
       Numbers.assertComplete(3, Numbers.shuffled(spark, 3, 2).collect());
       assertEquals(3000, spark.sql().range(0, 3000, 1, 3).repartition(2).collectAsList().size());
     }
-    List<String> keys = server.control("keys", "");
+    List<String> keys = server.keys();
     assertTrue(keys.stream().allMatch(key -> key.startsWith("debug/traces/local-")), "" + keys);
 
     Map<String, String> own = new HashMap<>(Map.of("trace.key", KEY));
@@ -62,7 +64,8 @@ class TraceIT {
 
   @Test
   void tracesThatNobodyCouldOpenAreRefusedAtStart() {
-    String[] settings = server.settings("spark.io.encryption.enabled=true", ".trace.root=" + ROOT);
+    String[] settings =
+        S3Settings.of(server, "spark.io.encryption.enabled=true", ".trace.root=" + ROOT);
     Exception refused = assertThrows(Exception.class, () -> TestSpark.local(settings).close());
     assertHas(refused.toString(), "`trace.key` is missing");
   }

@@ -1,9 +1,8 @@
 package io.dovetail.trino;
 
+import static io.dovetail.testing.FileTree.files;
 import static io.dovetail.trino.Engine.readAll;
 import static io.dovetail.trino.Support.assertFails;
-import static io.dovetail.trino.Support.await;
-import static io.dovetail.trino.Support.files;
 import static io.dovetail.trino.Support.pages;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -11,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.airlift.slice.Slice;
+import io.dovetail.testing.Await;
 import io.dovetail.trino.Engine.Stage;
 import java.io.File;
 import java.io.IOException;
@@ -59,7 +59,8 @@ class ClearTextTest extends OnFolder {
     engine.close();
     engine = new Engine(settings);
     engine.buffer(RESULTS).run(0, 0, PAGES);
-    await("a trace ends", () -> files(traces).stream().anyMatch(it -> it.getName().equals("end")));
+    Await.until(
+        "a trace ends", () -> files(traces).stream().anyMatch(it -> it.getName().equals("end")));
     assertEquals(1, files(traces).stream().filter(it -> it.getName().equals("start")).count());
     assertFalse(holdsSecret(traces));
   }

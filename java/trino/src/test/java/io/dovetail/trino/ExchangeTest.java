@@ -1,11 +1,10 @@
 package io.dovetail.trino;
 
+import static io.dovetail.testing.FileTree.files;
 import static io.dovetail.trino.Engine.readAll;
 import static io.dovetail.trino.Support.MIB;
 import static io.dovetail.trino.Support.assertSamePages;
-import static io.dovetail.trino.Support.await;
 import static io.dovetail.trino.Support.awaitEmpty;
-import static io.dovetail.trino.Support.files;
 import static io.dovetail.trino.Support.metric;
 import static io.dovetail.trino.Support.page;
 import static io.dovetail.trino.Support.pages;
@@ -13,6 +12,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.airlift.slice.Slice;
+import io.dovetail.testing.Await;
 import io.dovetail.trino.Engine.Stage;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSource;
@@ -101,7 +101,7 @@ class ExchangeTest extends OnFolder {
     Stage closed = engine.stage(1).run(0, 0, pages("closed"));
     Stage open = engine.stage(1).run(0, 0, pages("open"));
     closed.exchange.close();
-    await("one object is left", () -> files(root).size() == 1);
+    Await.until("one object is left", () -> files(root).size() == 1);
     assertEquals(pages("open"), readAll(open.source()));
   }
 

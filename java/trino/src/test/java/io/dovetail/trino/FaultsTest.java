@@ -1,18 +1,18 @@
 package io.dovetail.trino;
 
+import static io.dovetail.testing.FileTree.files;
 import static io.dovetail.trino.Engine.readAll;
 import static io.dovetail.trino.Support.MIB;
 import static io.dovetail.trino.Support.assertContains;
 import static io.dovetail.trino.Support.assertFails;
-import static io.dovetail.trino.Support.await;
 import static io.dovetail.trino.Support.awaitEmpty;
-import static io.dovetail.trino.Support.files;
 import static io.dovetail.trino.Support.page;
 import static io.dovetail.trino.Support.pages;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.dovetail.trino.Engine.Stage;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSource;
@@ -89,7 +89,7 @@ class FaultsTest extends OnFolder {
     assertContains(
         assertFails("GENERIC_INTERNAL_ERROR", () -> sink.add(2, page(1, 10))), "partition 2");
     assertFails("GENERIC_INTERNAL_ERROR", () -> sink.finish().join());
-    await("the sink's memory is free", () -> sink.getMemoryUsage() == 0);
+    Await.until("the sink's memory is free", () -> sink.getMemoryUsage() == 0);
     assertEquals(List.of(), files(root));
   }
 

@@ -1,6 +1,6 @@
 package io.dovetail.trino;
 
-import java.io.IOException;
+import io.dovetail.testing.S3Server;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -11,14 +11,23 @@ abstract class OnS3 {
   Engine engine;
 
   @BeforeEach
-  void start() throws IOException {
+  void start() {
     store = new S3Server();
-    engine = store.engine(Map.of());
+    engine = newEngine(Map.of());
   }
 
   void restartWith(Map<String, String> settings) {
     engine.close();
-    engine = store.engine(settings);
+    engine = newEngine(settings);
+  }
+
+  Engine newEngine(Map<String, String> more) {
+    Map<String, String> settings = store.settings("s3://shuffle/trino");
+    settings.put("s3.region", "us-east-1");
+    // The check's requests would blur the counts.
+    settings.put("check-on-start", "false");
+    settings.putAll(more);
+    return new Engine(settings);
   }
 
   @AfterEach

@@ -1,12 +1,12 @@
 package io.dovetail.trino;
 
+import static io.dovetail.testing.FileTree.files;
 import static io.dovetail.trino.Engine.readAll;
-import static io.dovetail.trino.Support.await;
-import static io.dovetail.trino.Support.files;
 import static io.dovetail.trino.Support.pages;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.dovetail.trino.Engine.Stage;
 import java.io.File;
 import java.io.IOException;
@@ -38,10 +38,10 @@ class ReapingTest {
 
     try (Engine next = new Engine(Map.of("root", root.toString(), "lease.timeout", "30s"))) {
       Stage live = next.stage(1).run(0, 0, pages("live"));
-      await("it is marked", () -> !marks(root).isEmpty());
+      Await.until("it is marked", () -> !marks(root).isEmpty());
       assertTrue(left.stream().allMatch(File::exists));
       marks(root).forEach(mark -> age(mark, Duration.ofHours(1)));
-      await("it is deleted", () -> left.stream().noneMatch(File::exists));
+      Await.until("it is deleted", () -> left.stream().noneMatch(File::exists));
       assertEquals(pages("live"), readAll(live.source()));
       live.exchange.close();
       Support.awaitEmpty(root);

@@ -12,6 +12,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.S3Server;
 import io.dovetail.trino.Engine.Stage;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSource;
@@ -82,7 +83,7 @@ class RequestsTest extends OnS3 {
   @Test
   void wrongCredentialsStopTheStart() {
     Map<String, String> settings = Map.of("check-on-start", "true", "s3.secret-key", "hunter2");
-    String message = assertFails("CONFIGURATION_INVALID", () -> store.engine(settings));
+    String message = assertFails("CONFIGURATION_INVALID", () -> newEngine(settings));
     assertContains(message, "s3://shuffle/trino");
     assertFalse(message.contains("hunter2"), message);
   }

@@ -57,7 +57,7 @@ class ScaleBenchmark extends OnS3 {
   /** Reads the first partitions on a new worker, with tasks that run one after another. */
   private void read(List<Slice> pages, int partitions, int perTask, boolean share) {
     long before = store.count("get");
-    try (Engine reader = store.engine(Map.of("read.share", String.valueOf(share)))) {
+    try (Engine reader = newEngine(Map.of("read.share", String.valueOf(share)))) {
       for (int first = 0; first < partitions; first += perTask) {
         List<Slice> read =
             readAll(reader.source(selector, handles.subList(first, first + perTask)));

@@ -1,8 +1,8 @@
 package io.dovetail.trino;
 
+import static io.dovetail.testing.FileTree.files;
 import static io.dovetail.trino.Support.assertContains;
 import static io.dovetail.trino.Support.assertFails;
-import static io.dovetail.trino.Support.files;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;

@@ -6,19 +6,15 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.airlift.slice.Slice;
 import io.airlift.slice.Slices;
+import io.dovetail.testing.Await;
 import io.trino.spi.TrinoException;
 import io.trino.spi.metrics.Count;
 import io.trino.spi.metrics.Metrics;
-import java.io.File;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.function.Executable;
 
 /** Pages, and checks that several tests share. */
@@ -58,29 +54,8 @@ final class Support {
     return ((Count<?>) metrics.getMetrics().get("dovetail." + name)).getTotal();
   }
 
-  /** The files below a folder that may be changing. */
-  static List<File> files(Path root) {
-    return walk(root.toFile()).toList();
-  }
-
-  private static Stream<File> walk(File file) {
-    File[] children = file.listFiles();
-    return children == null
-        ? Stream.of(file).filter(File::isFile)
-        : Arrays.stream(children).flatMap(Support::walk);
-  }
-
   /** Waits for the folders to go too, so that nothing races with the removal of the root. */
   static void awaitEmpty(Path root) {
-    await("the root is empty", () -> root.toFile().list().length == 0);
-  }
-
-  /** The limit only guards against a hang. */
-  static void await(String what, BooleanSupplier condition) {
-    long deadline = System.nanoTime() + TimeUnit.MINUTES.toNanos(2);
-    while (!condition.getAsBoolean()) {
-      assertTrue(System.nanoTime() < deadline, "gave up waiting until " + what);
-      LockSupport.parkNanos(2_000_000);
-    }
+    Await.until("the root is empty", () -> root.toFile().list().length == 0);
   }
 }

@@ -2,7 +2,6 @@ package io.dovetail.trino;
 
 import static io.dovetail.trino.Engine.readAll;
 import static io.dovetail.trino.Support.MIB;
-import static io.dovetail.trino.Support.await;
 import static io.dovetail.trino.Support.metric;
 import static io.dovetail.trino.Support.page;
 import static io.dovetail.trino.Support.pages;
@@ -14,6 +13,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Timeout.ThreadMode.SEPARATE_THREAD;
 
 import io.airlift.slice.Slice;
+import io.dovetail.testing.Await;
 import io.dovetail.trino.Engine.Stage;
 import io.trino.spi.exchange.ExchangeSink;
 import io.trino.spi.exchange.ExchangeSource;
@@ -41,7 +41,7 @@ class WaitingTest extends OnS3 {
     loser.add(0, pages("b").get(0));
     CompletableFuture<Void> finished = sink.finish();
     loser.finish();
-    await("both uploads are held", () -> store.count("held") == 2);
+    Await.until("both uploads are held", () -> store.count("held") == 2);
     assertFalse(loser.abort().isDone());
     sink.getMemoryUsage();
     assertFalse(finished.isDone());
@@ -62,7 +62,7 @@ class WaitingTest extends OnS3 {
     assertFalse(source.isFinished());
     source.getMemoryUsage();
     abandoned.close();
-    await("the wait is counted", () -> source.read() == null && waitMillis(source) > 0);
+    Await.until("the wait is counted", () -> source.read() == null && waitMillis(source) > 0);
     assertEquals(pages("a"), answerUntil(() -> readAll(source)));
 
     stage.exchange.close();
@@ -75,7 +75,7 @@ class WaitingTest extends OnS3 {
   private <T> T answerUntil(Supplier<T> result) {
     store.clear();
     T value = result.get();
-    await("no request is held", () -> store.count("held") == 0);
+    Await.until("no request is held", () -> store.count("held") == 0);
     store.fault("hold");
     return value;
   }

@@ -1,9 +1,9 @@
 package io.dovetail.workloads;
 
 import io.dovetail.testing.Proxy;
+import io.dovetail.testing.TestStore;
 import io.dovetail.workloads.WorkerProcess.Extras;
 import java.io.IOException;
-import java.net.URI;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -118,7 +118,7 @@ final class Field implements AutoCloseable {
     if (contender == Contender.OTHER) {
       all.putAll(otherSettings);
     } else if (contender == Contender.DELAYED) {
-      delay = new Proxy(URI.create(Root.minioVariable("ENDPOINT")).getPort());
+      delay = new Proxy(TestStore.S3);
       delay.setGate(request -> Thread.sleep(Contender.DELAY_MILLIS));
       all.put(Root.ENDPOINT_SETTING, "http://127.0.0.1:" + delay.port());
     }

@@ -1,5 +1,6 @@
 package io.dovetail.workloads;
 
+import io.dovetail.testing.TestStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,22 +25,13 @@ record Root(Map<String, String> settings, Path folder) {
   }
 
   static Root minio() {
-    String bucket = minioVariable("BUCKET");
+    String bucket = TestStore.S3.variable("BUCKET");
     return new Root(
         Map.ofEntries(
             Map.entry(Engine.ROOT_SETTING, "s3://" + bucket + "/queries"),
-            Map.entry(ENDPOINT_SETTING, minioVariable("ENDPOINT")),
-            Map.entry("spark.shuffle.dovetail.s3.access-key", minioVariable("ACCESS_KEY")),
-            Map.entry("spark.shuffle.dovetail.s3.secret-key", minioVariable("SECRET_KEY"))),
-        Path.of(minioVariable("DATA_DIR"), bucket));
-  }
-
-  static String minioVariable(String suffix) {
-    String name = "DOVETAIL_TEST_S3_" + suffix;
-    String value = System.getenv(name);
-    if (value == null) {
-      throw new IllegalStateException(name + " is not set: run this under scripts/with-minio");
-    }
-    return value;
+            Map.entry(ENDPOINT_SETTING, TestStore.S3.variable("ENDPOINT")),
+            Map.entry("spark.shuffle.dovetail.s3.access-key", TestStore.S3.variable("ACCESS_KEY")),
+            Map.entry("spark.shuffle.dovetail.s3.secret-key", TestStore.S3.variable("SECRET_KEY"))),
+        TestStore.minioBucket());
   }
 }

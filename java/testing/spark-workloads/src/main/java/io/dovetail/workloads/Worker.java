@@ -1,6 +1,8 @@
 package io.dovetail.workloads;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import io.dovetail.testing.Await;
+import io.dovetail.testing.TestStore;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -10,8 +12,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.apache.spark.SparkConf;
@@ -27,7 +27,6 @@ import org.apache.spark.sql.SparkSession;
 public final class Worker {
   static final ObjectMapper JSON = new ObjectMapper();
   static final String REPLY_PREFIX = "reply ";
-  private static final long CLEAN_UP_SECONDS = 120;
 
   /** An application keeps a few bytes in its root even when it has no shuffle. */
   private static final long IDLE_BYTES = 4096;
@@ -92,7 +91,9 @@ public final class Worker {
     boolean dovetail = contender.engine() == Engine.DOVETAIL;
     Map<String, Long> countersBefore = dovetail ? DovetailCounters.read() : Map.of();
     Usage.Meter server =
-        contender.usesMinio() ? new Usage.Meter(Long.parseLong(Root.minioVariable("PID"))) : null;
+        contender.usesMinio()
+            ? new Usage.Meter(Long.parseLong(TestStore.S3.variable("PID")))
+            : null;
     Usage.Meter self = new Usage.Meter(ProcessHandle.current().pid());
 
     long start = System.nanoTime();
@@ -142,20 +143,16 @@ public final class Worker {
   }
 
   /** Leaves nothing for the disk or the store to do during the next run. */
-  private void deleteShuffles() throws InterruptedException, TimeoutException {
+  private void deleteShuffles() {
     SparkContext context = spark.sparkContext();
     for (int end = context.newShuffleId(); oldestShuffle < end; oldestShuffle++) {
       context.cleaner().get().doCleanupShuffle(oldestShuffle, true);
     }
     // The next shuffle's id follows the one just taken.
     oldestShuffle++;
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(CLEAN_UP_SECONDS);
-    while (Folders.bytes(shuffleFolder) > IDLE_BYTES) {
-      if (System.nanoTime() > deadline) {
-        throw new TimeoutException("removed shuffles are still stored in " + shuffleFolder);
-      }
-      Thread.sleep(20);
-    }
+    Await.until(
+        "removed shuffles have left " + shuffleFolder,
+        () -> Folders.bytes(shuffleFolder) <= IDLE_BYTES);
   }
 
   private final class RowCounter extends SparkListener {

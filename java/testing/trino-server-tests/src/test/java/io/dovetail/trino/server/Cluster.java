@@ -2,6 +2,7 @@ package io.dovetail.trino.server;
 
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.trino.jdbc.TrinoConnection;
 import io.trino.jdbc.TrinoResultSet;
 import java.io.IOException;

@@ -6,12 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.dovetail.testing.Proxy;
 import io.dovetail.testing.Proxy.Kind;
 import io.dovetail.testing.Proxy.Request;
+import io.dovetail.testing.TestStore;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -33,12 +34,12 @@ class JoinBenchmark {
 
   private final class Side implements AutoCloseable {
     final String name;
-    final Proxy proxy = new Proxy(Minio.PORT);
+    final Proxy proxy = new Proxy(TestStore.S3);
     final Cluster cluster;
 
-    Side(String name, IntFunction<Map<String, String>> exchange) throws IOException {
+    Side(String name, Function<Proxy, Map<String, String>> exchange) throws IOException {
       this.name = name;
-      cluster = Cluster.launch(0, JVM, Map.of(), exchange.apply(proxy.port()));
+      cluster = Cluster.launch(0, JVM, Map.of(), exchange.apply(proxy));
     }
 
     Run run(int partitions, int delayMillis) throws Exception {
@@ -49,7 +50,7 @@ class JoinBenchmark {
       double seconds = (System.nanoTime() - start) / 1e9;
       expected = expected == null ? result.rows() : expected;
       assertEquals(expected, result.rows());
-      Minio.awaitEmpty();
+      TestStore.awaitNoMinioObject();
       long sinkBytes = cluster.largest(result, "outputBufferPeakMemoryUsage");
       List<Request> requests = proxy.takeRequests();
       assertTrue(Proxy.uploadedBytes(requests) > 100_000_000, "the tables were not shuffled");
@@ -65,8 +66,8 @@ class JoinBenchmark {
 
   @Test
   void run() throws Exception {
-    try (Side builtIn = new Side("built-in", Minio::builtIn);
-        Side dovetail = new Side("Dovetail", Minio::dovetail)) {
+    try (Side builtIn = new Side("built-in", Exchanges::builtInOnMinio);
+        Side dovetail = new Side("Dovetail", Exchanges::dovetailOnMinio)) {
       builtIn.cluster.ready();
       dovetail.cluster.ready();
       System.out.printf(

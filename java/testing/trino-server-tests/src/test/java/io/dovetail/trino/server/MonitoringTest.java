@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
+import io.dovetail.testing.TestStore;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class MonitoringTest {
   @Test
   void countersAreInJmxAndNativeLinesInTheServersLog() throws Exception {
-    Map<String, String> exchange = Minio.dovetail(Minio.PORT);
+    Map<String, String> exchange = Exchanges.dovetail(TestStore.S3);
     // The server starts with one root of two down, and says so.
     String dead = "hdfs://127.0.0.1:" + Node.freePort() + "/shuffle";
     exchange.merge("exchange.dovetail.root", "," + dead, String::concat);
@@ -34,8 +36,8 @@ class MonitoringTest {
 
       Pattern line = Pattern.compile("\tWARN\t.*\tio.dovetail\tthe root " + dead + " is down");
       Await.until("it is logged", () -> line.matcher(cluster.coordinator().log()).find());
-      assertFalse(cluster.coordinator().log().contains(Minio.SECRET_KEY));
-      Minio.awaitEmpty();
+      assertFalse(cluster.coordinator().log().contains(TestStore.S3.variable("SECRET_KEY")));
+      TestStore.awaitNoMinioObject();
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.dovetail.trino.server;
 
+import io.dovetail.testing.Await;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

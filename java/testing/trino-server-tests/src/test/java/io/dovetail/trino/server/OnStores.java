@@ -4,8 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.dovetail.testing.TestStore;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
@@ -25,10 +25,7 @@ class OnStores {
   @ParameterizedTest
   @EnumSource
   void aJoinGivesTheRowsOfNoSpoolingAndLeavesNothing(TestStore store) throws Exception {
-    Map<String, String> exchange = new HashMap<>();
-    exchange.put("exchange-manager.name", "dovetail");
-    exchange.put("exchange.dovetail.root", store.root());
-    store.settings().forEach((name, value) -> exchange.put("exchange.dovetail." + name, value));
+    Map<String, String> exchange = Exchanges.dovetail(store);
     Map<String, String> config =
         Map.of("join-distribution-type", "PARTITIONED", "task-retry-attempts-per-task", "0");
     try (Cluster cluster = Cluster.launch(0, Cluster.QUICK_JVM, config, exchange).ready()) {

@@ -5,10 +5,17 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.FileTree;
 import io.dovetail.testing.Proxy;
 import io.dovetail.testing.Proxy.Kind;
 import io.dovetail.testing.Proxy.Request;
+import io.dovetail.testing.TestStore;
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -31,13 +38,14 @@ class QueriesTest {
 
   @BeforeAll
   static void start() throws Exception {
-    proxy = new Proxy(Minio.PORT);
+    proxy = new Proxy(TestStore.S3);
     Map<String, String> config =
         Map.of(
             "exchange.deduplication-buffer-size", "1kB",
             "retry-initial-delay", "10ms",
             "retry-max-delay", "20ms");
-    cluster = Cluster.launch(0, Cluster.QUICK_JVM, config, Minio.dovetail(proxy.port())).ready();
+    cluster =
+        Cluster.launch(0, Cluster.QUICK_JVM, config, Exchanges.dovetailOnMinio(proxy)).ready();
   }
 
   @AfterAll
@@ -49,7 +57,7 @@ class QueriesTest {
   @AfterEach
   void bucketEmpties() throws Exception {
     proxy.setGate(request -> {});
-    Minio.awaitEmpty();
+    TestStore.awaitNoMinioObject();
   }
 
   static IntStream queries() {
@@ -87,7 +95,7 @@ class QueriesTest {
     proxy.setGate(
         request -> {
           if (request.readsPages()) {
-            stored.append(Minio.contents());
+            stored.append(storedBytes());
           }
         });
     assertSpoolsToTheSameRows(
@@ -102,7 +110,7 @@ class QueriesTest {
     proxy.setGate(
         request -> {
           if (request.readsPages()) {
-            Minio.objects().forEach(File::delete);
+            TestStore.minioObjects().forEach(File::delete);
           }
         });
     SQLException failure =
@@ -111,6 +119,21 @@ class QueriesTest {
             () -> cluster.query("SELECT count(DISTINCT s_name) FROM supplier", Map.of()));
     assertEquals(0x4456_0000, failure.getErrorCode(), failure.toString());
     assertTrue(failure.getMessage().contains("s3://"), failure.toString());
+  }
+
+  /** The bytes of all objects, a character for each, among MinIO's own. */
+  private static String storedBytes() {
+    StringBuilder all = new StringBuilder();
+    for (File file : FileTree.files(TestStore.minioBucket())) {
+      try {
+        all.append(Files.readString(file.toPath(), StandardCharsets.ISO_8859_1));
+      } catch (NoSuchFileException deleted) {
+        // Its exchange has ended meanwhile.
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return all.toString();
   }
 
   private Cluster.Result assertSpoolsToTheSameRows(String sql, Map<String, String> session)

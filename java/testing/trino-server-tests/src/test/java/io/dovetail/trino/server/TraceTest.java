@@ -3,7 +3,9 @@ package io.dovetail.trino.server;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.dovetail.testing.Replay;
+import io.dovetail.testing.TestStore;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,12 +18,12 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class TraceTest {
-  private static final String ROOT = "s3://" + Minio.BUCKET + "/debug";
+  private static final String ROOT = "s3://" + TestStore.S3.variable("BUCKET") + "/debug";
 
   /** Other tests expect the bucket to be empty. */
   @AfterEach
   void deleteTraces() throws IOException {
-    Path traces = Minio.FOLDER.toPath().resolve("debug");
+    Path traces = TestStore.minioBucket().resolve("debug");
     if (Files.exists(traces)) {
       try (Stream<Path> paths = Files.walk(traces)) {
         paths.sorted(Comparator.reverseOrder()).map(Path::toFile).forEach(File::delete);
@@ -31,7 +33,7 @@ class TraceTest {
 
   @Test
   void aTracedTaskReplaysFromS3AfterItsQueryIsCleanedUp() throws Exception {
-    Map<String, String> exchange = Minio.dovetail(Minio.PORT);
+    Map<String, String> exchange = Exchanges.dovetail(TestStore.S3);
     exchange.put("exchange.dovetail.trace.root", ROOT);
     exchange.put("exchange.dovetail.trace.stage", "1");
     // As the manual gives keys to a server.
@@ -45,14 +47,14 @@ class TraceTest {
       Await.until(
           "only whole traces are left",
           () -> {
-            List<String> keys = Minio.objects().stream().map(File::getParent).toList();
+            List<String> keys = TestStore.minioObjects().stream().map(File::getParent).toList();
             return keys.stream().allMatch(key -> key.contains("/debug/traces/"))
                 && keys.stream().anyMatch(key -> key.contains("/reader-"))
                 && keys.stream().allMatch(key -> keys.contains(new File(key).getParent() + "/end"));
           });
     }
 
-    exchange.putAll(Minio.dovetail(Minio.PORT));
+    exchange.putAll(Exchanges.dovetail(TestStore.S3));
     String printed = Replay.print(exchange, "run", "--query", query);
     System.out.println(printed);
     long traces = printed.lines().filter(line -> line.startsWith("Trace ")).count();

@@ -4,9 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.testing.Await;
 import io.dovetail.testing.Proxy;
 import io.dovetail.testing.Proxy.Kind;
 import io.dovetail.testing.Proxy.Request;
+import io.dovetail.testing.TestStore;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -31,10 +33,10 @@ class WorkerLossTest {
 
   @BeforeAll
   static void start() throws Exception {
-    proxy = new Proxy(Minio.PORT);
+    proxy = new Proxy(TestStore.S3);
     Map<String, String> config =
         Map.of("query.remote-task.max-error-duration", "15s", "retry-initial-delay", "1s");
-    cluster = Cluster.launch(2, Cluster.QUICK_JVM, config, Minio.dovetail(proxy.port()));
+    cluster = Cluster.launch(2, Cluster.QUICK_JVM, config, Exchanges.dovetailOnMinio(proxy));
   }
 
   @AfterAll
@@ -89,6 +91,6 @@ class WorkerLossTest {
 
     assertEquals(expected, query.get().rows());
     assertTrue(cluster.largest(query.get(), "failedTasks") > 0);
-    Minio.awaitEmpty();
+    TestStore.awaitNoMinioObject();
   }
 }

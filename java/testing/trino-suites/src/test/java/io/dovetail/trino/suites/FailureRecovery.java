@@ -1,6 +1,8 @@
 package io.dovetail.trino.suites;
 
 import com.google.inject.Module;
+import io.dovetail.testing.Await;
+import io.dovetail.testing.FileTree;
 import io.trino.operator.RetryPolicy;
 import io.trino.testing.BaseFailureRecoveryTest;
 import io.trino.testing.QueryRunner;
@@ -72,7 +74,7 @@ abstract class FailureRecovery extends BaseFailureRecoveryTest {
 
   @AfterAll
   void failedAttemptsLeaveNothing() {
-    Spool.awaitEmpty(root);
+    Await.until("the root is empty", () -> FileTree.files(root).isEmpty());
   }
 
   static final class WithoutWrites implements ExecutionCondition {
