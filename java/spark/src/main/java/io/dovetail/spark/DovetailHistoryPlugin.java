@@ -1,7 +1,10 @@
 package io.dovetail.spark;
 
+import io.dovetail.spark.compat.StatusStore;
+import io.dovetail.spark.usage.UsageLedger;
+import io.dovetail.spark.usage.UsageTable;
 import java.util.List;
-import java.util.NoSuchElementException;
+import java.util.Optional;
 import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -13,7 +16,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import scala.collection.immutable.List$;
 import scala.collection.immutable.Seq;
-import scala.runtime.BoxedUnit;
 
 /** Shows the Dovetail tab in a history server, which finds this class by itself. */
 public final class DovetailHistoryPlugin implements AppHistoryServerPlugin {
@@ -27,14 +29,12 @@ public final class DovetailHistoryPlugin implements AppHistoryServerPlugin {
   @Override
   public Seq<SparkListener> createListeners(SparkConf conf, ElementTrackingStore store) {
     UsageLedger ledger = UsageLedger.forUi(conf);
-    store.onFlush(
+    StatusStore.saveAtEnd(
+        store,
         () -> {
           Saved saved = new Saved();
           saved.rows = ledger.rows();
-          if (!saved.rows.isEmpty()) {
-            store.write(saved);
-          }
-          return BoxedUnit.UNIT;
+          return saved.rows.isEmpty() ? Optional.empty() : Optional.of(saved);
         });
     SparkListener listener =
         new SparkListener() {
@@ -51,10 +51,9 @@ public final class DovetailHistoryPlugin implements AppHistoryServerPlugin {
   @Override
   public void setupUI(SparkUI ui) {
     try {
-      List<StageUsage> rows = ui.store().store().read(Saved.class, ID).rows;
-      UsagePage.attach(ui, () -> rows);
-    } catch (NoSuchElementException withoutDovetail) {
-      // Such an application gets no tab.
+      // An application that did not use Dovetail gets no tab.
+      StatusStore.read(ui, Saved.class, ID)
+          .ifPresent(saved -> UsageTable.attach(ui, () -> saved.rows));
     } catch (Exception | LinkageError e) {
       LOG.warn("Dovetail cannot show its requests in this history server", e);
     }

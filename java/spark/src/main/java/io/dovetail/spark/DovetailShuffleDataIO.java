@@ -1,8 +1,10 @@
 package io.dovetail.spark;
 
+import io.dovetail.spark.compat.MapOutputTable;
+import io.dovetail.spark.compat.SparkProcess;
+import io.dovetail.spark.conf.SparkSetup;
 import java.util.Map;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.ShuffleManager;
 import org.apache.spark.shuffle.api.ShuffleDriverComponents;
 import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO;
@@ -23,7 +25,7 @@ public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
 
   @Override
   public ShuffleDriverComponents driver() {
-    ShuffleManager manager = SparkEnv.get().shuffleManager();
+    ShuffleManager manager = SparkProcess.shuffleManager();
     // Settings copied from an earlier context can name this class beside another manager.
     return manager instanceof DovetailShuffleManager
         ? new ReliableStorage((DovetailShuffleManager) manager)
@@ -53,7 +55,7 @@ public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
     public void removeShuffle(int shuffleId, boolean blocking) {
       // Spark would ask a shuffle service at each output's made-up address to delete it.
       if (SparkSetup.hasShuffleService(conf)) {
-        SparkEnv.get().mapOutputTracker().unregisterShuffle(shuffleId);
+        new MapOutputTable().forget(shuffleId);
       }
       super.removeShuffle(shuffleId, blocking);
     }

@@ -1,9 +1,18 @@
 package io.dovetail.spark;
 
+import io.dovetail.spark.compat.Linker;
+import io.dovetail.spark.compat.OutputAddress;
+import io.dovetail.spark.compat.SparkVersion;
+import io.dovetail.spark.conf.SparkSetup;
+import io.dovetail.spark.direct.DirectFetches;
+import io.dovetail.spark.driver.Driver;
+import io.dovetail.spark.records.MapWriter;
+import io.dovetail.spark.records.ReduceReader;
+import io.dovetail.spark.task.ReadRequest;
+import io.dovetail.spark.task.SharedClient;
 import java.util.function.Consumer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -31,8 +40,9 @@ public final class DovetailShuffleManager extends SortShuffleManager
   /** Called by Spark, in the driver and in each executor. */
   public DovetailShuffleManager(SparkConf conf, boolean isDriver) {
     super(conf);
-    SparkCompat.requireSupported(SparkCompat.version());
+    SparkVersion.requireSupported(SparkVersion.running());
     if (isDriver) {
+      Linker.check(DovetailShuffleManager.class, DovetailShuffleDataIO.class);
       SparkSetup.adjust(conf);
     }
     this.conf = conf;
@@ -79,7 +89,7 @@ public final class DovetailShuffleManager extends SortShuffleManager
   /** Not for users: a handle calls this when a task unpacks it. */
   @Override
   public void accept(ShuffleHandle handle) {
-    directFetches.expect(handle, SparkEnv.get().blockManager());
+    directFetches.expect(handle);
   }
 
   @Override

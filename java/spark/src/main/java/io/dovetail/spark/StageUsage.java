@@ -21,23 +21,4 @@ public final class StageUsage implements SparkListenerEvent {
 
   /** Called by Spark, when it reads an event log. */
   public StageUsage() {}
-
-  StageUsage(int stageId, int attempt) {
-    this.stageId = stageId;
-    this.attempt = attempt;
-  }
-
-  /** Tells attempts apart, and orders them. */
-  static long key(int stageId, int attempt) {
-    return (long) stageId << 32 | attempt;
-  }
-
-  long amount(String counter) {
-    return counters.getOrDefault(counter, 0L);
-  }
-
-  StageUsage add(StageUsage more) {
-    more.counters.forEach((name, amount) -> counters.merge(name, amount, Long::sum));
-    return this;
-  }
 }

@@ -10,6 +10,7 @@ import io.dovetail.Client;
 import io.dovetail.Reader;
 import io.dovetail.Tracker;
 import io.dovetail.Writer;
+import io.dovetail.spark.compat.OutputAddress;
 import io.dovetail.testing.Await;
 import java.net.InetAddress;
 import java.net.ServerSocket;

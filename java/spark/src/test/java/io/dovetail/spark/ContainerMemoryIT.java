@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.Client;
+import io.dovetail.spark.conf.ClientSettings;
 import java.io.File;
 import java.util.List;
 import java.util.Map;

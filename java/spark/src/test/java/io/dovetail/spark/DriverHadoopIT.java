@@ -3,6 +3,9 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.dovetail.Client;
+import io.dovetail.spark.compat.DriverLink;
+import io.dovetail.spark.conf.ClientSettings;
+import io.dovetail.spark.conf.DriverHadoop;
 import io.dovetail.testing.S3Server;
 import java.io.File;
 import java.util.Arrays;
@@ -12,7 +15,6 @@ import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.junit.jupiter.api.Test;
 import scala.Option;
-import scala.reflect.ClassTag$;
 
 /**
  * Which of Hadoop's secrets the driver hands out. Executors inherit the settings that begin with
@@ -74,8 +76,8 @@ class DriverHadoopIT {
     }
   }
 
+  @SuppressWarnings("unchecked")
   private static Map<String, String> ask(Object[] question) {
-    return DriverEndpoint.find("dovetail-hadoop")
-        .<Map<String, String>>askSync(question, ClassTag$.MODULE$.apply(Map.class));
+    return (Map<String, String>) new DriverLink("dovetail-hadoop").ask(question);
   }
 }

@@ -6,6 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.Client;
+import io.dovetail.spark.conf.ClientSettings;
+import io.dovetail.spark.conf.DriverHadoop;
+import io.dovetail.spark.conf.HadoopSettings;
 import java.io.File;
 import java.io.StringWriter;
 import java.nio.file.Files;

@@ -8,6 +8,8 @@ import io.dovetail.Client;
 import io.dovetail.Merge;
 import io.dovetail.Shuffle;
 import io.dovetail.Writer;
+import io.dovetail.spark.merge.MergeCoordinator;
+import io.dovetail.spark.task.DovetailHandle;
 import java.util.Optional;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.spark.usage.UsageTable;
 import io.dovetail.testing.Await;
 import io.dovetail.testing.S3Server;
 import java.nio.file.Files;

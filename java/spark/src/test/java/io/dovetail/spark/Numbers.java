@@ -2,6 +2,7 @@ package io.dovetail.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import io.dovetail.spark.compat.Reflection;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -52,7 +53,7 @@ final class Numbers {
   /** By reflection, since the result's type depends on the version of Scala. */
   static Seq<?> preferredHosts(JavaPairRDD<?, ?> rdd) {
     return (Seq<?>)
-        SparkCompat.call(
+        Reflection.call(
             () ->
                 SparkContext.class
                     .getMethod("getPreferredLocs", RDD.class, int.class)

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
+import io.dovetail.spark.compat.MapStatuses;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -130,7 +131,7 @@ public class RowChecksumIT {
           return status.isEmpty()
               ? status
               : Option.apply(
-                  SparkCompat.mapStatus(status.get().location(), getPartitionLengths(), mapId, 0));
+                  MapStatuses.of(status.get().location(), getPartitionLengths(), mapId, 0));
         }
 
         @Override

@@ -6,6 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.Client;
+import io.dovetail.spark.compat.SparkVersion;
+import io.dovetail.spark.conf.ClientSettings;
+import io.dovetail.spark.conf.SparkSetup;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -80,23 +83,23 @@ class SettingsIT {
   void anUnsupportedSparkIsNamed() {
     for (String version : List.of("3.4.4", "3.50.0", "4.4.0", "5.0.0-preview1")) {
       Exception refusal =
-          assertThrows(RuntimeException.class, () -> SparkCompat.requireSupported(version));
+          assertThrows(RuntimeException.class, () -> SparkVersion.requireSupported(version));
       assertTrue(refusal.getMessage().contains("this is Spark " + version));
     }
-    SparkCompat.requireSupported("3.5.1-amzn-0");
+    SparkVersion.requireSupported("3.5.1-amzn-0");
   }
 
   /** Before 4.1, the running Spark stands in for a later one that has lost the method. */
   @Test
   void aSparkThatShouldHaveRowChecksumsIsRefusedWithoutThem() {
-    boolean lacksThem = SparkCompat.version().compareTo("4.1") < 0;
+    boolean lacksThem = SparkVersion.running().compareTo("4.1") < 0;
     for (String version : List.of("4.1.0", "4.2.1", "4.3.0-vendor")) {
       if (lacksThem) {
         Exception refusal =
-            assertThrows(RuntimeException.class, () -> SparkCompat.requireSupported(version));
+            assertThrows(RuntimeException.class, () -> SparkVersion.requireSupported(version));
         assertTrue(refusal.getMessage().contains("rowBasedChecksums"), refusal.getMessage());
       } else {
-        SparkCompat.requireSupported(version);
+        SparkVersion.requireSupported(version);
       }
     }
   }

@@ -3,6 +3,8 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.spark.compat.Coalescing;
+import io.dovetail.spark.compat.MapOutputTable;
 import java.util.List;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.junit.jupiter.api.Test;
@@ -25,7 +27,7 @@ class SmokeIT {
             ".s3.secret-key=unused")) {
       JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
       Numbers.assertComplete(4, shuffled.collect());
-      SparkCompat.turnOffLocality();
+      new MapOutputTable().turnOffLocality();
       assertTrue(Numbers.preferredHosts(shuffled).isEmpty());
       Damage.DELETED.applyTo(spark.objects().get(0));
       Numbers.assertComplete(4, shuffled.collect());

@@ -1,5 +1,7 @@
 package io.dovetail.spark;
 
+import io.dovetail.spark.compat.SparkVersion;
+import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.testing.FileTree;
 import java.io.File;
 import java.io.IOException;
@@ -91,7 +93,7 @@ final class TestSpark implements AutoCloseable {
   private static void installOnExecutors(SparkConf conf) {
     String jar = origin(DovetailShuffleManager.class);
     String tests = origin(TestSpark.class);
-    if (SparkCompat.version().startsWith("3.")) {
+    if (SparkVersion.running().startsWith("3.")) {
       conf.set("spark.executor.extraClassPath", jar + File.pathSeparator + tests);
     } else {
       conf.set("spark.executor.extraClassPath", tests).set("spark.jars", jar);

@@ -1,0 +1,41 @@
+package io.dovetail.spark.compat;
+
+import java.io.File;
+import java.io.OutputStream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.shuffle.ShuffleManager;
+import org.apache.spark.storage.BlockId;
+import scala.Option;
+
+/** The services of the driver or executor that this code runs in. */
+public final class SparkProcess {
+  private SparkProcess() {}
+
+  public static boolean isDriver() {
+    return SparkEnv.get().executorId().equals("driver");
+  }
+
+  /** Null outside Spark, and until Spark has made it. */
+  public static ShuffleManager shuffleManager() {
+    SparkEnv env = SparkEnv.get();
+    return env == null ? null : env.shuffleManager();
+  }
+
+  public static File[] localDirs() {
+    return SparkEnv.get().blockManager().diskBlockManager().localDirs();
+  }
+
+  public static Option<byte[]> encryptionKey() {
+    return SparkEnv.get().securityManager().getIOEncryptionKey();
+  }
+
+  /** Compresses as Spark's own shuffle would. */
+  public static OutputStream compressing(BlockId block, OutputStream target) {
+    return SparkEnv.get().serializerManager().wrapForCompression(block, target);
+  }
+
+  /** Compresses and encrypts as Spark's own shuffle would. */
+  public static OutputStream encoding(BlockId block, OutputStream target) {
+    return SparkEnv.get().serializerManager().wrapStream(block, target);
+  }
+}
