@@ -1,6 +1,7 @@
 //! Credentials that expire: fetched once for all requests, and renewed before they run out.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -115,7 +116,11 @@ impl<T> Inner<T> {
         loop {
             let due = self.state.lock().next_fetch;
             tokio::time::sleep_until(due).await;
-            let fetched = (self.fetch)().await;
+            // `reqsign` panics at a life that overflows a date, which must not end all renewals.
+            let fetched = AssertUnwindSafe((self.fetch)()).catch_unwind().await;
+            let senseless =
+                |_| Err(Failure::new(Cause::Broken, "cannot read the token service's reply"));
+            let fetched = fetched.unwrap_or_else(senseless);
             if let Some(outcome) = self.state.lock().settle(fetched, end) {
                 return outcome;
             }

@@ -3,7 +3,9 @@
 //! What is special to one kind of store is behind [`Service`], which [`connect`] chooses.
 
 mod alluxio;
+mod attempt;
 mod azure;
+mod bearer;
 mod checksum;
 mod connect;
 mod custom;
@@ -13,7 +15,6 @@ mod folders;
 mod gcs;
 mod hdfs;
 mod listing;
-mod oauth;
 mod race;
 mod read;
 mod replies;

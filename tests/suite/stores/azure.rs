@@ -106,6 +106,7 @@ async fn an_app_service_identity_comes_from_variables() {
     process::again_with_only(&server.web.url, &variables);
     let [call] = &tokens.web.calls()[..] else { panic!("not asked exactly once") };
     assert_eq!(call.header("x-identity-header"), "proof");
+    assert_eq!(call.parameter("api-version"), "2019-08-01");
 }
 
 #[tokio::test]

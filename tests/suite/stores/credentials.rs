@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use dovetail::ErrorKind;
 use futures::future::{join, try_join_all};
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Job, MIB, Settings, assert_fails};
@@ -17,6 +19,15 @@ use crate::support::tokens::TokenService;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const CONTAINER: &str = "AWS_CONTAINER_CREDENTIALS_FULL_URI";
+const START_URL: &str = "https://firm.invalid/start#/";
+const SIGN_ON_PROFILES: &str = "\
+    [profile new]\nsso_session = firm\nsso_account_id = 111\nsso_role_name = reader\n\
+    [sso-session firm]\nsso_region = eu-west-1\nsso_start_url = https://firm.invalid/start#/\n\
+    [profile old]\nsso_region = eu-west-1\nsso_start_url = https://firm.invalid/start#/\n\
+    sso_account_id = 222\nsso_role_name = writer\n\
+    [profile chained]\nrole_arn = arn:role/above\nsource_profile = new\n";
+const PAST: &str = "2001-01-01T00:00:00Z";
+const FUTURE: &str = "2999-01-01T00:00:00Z";
 
 struct World {
     server: Server,
@@ -48,7 +59,9 @@ impl World {
             .collect();
         command.arg("--include-ignored").env_clear().envs(role).env("HOME", self.home.path());
         command.env("AWS_ENDPOINT_URL_S3", self.server.endpoint());
-        command.env("AWS_ENDPOINT_URL_STS", self.tokens.endpoint());
+        for service in ["STS", "SSO", "SSO_OIDC"] {
+            command.env(format!("AWS_ENDPOINT_URL_{service}"), self.tokens.endpoint());
+        }
         command.env("AWS_EC2_METADATA_SERVICE_ENDPOINT", self.tokens.endpoint());
         command.envs(variables.iter().copied()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
@@ -61,6 +74,14 @@ impl World {
     fn start_with_web_identity(&self, token: &str) -> Child {
         let file = self.file("token", token);
         self.start("", &[("AWS_WEB_IDENTITY_TOKEN_FILE", &file), ("AWS_ROLE_ARN", "arn:role/web")])
+    }
+
+    /// Leaves a token where `aws sso login` does.
+    fn log_in(&self, session_or_url: &str, token: Value) {
+        fs::create_dir_all(self.home.path().join(".aws/sso/cache")).unwrap();
+        let name = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, session_or_url.as_bytes()));
+        self.file(&format!(".aws/sso/cache/{name}.json"), &token.to_string());
+        self.file(".aws/config", SIGN_ON_PROFILES);
     }
 
     /// The session tokens that reached the store.
@@ -92,9 +113,29 @@ fn finish(child: Child) {
     assert!(!said.contains("hush") && !said.contains(SECRET_KEY), "{said}");
 }
 
+/// Prints all of `reqsign`'s log lines and others' main ones, so that `finish` looks for secrets in them too.
+struct EveryLine;
+
+impl log::Log for EveryLine {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        // Few enough to fit in the pipe, which the parent reads only at the end.
+        if record.target().starts_with("reqsign") || record.level() <= log::Level::Info {
+            eprintln!("{}", record.args());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
 /// In the child process, its job.
 fn child_job(changes: &[(&str, &str)]) -> Option<Job> {
     let words = role()?;
+    log::set_logger(&EveryLine).unwrap();
+    log::set_max_level(log::LevelFilter::Trace);
     let pairs = words.split_whitespace().filter_map(|word| word.split_once('='));
     let pairs = pairs.chain([("root", "s3://shuffle/root")]);
     let settings: Settings = pairs.map(|(name, value)| (name.into(), value.into())).collect();
@@ -118,7 +159,8 @@ async fn a_container_role_is_fetched_once_for_all_tasks() {
     let world = World::new(HOUR);
     world.tokens.refuse_next(429, "", "");
     world.tokens.refuse_next(503, "", "");
-    let (url, file) = (format!("{}/pod", world.tokens.endpoint()), world.file("token", "hush\n"));
+    let (url, file) =
+        (format!("{}/hush/pod", world.tokens.endpoint()), world.file("token", "hush\n"));
     world.run("", &[(CONTAINER, &url), ("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", &file)]);
     world.assert_all_were_signed_by("pod");
     assert_eq!(world.sent("authorization"), ["hush"; 3]);
@@ -140,6 +182,56 @@ async fn an_instance_role_comes_by_either_protocol() {
             world.sent("x-aws-ec2-metadata-token").ends_with(&[session.into(), session.into()])
         );
     }
+}
+
+#[tokio::test]
+async fn an_instance_whose_session_never_comes_uses_the_older_protocol() {
+    if is_busy_child().await {
+        return;
+    }
+    let world = World::new(HOUR);
+    world.tokens.ignore_next();
+    world.run("", &[]);
+    world.assert_all_were_signed_by("instance");
+    assert_eq!(world.sent("x-aws-ec2-metadata-token"), ["", ""]);
+}
+
+#[tokio::test]
+async fn single_sign_on_uses_the_cached_token_in_both_forms_and_below_a_role() {
+    if is_busy_child().await {
+        return;
+    }
+    for (profile, cached_as, account, whom) in [
+        ("new", "firm", "111", "reader"),
+        ("old", START_URL, "222", "writer"),
+        ("chained", "firm", "111", "above"),
+    ] {
+        let world = World::new(HOUR);
+        world.log_in(cached_as, json!({ "accessToken": "hush", "expiresAt": FUTURE }));
+        world.tokens.refuse_next(429, "", "");
+        world.run("", &[("AWS_PROFILE", profile)]);
+        world.assert_all_were_signed_by(whom);
+        assert_eq!(world.sent("x-amz-sso_bearer_token")[..2], ["hush"; 2]);
+        assert_eq!(world.sent("account_id")[..2], [account; 2]);
+        assert_eq!(world.tokens.calls().len(), 2 + usize::from(profile == "chained"));
+    }
+}
+
+#[tokio::test]
+async fn single_sign_on_refreshes_the_token_of_a_session_once() {
+    if is_busy_child().await {
+        return;
+    }
+    let world = World::new(HOUR);
+    let token = json!({
+        "accessToken": "hush-stale", "expiresAt": PAST, "refreshToken": "hush-refresh",
+        "clientId": "cli", "clientSecret": "hush-client", "registrationExpiresAt": FUTURE,
+    });
+    world.log_in("firm", token);
+    world.run("s3.profile=new", &[]);
+    world.assert_all_were_signed_by("reader");
+    assert_eq!(world.sent("refreshToken"), ["hush-refresh", ""]);
+    assert_eq!(world.sent("x-amz-sso_bearer_token"), ["", "hush-fresh"]);
 }
 
 #[tokio::test]
@@ -246,6 +338,19 @@ async fn a_source_that_fails_is_named_and_no_other_takes_its_place() {
         world.run("", &variables);
     }
     assert_eq!((world.tokens.calls().len(), world.server.count("requests")), (1, 0));
+
+    for (cached_as, end, cause, calls) in [
+        ("another", FUTURE, "cache not found", 0),
+        (START_URL, PAST, "has expired", 0),
+        (START_URL, FUTURE, "401 Unauthorized: <secret> is revoked", 1),
+    ] {
+        let world = World::new(HOUR);
+        world.log_in(cached_as, json!({ "accessToken": "hush-1", "expiresAt": end }));
+        world.tokens.refuse_next(401, "Unauthorized", "hush-1 is revoked");
+        let expected = format!("AccessDenied: cannot|aws sso login --profile old|{cause}");
+        world.run("s3.profile=old", &[("EXPECTED", &expected)]);
+        assert_eq!((world.tokens.calls().len(), world.server.count("requests")), (calls, 0));
+    }
 }
 
 #[tokio::test]

@@ -130,6 +130,30 @@ async fn impersonation_gives_the_store_only_the_second_token() {
 }
 
 #[tokio::test]
+async fn a_federated_identity_outlasts_senseless_replies_and_acts_through_a_delegate() {
+    let mocks = Mocks::start();
+    let endless = json!({ "access_token": "token", "expires_in": u64::MAX });
+    let mut senseless = [endless.to_string(), "<html>".into()].into_iter();
+    mocks.tokens.web.intercept(move |call, answer| {
+        Some(senseless.next().map_or_else(|| answer(call), |body| reply(200, body)))
+    });
+    let (url, delegate) =
+        (&mocks.tokens.web.url, "projects/-/serviceAccounts/go@between.iam.gserviceaccount.com");
+    let account = json!({
+        "type": "external_account", "audience": "pool", "subject_token_type": "jwt",
+        "token_url": url, "credential_source": { "file": mocks.file("subject", "outsider") },
+        "service_account_impersonation_url": format!("{url}/v1/me:generateAccessToken"),
+        "delegates": [delegate],
+    });
+    let [_, _, _, call] = &mocks.sign_in(account).await[..] else { panic!("not four calls") };
+    assert_eq!(call.path, "/v1/me:generateAccessToken");
+    assert_eq!(
+        serde_json::from_slice::<Value>(&call.body).unwrap()["delegates"],
+        json!([delegate])
+    );
+}
+
+#[tokio::test]
 async fn default_credentials_are_found_in_googles_order() {
     if let Some(endpoint) = process::role() {
         return Client::new(place(&endpoint)).unwrap().check().await.unwrap();
@@ -149,7 +173,9 @@ async fn default_credentials_are_found_in_googles_order() {
     assert_eq!(machine.path, "/computeMetadata/v1/instance/service-accounts/default/token");
     assert_eq!(machine.header("metadata-flavor"), "Google");
     assert_eq!(
-        [gcloud, named].map(|call| call.form()["refresh_token"].clone()),
+        [gcloud, named]
+            .map(|call| serde_json::from_slice::<Value>(&call.body).unwrap()["refresh_token"]
+                .clone()),
         ["gcloud", "named"]
     );
 }

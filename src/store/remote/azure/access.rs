@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::identity::Identity;
+use super::identity::{Application, Identity};
 use crate::error::{Error, Result};
 use crate::settings::{
     AzureAccount, AzureContainer, AzureSecret, AzureSettings, Secret, is_azure_host,
@@ -126,16 +126,12 @@ fn identity(
             Some(authority) => Some(authority.clone()),
             None => variables.first(&["AZURE_AUTHORITY_HOST"], parse_endpoint)?,
         };
-        let authority = authority.as_ref().map_or(PUBLIC_AUTHORITY, Url::as_str);
-        Ok::<_, Error>((below(authority, &format!("{tenant}/oauth2/v2.0/token"))?, client))
+        let authority = authority.map_or(PUBLIC_AUTHORITY.into(), String::from);
+        Ok::<_, Error>(Application { authority, tenant_id: tenant, client_id: client })
     };
     match (secret, file) {
-        (Some(secret), _) => {
-            application().map(|(url, client_id)| Identity::Principal { url, client_id, secret })
-        }
-        (_, Some(file)) => {
-            application().map(|(url, client_id)| Identity::Workload { url, client_id, file })
-        }
+        (Some(secret), _) => Ok(Identity::Principal(application()?, secret)),
+        (_, Some(file)) => Ok(Identity::Workload(application()?, file)),
         _ => managed(settings, variables, client_id, is_azure),
     }
 }

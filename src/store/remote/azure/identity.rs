@@ -1,40 +1,41 @@
 //! The ways to get a token from Microsoft Entra ID.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use reqsign_azure_storage::{
+    ClientSecretCredentialProvider, Credential, ImdsCredentialProvider,
+    WorkloadIdentityCredentialProvider,
+};
+use reqsign_core::{ProvideCredential, StaticEnv};
 use url::Url;
 
 use crate::settings::Secret;
+use crate::store::remote::attempt::Attempt;
+use crate::store::remote::bearer::{self, Tokens};
 use crate::store::remote::expiring::Issued;
 use crate::store::remote::failure::Failure;
-use crate::store::remote::oauth::{self, Call, Tokens};
 use crate::store::remote::transport::Transport;
-
-/// The same in all of Azure's clouds.
-const RESOURCE: &str = "https://storage.azure.com/";
-const SCOPE: &str = "https://storage.azure.com/.default";
-const ASSERTION: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
 #[derive(Debug)]
 pub(super) enum Identity {
-    Principal {
-        url: Url,
-        client_id: String,
-        secret: Secret,
-    },
+    Principal(Application, Secret),
     /// Kubernetes keeps a fresh token in the file.
-    Workload {
-        url: Url,
-        client_id: String,
-        file: PathBuf,
-    },
+    Workload(Application, PathBuf),
     /// A virtual machine's, or with the header, that of an App Service or a Container App.
     Managed {
         url: Url,
         client_id: Option<String>,
         header: Option<Secret>,
     },
+}
+
+#[derive(Debug)]
+pub(super) struct Application {
+    pub authority: String,
+    pub tenant_id: String,
+    pub client_id: String,
 }
 
 impl Identity {
@@ -49,44 +50,52 @@ impl Identity {
         })
     }
 
-    async fn fetch(&self, transport: &Transport) -> Result<Issued<Secret>, Failure> {
-        let sign_in = |url: &Url, client_id: &str, proof: &[(&str, &str)]| {
-            let fields =
-                [("grant_type", "client_credentials"), ("scope", SCOPE), ("client_id", client_id)];
-            Call::form(url.clone(), &[&fields[..], proof].concat())
-        };
-        let call = match self {
-            Self::Principal { url, client_id, secret } => {
-                let secret = secret.reveal();
-                sign_in(url, client_id, &[("client_secret", secret)]).hiding(secret)
+    async fn fetch(&self, transport: &Arc<Transport>) -> Result<Issued<Secret>, Failure> {
+        let attempt = Attempt::new(transport);
+        let credential = match self {
+            Self::Principal(application, secret) => {
+                let provider = ClientSecretCredentialProvider::new()
+                    .with_authority_host(&application.authority)
+                    .with_tenant_id(&application.tenant_id)
+                    .with_client_id(&application.client_id)
+                    .with_client_secret(secret.reveal());
+                attempt.ask(&provider).await?
             }
-            Self::Workload { url, client_id, file } => {
-                let token = oauth::read_token_file(file).await?;
-                let proof = [("client_assertion_type", ASSERTION), ("client_assertion", &token)];
-                sign_in(url, client_id, &proof).hiding(&token)
+            Self::Workload(application, file) => {
+                let provider = WorkloadIdentityCredentialProvider::new()
+                    .with_authority_host(&application.authority)
+                    .with_tenant_id(&application.tenant_id)
+                    .with_client_id(&application.client_id)
+                    .with_federated_token_file(file.to_string_lossy());
+                attempt.ask(&provider).await?
             }
             Self::Managed { url, client_id, header } => {
-                let mut url = url.clone();
-                let version = if header.is_some() { "2019-08-01" } else { "2018-02-01" };
-                url.query_pairs_mut()
-                    .extend_pairs([("api-version", version), ("resource", RESOURCE)])
-                    .extend_pairs(client_id.iter().map(|id| ("client_id", id)));
-                match header.as_ref().map(Secret::reveal) {
-                    Some(secret) => {
-                        Call::get(url).header("x-identity-header", secret).hiding(secret)
-                    }
+                // The provider takes these two only as variables.
+                let mut envs = HashMap::new();
+                envs.extend(client_id.clone().map(|id| ("AZURE_CLIENT_ID".into(), id)));
+                let attempt = if let Some(header) = header {
+                    envs.insert("AZURE_MSI_SECRET".into(), header.reveal().to_owned());
+                    // App Service has its own version of the protocol.
+                    attempt.rerouting(|url| Some(url.replace("=2018-02-01", "=2019-08-01")))
+                } else {
                     // The metadata service gives these while it is being updated.
-                    None => Call::get(url).header("metadata", "true").outlasting(&[404, 410]),
-                }
+                    attempt.outlasting(&[404, 410])
+                };
+                let context = attempt.context().with_env(StaticEnv { home_dir: None, envs });
+                let provider = ImdsCredentialProvider::new().with_endpoint(url.as_str());
+                attempt.explain(provider.provide_credential(&context).await)?
             }
         };
-        call.token(transport).await
+        bearer::issued(match credential {
+            Credential::BearerToken { token, expires_in } => Some((token, expires_in)),
+            _ => None,
+        })
     }
 
     fn explain(&self, Failure { cause, message, .. }: Failure) -> Failure {
         let name = match self {
-            Self::Principal { .. } => "the service principal",
-            Self::Workload { .. } => "the workload identity",
+            Self::Principal(..) => "the service principal",
+            Self::Workload(..) => "the workload identity",
             Self::Managed { .. } => "the managed identity (used since no key or secret is set)",
         };
         Failure::new(cause, format!("cannot get an Azure token for {name}: {message}"))

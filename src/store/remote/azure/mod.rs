@@ -19,8 +19,8 @@ use object_store::path::Path;
 use object_store::{ObjectStore, StaticCredentialProvider};
 use url::Url;
 
+use super::bearer::{Provider, Renewing};
 use super::failure::{Cause, Failure};
-use super::oauth::{Provider, Renewing};
 use super::replies::{Dialect, Interpreter, Refusal};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;

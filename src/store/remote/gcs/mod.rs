@@ -1,6 +1,7 @@
 //! Google Cloud Storage, through its XML API.
 
 mod credentials;
+mod service_account;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,9 +19,9 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use url::Url;
 
+use super::bearer::{Provider, Renewing};
 use super::checksum;
 use super::failure::{Cause, Failure};
-use super::oauth::{Provider, Renewing};
 use super::replies::{Dialect, Interpreter, Refusal};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;

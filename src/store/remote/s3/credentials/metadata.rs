@@ -1,16 +1,15 @@
 //! The roles that a container or an EC2 instance is given by its host.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use http::header::{AUTHORIZATION, CONTENT_LENGTH};
-use http::{Request, Uri};
-use object_store::client::HttpRequestBody;
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode, Uri};
+use reqsign_aws_v4::{Credential, ECSCredentialProvider, IMDSv2CredentialProvider};
+use reqsign_core::{HttpSend, ProvideCredential};
 
-use super::{Fetched, call, denied, issued_as_json, read_token, refusal};
 use crate::settings::Secret;
+use crate::store::remote::attempt::Attempt;
 use crate::store::remote::failure::{Cause, Failure};
-use crate::store::remote::transport::Transport;
 
 /// In a container, the reply with the session token may be dropped for going one hop too far.
 const SESSION_WAIT: Duration = Duration::from_secs(2);
@@ -19,18 +18,21 @@ const SESSION_WAIT: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(in crate::store::remote::s3) struct Container {
     pub url: Uri,
-    pub token_file: Option<PathBuf>,
+    pub token_file: Option<String>,
     pub token: Option<Secret>,
 }
 
 impl Container {
-    pub(super) async fn fetch(&self, transport: &Transport) -> Fetched {
-        let token = match &self.token_file {
-            Some(file) => Some(read_token(file).await?),
-            None => self.token.clone(),
+    pub(super) async fn fetch(&self, attempt: Attempt) -> Result<Credential, Failure> {
+        // The provider logs its address, and on ECS the real one is all that guards the role.
+        let provider = ECSCredentialProvider::new().with_endpoint("http://container.invalid");
+        let provider = match (&self.token_file, &self.token) {
+            (Some(file), _) => provider.with_auth_token_file(file),
+            (None, Some(token)) => provider.with_auth_token(token.reveal()),
+            (None, None) => provider,
         };
-        let header = token.as_ref().map(|token| (AUTHORIZATION.as_str(), token.reveal()));
-        issued_as_json(&get(transport, &self.url.to_string(), header).await?)
+        let url = self.url.to_string();
+        attempt.rerouting(move |_| Some(url.clone())).ask(&provider).await
     }
 }
 
@@ -42,59 +44,34 @@ pub(in crate::store::remote::s3) struct Instance {
 }
 
 impl Instance {
-    pub(super) async fn fetch(&self, transport: &Transport) -> Fetched {
-        match self.open_session(transport).await {
-            Ok(session) => self.fetch_role(transport, Some(session.trim())).await,
-            Err(failure) if self.needs_session => Err(failure),
-            // The older protocol gives the same role. If it is off, the first failure is the cause.
-            Err(first) => self
-                .fetch_role(transport, None)
-                .await
-                .map_err(|second| if first.is_passing() { first } else { second }),
+    pub(super) async fn fetch(&self, attempt: Attempt) -> Result<Credential, Failure> {
+        let mut provider = IMDSv2CredentialProvider::new().with_endpoint(&self.endpoint);
+        if !self.needs_session {
+            provider = provider.with_imdsv1_fallback();
         }
-    }
-
-    async fn open_session(&self, transport: &Transport) -> Result<String, Failure> {
-        let request = Request::put(format!("{}/latest/api/token", self.endpoint))
-            .header("x-aws-ec2-metadata-token-ttl-seconds", "300")
-            .header(CONTENT_LENGTH, "0")
-            .body(HttpRequestBody::empty());
-        let silent = |_| Failure::new(Cause::Broken, format!("{} did not answer", self.endpoint));
-        match tokio::time::timeout(SESSION_WAIT, call(transport, request))
-            .await
-            .map_err(silent)??
-        {
-            (200, session) => Ok(session),
-            (status, _) => Err(refusal(status, "")),
-        }
-    }
-
-    async fn fetch_role(&self, transport: &Transport, session: Option<&str>) -> Fetched {
-        let header = session.map(|session| ("x-aws-ec2-metadata-token", session));
-        let url = format!("{}/latest/meta-data/iam/security-credentials/", self.endpoint);
-        let roles = get(transport, &url, header).await.map_err(|mut failure| {
+        let context = attempt.context().with_http_send(BriefSessionWait(attempt.clone()));
+        attempt.explain(provider.provide_credential(&context).await).map_err(|mut failure| {
             if !failure.is_passing() {
                 failure.message += "; this instance may have no role";
             }
             failure
-        })?;
-        let role = roles.split_whitespace().next();
-        let role = role.ok_or_else(|| denied("this instance has no role"))?;
-        issued_as_json(&get(transport, &format!("{url}{role}"), header).await?)
+        })
     }
 }
 
-async fn get(
-    transport: &Transport,
-    url: &str,
-    header: Option<(&str, &str)>,
-) -> Result<String, Failure> {
-    let mut request = Request::get(url);
-    if let Some((name, value)) = header {
-        request = request.header(name, value);
-    }
-    match call(transport, request.body(HttpRequestBody::empty())).await? {
-        (200, text) => Ok(text),
-        (status, _) => Err(refusal(status, "")),
+/// Reports a session that gets no reply as refused, so that the older protocol is tried.
+#[derive(Debug)]
+struct BriefSessionWait(Attempt);
+
+impl HttpSend for BriefSessionWait {
+    async fn http_send(&self, request: Request<Bytes>) -> reqsign_core::Result<Response<Bytes>> {
+        if request.method() != Method::PUT {
+            return self.0.http_send(request).await;
+        }
+        let silent = Failure::new(Cause::Broken, format!("{} did not answer", request.uri()));
+        let reply = tokio::time::timeout(SESSION_WAIT, self.0.http_send(request)).await;
+        reply.unwrap_or_else(|_| Err(self.0.fail(silent))).or_else(|_| {
+            Ok(Response::builder().status(StatusCode::METHOD_NOT_ALLOWED).body(Bytes::new())?)
+        })
     }
 }

@@ -4,23 +4,21 @@
 mod metadata;
 mod process;
 mod profile;
+mod sign_on;
 mod source;
 mod sts;
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use object_store::CredentialProvider;
 use object_store::aws::AwsCredential;
-use object_store::client::HttpRequest;
+use reqsign_aws_v4::Credential;
 
-use crate::error::{Error, ErrorKind};
 use crate::settings::{S3Keys, Secret};
+use crate::store::remote::attempt::{Attempt, life_until};
 use crate::store::remote::expiring::{Cache, Issued};
 use crate::store::remote::failure::{Cause, Failure};
-use crate::store::remote::replies::text;
 use crate::store::remote::transport::Transport;
 pub(super) use source::{Identity, Source};
 pub(super) use sts::Sts;
@@ -74,20 +72,22 @@ impl CredentialProvider for Credentials {
     }
 }
 
-async fn fetch(source: &Source, sts: &Sts, transport: &Transport) -> Fetched {
-    match source {
-        Source::Keys(keys) => Ok((credential(keys), None)),
-        Source::Process(command) => process::run(command).await,
-        Source::Container(container) => container.fetch(transport).await,
-        Source::Instance(instance) => instance.fetch(transport).await,
+async fn fetch(source: &Source, sts: &Sts, transport: &Arc<Transport>) -> Fetched {
+    let attempt = Attempt::new(transport);
+    checked(match source {
+        Source::Keys(keys) => return Ok((credential(keys), None)),
+        Source::Process(command) => return process::run(command).await,
+        Source::Container(container) => container.fetch(attempt).await?,
+        Source::Instance(instance) => instance.fetch(attempt).await?,
+        Source::SignOn(sign_on) => sign_on.fetch(attempt).await?,
         Source::WebIdentity { role, token_file } => {
-            sts.exchange_token(transport, role, &read_token(token_file).await?).await
+            sts.exchange_token(attempt, role, token_file).await?
         }
         Source::Role { role, base } => {
             let (base, _) = Box::pin(fetch(base, sts, transport)).await?;
-            sts.assume_role(transport, role, &base).await
+            return sts.assume_role(attempt, role, &base).await;
         }
-    }
+    })
 }
 
 fn credential(keys: &S3Keys) -> AwsCredential {
@@ -98,58 +98,33 @@ fn credential(keys: &S3Keys) -> AwsCredential {
     }
 }
 
-/// Read for each use, since the platform replaces it.
-async fn read_token(file: &Path) -> Result<Secret, Failure> {
-    let path = file.to_owned();
-    let read = tokio::task::spawn_blocking(|| std::fs::read_to_string(path));
-    let unusable =
-        |reason: &str| denied(format!("cannot use the token file {}: {reason}", file.display()));
-    let token = read.await.map_err(Error::from)?.map_err(|error| unusable(&error.to_string()))?;
-    match token.trim() {
-        "" => Err(unusable("it is empty")),
-        token => Secret::parse(token).map_err(|reason| unusable(&reason)),
-    }
+fn malformed(name: &str) -> Failure {
+    Failure::new(Cause::Broken, format!("its reply has no valid {name}"))
 }
 
-fn denied(message: impl Into<String>) -> Failure {
-    Failure::new(Cause::Final(ErrorKind::AccessDenied), message)
-}
-
-/// The status and text of a token service's reply.
-async fn call(
-    transport: &Transport,
-    request: http::Result<HttpRequest>,
-) -> Result<(u16, String), Failure> {
-    let request = request.map_err(|error| Error::invalid(error.to_string()))?;
-    let reply = transport.send(request).await?;
-    Ok((reply.status().as_u16(), text(reply.into_body()).await?))
-}
-
-fn refusal(status: u16, said: &str) -> Failure {
-    let message = format!("the server answered {status} {said}").trim_end().to_owned();
-    match status {
-        408 | 429 | 500.. => Failure::new(Cause::Broken, message),
-        _ => denied(message),
-    }
-}
-
-/// Credentials from the fields of a reply. No error quotes it.
-fn issued<'a>(field: impl Fn(&str) -> Option<&'a str>) -> Fetched {
-    let field = |name: &str| field(name).map(str::trim).filter(|value| !value.is_empty());
-    let malformed =
-        |name: &str| Failure::new(Cause::Broken, format!("its reply has no valid {name}"));
-    let secret = |name: &str| {
-        field(name).map(|value| Secret::parse(value).map_err(|_| malformed(name))).transpose()
+/// Refuses what could not go into a header. No error quotes it.
+fn checked(given: Credential) -> Fetched {
+    let secret = |name, value: &str| {
+        Secret::parse(value).ok().filter(|_| !value.is_empty()).ok_or_else(|| malformed(name))
     };
-    let needed = |name: &str| secret(name)?.ok_or_else(|| malformed(name));
     let keys = S3Keys {
-        access_key: needed("AccessKeyId")?,
-        secret_key: needed("SecretAccessKey")?,
-        session_token: secret("SessionToken")?.or(secret("Token")?),
+        access_key: secret("AccessKeyId", &given.access_key_id)?,
+        secret_key: secret("SecretAccessKey", &given.secret_access_key)?,
+        session_token: given.session_token.map(|token| secret("Token", &token)).transpose()?,
     };
-    let life =
-        field("Expiration").map(|time| life_until(time).ok_or_else(|| malformed("Expiration")));
-    Ok((credential(&keys), life.transpose()?))
+    Ok((credential(&keys), given.expires_in.map(life_until)))
+}
+
+/// Credentials from the fields of a reply.
+fn issued<'a>(field: impl Fn(&str) -> Option<&'a str>) -> Fetched {
+    let field = |name| field(name).map(str::trim).filter(|value| !value.is_empty());
+    let end = field("Expiration").map(str::parse).transpose();
+    checked(Credential {
+        access_key_id: field("AccessKeyId").unwrap_or_default().into(),
+        secret_access_key: field("SecretAccessKey").unwrap_or_default().into(),
+        session_token: field("SessionToken").or(field("Token")).map(Into::into),
+        expires_in: end.map_err(|_| malformed("Expiration"))?,
+    })
 }
 
 fn issued_as_json(text: &str) -> Fetched {
@@ -157,13 +132,10 @@ fn issued_as_json(text: &str) -> Fetched {
     issued(|name| reply.get(name)?.as_str())
 }
 
-fn life_until(time: &str) -> Option<Duration> {
-    let end = SystemTime::from(chrono::DateTime::parse_from_rfc3339(time).ok()?);
-    Some(end.duration_since(SystemTime::now()).unwrap_or_default())
-}
-
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     #[test]

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::OFlags;
 
-use super::{Fetched, denied, issued_as_json};
+use super::{Fetched, issued_as_json};
+use crate::store::remote::attempt::denied;
 use crate::store::remote::failure::{Cause, Failure};
 
 const LONGEST_RUN: Duration = Duration::from_secs(60);

@@ -10,7 +10,12 @@ use crate::text;
 
 /// Not `Debug`, since it holds secrets.
 #[derive(Default)]
-pub(super) struct Profiles(BTreeMap<String, BTreeMap<String, String>>);
+pub(super) struct Profiles {
+    profiles: Sections,
+    sessions: Sections,
+}
+
+type Sections = BTreeMap<String, BTreeMap<String, String>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Profile<'a> {
@@ -46,7 +51,12 @@ impl Profiles {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<Profile<'_>> {
-        self.0.get_key_value(name).map(|(name, values)| Profile { name, values })
+        self.profiles.get_key_value(name).map(|(name, values)| Profile { name, values })
+    }
+
+    /// The `[sso-session]` of this name. Its errors name the profile that uses it.
+    pub(super) fn session<'a>(&'a self, name: &str, user: Profile<'a>) -> Option<Profile<'a>> {
+        self.sessions.get(name).map(|values| Profile { values, ..user })
     }
 
     /// Other tools keep their own things in these files, so what is not understood is passed over.
@@ -56,8 +66,13 @@ impl Profiles {
         for raw in text.lines() {
             let (line, indent) = (raw.trim(), raw.len() - raw.trim_start().len());
             if let Some(header) = line.strip_prefix('[') {
-                let name = profile_name(header, is_config);
-                section = name.map(|name| self.0.entry(name.to_owned()).or_default());
+                section = match kind_and_name(header, is_config) {
+                    Some(("profile", name)) => Some(self.profiles.entry(name.into()).or_default()),
+                    Some(("sso-session", name)) => {
+                        Some(self.sessions.entry(name.into()).or_default())
+                    }
+                    _ => None,
+                };
                 outer_indent = usize::MAX;
             } else if let (Some(values), Some((name, value))) = (&mut section, line.split_once('='))
                 && !line.starts_with(['#', ';'])
@@ -72,13 +87,13 @@ impl Profiles {
     }
 }
 
-fn profile_name(header: &str, is_config: bool) -> Option<&str> {
+fn kind_and_name(header: &str, is_config: bool) -> Option<(&str, &str)> {
     let header = header.split_once(']')?.0.trim();
     if !is_config || header == "default" {
-        return Some(header);
+        return Some(("profile", header));
     }
     let (kind, name) = header.split_once(char::is_whitespace)?;
-    (kind == "profile").then(|| name.trim().trim_matches('"'))
+    Some((kind, name.trim().trim_matches('"')))
 }
 
 fn without_comment(value: &str) -> &str {

@@ -9,6 +9,7 @@ use url::Url;
 use super::metadata::{Container, Instance};
 use super::process::Process;
 use super::profile::{Profile, Profiles};
+use super::sign_on::SignOn;
 use crate::error::{Error, Result};
 use crate::settings::{
     S3Identity, S3Keys, S3Role, S3Settings, Secret, parse_endpoint, parse_region,
@@ -25,6 +26,7 @@ pub(in crate::store::remote::s3) enum Source {
     Process(Process),
     Container(Container),
     Instance(Instance),
+    SignOn(Box<SignOn>),
     WebIdentity { role: S3Role, token_file: PathBuf },
     Role { role: S3Role, base: Box<Source> },
 }
@@ -36,6 +38,9 @@ impl fmt::Display for Source {
             Self::Process(process) => write!(formatter, "the program {:?}", process.program),
             Self::Container(_) => formatter.write_str("the container's role"),
             Self::Instance(_) => formatter.write_str("the EC2 instance's role"),
+            Self::SignOn(sign_on) => {
+                write!(formatter, "single sign-on (`aws sso login --profile {}`)", sign_on.profile)
+            }
             Self::WebIdentity { role, .. } => {
                 write!(formatter, "the role {}, by web identity", role.arn)
             }
@@ -185,7 +190,7 @@ fn container(variables: &Variables<'_>) -> Result<Option<Source>> {
     let Some(url) = url else { return Ok(None) };
     Ok(Some(Source::Container(Container {
         url,
-        token_file: variables.get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").map(Into::into),
+        token_file: variables.get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
         token: variables.first(&["AWS_CONTAINER_AUTHORIZATION_TOKEN"], Secret::parse)?,
     })))
 }
@@ -246,14 +251,16 @@ fn profile_source(
         let program = words.next().ok_or("it names no program")?;
         Ok(Process { program, arguments: words.collect() })
     })?;
-    let signs_on = ["sso_session", "sso_start_url", "login_session"];
-    if process.is_none() && signs_on.iter().any(|name| profile.text(name).is_some()) {
+    if let Some(process) = process {
+        return Ok(Some(Source::Process(process)));
+    }
+    if profile.text("login_session").is_some() {
         return Err(profile.error(
-            "single sign-on is not supported: use another profile, with `credential_process = aws \
+            "`login_session` is not supported: use another profile, with `credential_process = aws \
              configure export-credentials --profile NAME`",
         ));
     }
-    Ok(process.map(Source::Process))
+    Ok(SignOn::find(profiles, profile, variables)?.map(Box::new).map(Source::SignOn))
 }
 
 fn profile_role(

@@ -1,22 +1,20 @@
 //! Roles from the Security Token Service.
 
+use std::path::Path;
+
+use bytes::Bytes;
 use http::Request;
 use http::header::CONTENT_TYPE;
 use object_store::aws::{AwsAuthorizer, AwsCredential};
-use object_store::client::HttpRequest;
+use reqsign_aws_v4::{AssumeRoleWithWebIdentityCredentialProvider, Credential};
 use url::{Url, form_urlencoded};
 
-use super::{Fetched, call, issued, refusal};
+use super::{Fetched, issued};
 use crate::error::Error;
-use crate::settings::{S3Role, Secret};
-use crate::store::remote::failure::Cause;
-use crate::store::remote::replies::quotable;
-use crate::store::remote::transport::Transport;
+use crate::settings::S3Role;
+use crate::store::remote::attempt::Attempt;
+use crate::store::remote::failure::Failure;
 use crate::store::remote::xml::Xml;
-
-/// Errors that come with status 400 but pass.
-const PASSING: [&str; 4] =
-    ["Throttling", "ThrottlingException", "RequestLimitExceeded", "IDPCommunicationError"];
 
 #[derive(Clone)]
 pub(in crate::store::remote::s3) struct Sts {
@@ -25,64 +23,50 @@ pub(in crate::store::remote::s3) struct Sts {
 }
 
 impl Sts {
+    pub(super) async fn exchange_token(
+        &self,
+        attempt: Attempt,
+        role: &S3Role,
+        token_file: &Path,
+    ) -> Result<Credential, Failure> {
+        let mut provider = AssumeRoleWithWebIdentityCredentialProvider::new()
+            .with_sts_endpoint(self.endpoint.as_str())
+            .with_role_arn(&role.arn)
+            .with_role_session_name(session_name(role).into())
+            .with_web_identity_token_file(token_file);
+        if let Some(seconds) = role.seconds {
+            provider = provider.with_duration_seconds(seconds);
+        }
+        attempt.ask(&provider).await
+    }
+
+    /// Not left to `reqsign`, which refuses the role names of other stores, and puts the external
+    /// id in the address, where proxies log it.
     pub(super) async fn assume_role(
         &self,
-        transport: &Transport,
+        attempt: Attempt,
         role: &S3Role,
         base: &AwsCredential,
     ) -> Fetched {
-        let external_id = role.external_id.as_ref().map(Secret::reveal);
-        let request = self.request("AssumeRole", role, external_id.map(|id| ("ExternalId", id)));
-        let mut request = request.map_err(|error| Error::invalid(error.to_string()))?;
-        AwsAuthorizer::new(base, "sts", &self.region).try_authorize(&mut request, None)?;
-        let secrets =
-            [Some(&*base.key_id), Some(&base.secret_key), base.token.as_deref(), external_id];
-        read(call(transport, Ok(request)).await?, secrets.into_iter().flatten())
-    }
-
-    pub(super) async fn exchange_token(
-        &self,
-        transport: &Transport,
-        role: &S3Role,
-        token: &Secret,
-    ) -> Fetched {
-        let proof = Some(("WebIdentityToken", token.reveal()));
-        let request = self.request("AssumeRoleWithWebIdentity", role, proof);
-        read(call(transport, request).await?, [token.reveal()])
-    }
-
-    /// The parameters go in the body, which proxies do not log.
-    fn request(
-        &self,
-        action: &str,
-        role: &S3Role,
-        proof: Option<(&str, &str)>,
-    ) -> http::Result<HttpRequest> {
-        let mut form = form_urlencoded::Serializer::new(String::new());
-        form.extend_pairs([("Action", action), ("Version", "2011-06-15"), ("RoleArn", &role.arn)]);
-        form.append_pair("RoleSessionName", role.session_name.as_deref().unwrap_or("dovetail"));
-        form.extend_pairs(role.seconds.map(|seconds| ("DurationSeconds", seconds.to_string())));
-        form.extend_pairs(proof);
-        Request::post(self.endpoint.as_str())
+        let form = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([("Action", "AssumeRole"), ("Version", "2011-06-15")])
+            .extend_pairs([("RoleArn", &*role.arn), ("RoleSessionName", session_name(role))])
+            .extend_pairs(role.seconds.map(|seconds| ("DurationSeconds", seconds.to_string())))
+            .extend_pairs(role.external_id.as_ref().map(|id| ("ExternalId", id.reveal())))
+            .finish();
+        let mut request = Request::post(self.endpoint.as_str())
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .body(form.finish().into())
+            .body(form.clone().into())
+            .map_err(|error| Error::invalid(error.to_string()))?;
+        AwsAuthorizer::new(base, "sts", &self.region).try_authorize(&mut request, None)?;
+        let (request, keys) =
+            (request.map(|_| Bytes::from(form)), [&*base.key_id, &base.secret_key]);
+        let reply = attempt.send(request, &keys).await?.into_body()?;
+        let reply = Xml::parse(&reply);
+        issued(|name| reply.text(name))
     }
 }
 
-fn read<'a>((status, reply): (u16, String), secrets: impl IntoIterator<Item = &'a str>) -> Fetched {
-    let reply = Xml::parse(&reply);
-    if status == 200 {
-        return issued(|name| reply.text(name));
-    }
-    let code = reply.text("Code").unwrap_or_default();
-    let said = match reply.text("Message") {
-        // This one goes on to quote the signed request.
-        Some(message) if code != "SignatureDoesNotMatch" => format!("{code}: {message}"),
-        _ => code.to_owned(),
-    };
-    let mut failure = refusal(status, &quotable(said, secrets));
-    if PASSING.contains(&code) {
-        failure.cause = Cause::Broken;
-    }
-    Err(failure)
+fn session_name(role: &S3Role) -> &str {
+    role.session_name.as_deref().unwrap_or("dovetail")
 }
