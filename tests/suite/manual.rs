@@ -27,7 +27,8 @@ fn read(path: &Path) -> String {
 }
 
 fn pages() -> Vec<PathBuf> {
-    [files(&top("docs"), "md"), vec![top("README.md"), top("CONTRIBUTING.md")]].concat()
+    let at_the_top = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(top);
+    [files(&top("docs"), "md"), at_the_top.to_vec()].concat()
 }
 
 /// What stands between pairs of `mark`, and what stands outside them.
