@@ -16,6 +16,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.dovetail.DovetailException.InvalidArgument;
+import io.dovetail.DovetailException.OutputLost;
 import io.dovetail.testing.Await;
 import io.dovetail.testing.S3Server;
 import java.io.File;
@@ -65,7 +66,8 @@ class FuturesTest {
       List<PartitionSize> sizes = job.tracker.sizesAsync(0).join();
       assertEquals(asList(0, 2), sizes.stream().map(PartitionSize::partition).collect(toList()));
       assertEquals(asList(3L, 1L), sizes.stream().map(PartitionSize::records).collect(toList()));
-      assertRefused(job.tracker.sizesAsync(7));
+      job.tracker.deleteShuffle(0);
+      assertFails(OutputLost.class, job.tracker.sizesAsync(0));
     }
   }
 
@@ -107,8 +109,8 @@ class FuturesTest {
         Tracker other = Tracker.create(job.client, "other")) {
       job.publish(0, 0, "kept");
       job.tracker.save("last");
-      assertRefused(other.saveAsync("last"));
-      assertRefused(other.deleteSnapshotAsync("last"));
+      assertFails(InvalidArgument.class, other.saveAsync("last"));
+      assertFails(InvalidArgument.class, other.deleteSnapshotAsync("last"));
       try (Tracker loaded = Tracker.load(job.client, "last").get()) {
         assertEquals(job.tracker.application(), loaded.application());
       }
@@ -125,8 +127,7 @@ class FuturesTest {
     future.join();
   }
 
-  private static void assertRefused(CompletableFuture<?> future) {
-    assertInstanceOf(
-        InvalidArgument.class, assertThrows(ExecutionException.class, future::get).getCause());
+  private static void assertFails(Class<? extends Throwable> cause, CompletableFuture<?> future) {
+    assertInstanceOf(cause, assertThrows(ExecutionException.class, future::get).getCause());
   }
 }
