@@ -2,14 +2,31 @@
 //!
 //! The source tree is never written: `make header` copies the header, and a test compares the two.
 
+use std::env;
 use std::error::Error;
-use std::path::Path;
-use std::{env, fs};
-
-use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=src/ffi/c");
+    #[cfg(feature = "ffi")]
+    write_header()?;
+
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        // Dependencies have C exports of their own, which must not leak.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
+        // Background threads may still be running when a host unloads the library.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libdovetail.so");
+    }
+    Ok(())
+}
+
+#[cfg(feature = "ffi")]
+fn write_header() -> Result<(), Box<dyn Error>> {
+    use std::fs;
+    use std::path::Path;
+
+    use cbindgen::{Builder, Config, DocumentationStyle, Language, Style};
+
     let config = Config {
         language: Language::C,
         cpp_compat: true,
@@ -24,13 +41,5 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let header = Builder::new().with_config(config).with_src("src/ffi/c/mod.rs").generate()?;
     header.write_to_file(Path::new(&env::var("OUT_DIR")?).join("dovetail.h"));
-
-    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
-        // Dependencies have C exports of their own, which must not leak.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,--exclude-libs,ALL");
-        // Background threads may still be running when a host unloads the library.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libdovetail.so");
-    }
     Ok(())
 }

@@ -1,13 +1,10 @@
 //! Reduce tasks on a store where 1% of GETs stall for 2 s, with and without racing.
 
-#[allow(dead_code, reason = "the rest is for tests")]
-#[path = "../tests/suite/support/s3/mod.rs"]
-mod s3;
-
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use dovetail::{Client, Result, Tracker, WriterOptions};
+use dovetail_testing::s3;
 use futures::{StreamExt, TryStreamExt, stream};
 
 const MAPS: u32 = 20;

@@ -190,7 +190,7 @@ fuzz: fuzz-seeds fuzz-build
 	fuzz/run target/fuzz/build/$(RUST_HOST)/debug $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 fuzz-seeds:
-	cargo test --locked --lib fuzzing::tests::write_seeds -- --ignored
+	cargo run --locked --package dovetail-fuzz --example write_seeds target/fuzz/corpus
 
 # RUSTC_BOOTSTRAP lets the stable compiler use AddressSanitizer.
 fuzz-build: $(CARGO_FUZZ)

@@ -3,14 +3,14 @@
 //! A footer is signed, and lists the digests of its index's pages, which say exactly which blocks
 //! there are. A snapshot is signed whole. So nothing that is read from a root is taken on trust.
 
+use crate::base::error::{Error, Result};
+use crate::base::random;
 use crate::codec::{Cipher, MasterKey, Signer};
-use crate::error::{Error, Result};
 use crate::format::digest;
 use crate::format::footer::Footer;
 use crate::format::object::{Encryption, Object};
 use crate::format::shuffle::{Application, Shuffle};
 use crate::format::snapshot::{self, Snapshot};
-use crate::random;
 
 const OTHER_KEY: &str = "it was encrypted with a different `encryption.key`";
 

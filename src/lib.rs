@@ -45,48 +45,64 @@
 //! let shuffle = tracker.register_shuffle(0, 3, 10)?;
 //! let commit = client.writer(&shuffle, 1, 0, WriterOptions::default())?.commit().await?;
 //! tracker.register(&commit.location, b"")?;
-//! tracker.save("nightly").await?;
+//! tracker.save("checkpoint").await?;
 //! drop(tracker);
 //!
-//! let tracker = Tracker::load(&client, "nightly").await?.expect("it was saved");
+//! let tracker = Tracker::load_for(&client, "checkpoint", "nightly").await?.expect("it was saved");
 //! tracker.verify(0).await?;
 //! assert_eq!(tracker.missing(0)?, [0, 2]);
 //! # Ok::<(), dovetail::Error>(())
 //! # }).unwrap();
 //! ```
+//!
+//! # Features
+//!
+//! All are on by default. An engine that embeds the crate can turn them off, and builds much less.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `arrow` | Writers and readers of Arrow record batches |
+//! | `hdfs` | `hdfs://` roots |
+//! | `ffi` | The exports for C and Java, and the two features above |
+//! | `cli` | The `dovetail` command |
 
-mod admin;
+// Much that is private to the crate is there for the handles of C and Java.
+#![cfg_attr(not(feature = "ffi"), allow(dead_code, unused_imports))]
+// What `internals` shows is no API, and is not held to the rules for one.
+#![cfg_attr(
+    feature = "internals",
+    allow(missing_docs, clippy::new_without_default, clippy::len_without_is_empty)
+)]
+
+#[doc(hidden)]
+pub mod admin;
+#[cfg(feature = "arrow")]
 pub mod arrow;
-mod cli;
+mod base;
 mod client;
 mod codec;
-mod counters;
 mod encryption;
-mod error;
+#[cfg(feature = "ffi")]
 mod ffi;
-mod fork;
 mod format;
-#[cfg(any(test, fuzzing))]
-pub mod fuzzing;
-mod limits;
-mod logging;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod memory;
 mod merge;
-mod random;
 mod reader;
-mod runtime;
+mod resources;
+#[allow(missing_docs, reason = "only `admin` shows any of it")]
 mod settings;
 mod store;
-mod text;
+#[allow(missing_docs, reason = "only `admin` shows any of it")]
 mod trace;
 mod tracker;
 mod writer;
 
 pub use admin::Reaper;
-#[doc(hidden)]
-pub use cli::run_command;
-pub use client::Client;
-pub use error::{Error, ErrorKind, MapAttempt, Result};
+pub use base::error::{Error, ErrorKind, MapAttempt, Result};
+pub use client::{Client, ClientBuilder};
 pub use format::index::PartitionSize;
 pub use format::location::Location;
 pub use format::pack::Pack;
@@ -96,6 +112,6 @@ pub use format::snapshot::MapOutput;
 pub use merge::Merge;
 /// The version of the crate whose stores [`Client::with_stores`] takes.
 pub use object_store;
-pub use reader::{Reader, ReaderStats, Records};
+pub use reader::{OwnedRecords, Reader, ReaderStats, Records};
 pub use tracker::Tracker;
 pub use writer::{Batch, Commit, Writer, WriterOptions};

@@ -6,10 +6,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::progress::Progress;
 use super::trial::{Step, Trial, try_spilling};
+use crate::base::error::{Error, ErrorKind};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind};
 
-pub(crate) struct RootReport {
+pub struct RootReport {
     pub url: String,
     /// Those that need a failed one are left out, and so are those that were interrupted.
     pub steps: Vec<Step>,
@@ -17,7 +17,7 @@ pub(crate) struct RootReport {
 
 impl RootReport {
     /// The first failure that would stop a job.
-    pub(crate) fn failure(&self) -> Option<&Error> {
+    pub fn failure(&self) -> Option<&Error> {
         self.steps
             .iter()
             .filter(|step| !step.is_optional)
@@ -27,12 +27,12 @@ impl RootReport {
 
 /// Gives a trial for each root, to be run once with the counter of its steps. `large_bytes` is the
 /// size of the object that measures throughput.
-pub(crate) fn roots(
+pub fn roots(
     client: &Client,
     large_bytes: usize,
     interrupt: &CancellationToken,
 ) -> impl Iterator<Item = impl FnOnce(&Progress) -> RootReport> {
-    let roots = client.0.stores.all().iter().take_while(|_| !interrupt.is_cancelled());
+    let roots = client.resources.stores.all().iter().take_while(|_| !interrupt.is_cancelled());
     roots.map(move |root| {
         move |progress: &Progress| {
             let mut steps = Trial::new(client, root, interrupt, progress).run(large_bytes);
@@ -44,7 +44,7 @@ pub(crate) fn roots(
 }
 
 /// Each `spill.dir`, with its failure if it has one.
-pub(crate) fn spill_dirs(client: &Client) -> Vec<(PathBuf, Option<Error>)> {
-    let folders = client.0.settings.spill_dirs.iter();
+pub fn spill_dirs(client: &Client) -> Vec<(PathBuf, Option<Error>)> {
+    let folders = client.resources.settings.spill_dirs.iter();
     folders.map(|folder| (folder.clone(), try_spilling(folder).err())).collect()
 }

@@ -3,23 +3,23 @@
 use std::ops::Range;
 
 use super::object::Object;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::limits::MIB;
 use crate::codec::{Cipher, Decoder};
 use crate::encryption;
-use crate::error::{ErrorKind, Result};
 use crate::format::block::{Block, Header};
 use crate::format::index::Extent;
 use crate::format::object::ObjectId;
 use crate::format::pack::Pack;
 use crate::format::section::Section;
 use crate::format::wire::{Parsed, ensure};
-use crate::limits::MIB;
 
 const WINDOW_BYTES: u64 = 8 * MIB as u64;
 /// A block starts with a checksum, a byte of flags, and its writer's tag.
 const TAG_PLACE: Range<usize> = 5..9;
 
 #[derive(Default)]
-pub(crate) struct Damage {
+pub struct Damage {
     pub reason: String,
     pub partition: Option<u32>,
     pub block: Option<u64>,
@@ -88,7 +88,7 @@ impl Examiner {
         extents.sort_unstable_by_key(|extent| extent.offset);
         let encryption = footer.object.encryption;
         // A root can hold applications with different keys, so another key is no damage.
-        let master = object.client.0.settings.encryption_key.as_ref();
+        let master = object.client.resources.settings.encryption_key.as_ref();
         let cipher = master.zip(encryption).and_then(|(key, it)| encryption::resume(key, &it));
         if let (Some(master), Some(_)) = (master, &cipher) {
             encryption::check_signature(master, &footer)?;

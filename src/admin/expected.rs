@@ -6,9 +6,9 @@ use super::filter::Filter;
 use super::key::Key;
 use super::life::{Rules, State};
 use super::survey::{Stored, Survey};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::limits::MAX_MESSAGE_BYTES;
 use crate::format::snapshot::Snapshot;
-use crate::limits::MAX_MESSAGE_BYTES;
 
 pub(super) struct Expected {
     rules: Rules,

@@ -1,18 +1,18 @@
 //! Which applications, shuffles or objects are meant.
 
 use super::key;
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::format::shuffle::Application;
 
 #[derive(Default)]
-pub(crate) struct Filter {
+pub struct Filter {
     pub application: Option<String>,
     pub shuffle: Option<u32>,
     pub key: Option<String>,
 }
 
 impl Filter {
-    pub(crate) fn takes_all(&self) -> bool {
+    pub fn takes_all(&self) -> bool {
         self.application.is_none() && self.shuffle.is_none()
     }
 

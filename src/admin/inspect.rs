@@ -13,15 +13,15 @@ use super::object::{NO_FOOTER, Object};
 use super::progress::Progress;
 use super::skew::Skew;
 use super::survey::{Stored, Survey, Tally};
+use crate::base::error::{ErrorKind, MapAttempt, Result};
 use crate::client::Client;
-use crate::error::{ErrorKind, MapAttempt, Result};
 use crate::format::index::PartitionSize;
 
 const OBJECTS_SIDE_BY_SIDE: usize = 32;
 
 /// The sums over one shuffle. Of a map's attempts, the one written last is counted.
 #[derive(Default)]
-pub(crate) struct Contents {
+pub struct Contents {
     pub application: String,
     pub shuffle: u32,
     pub is_encrypted: bool,
@@ -37,19 +37,19 @@ pub(crate) struct Contents {
     pub objects: Option<Vec<Described>>,
 }
 
-pub(crate) struct Described {
+pub struct Described {
     pub url: String,
     pub bytes: u64,
     pub holds: Holds,
 }
 
-pub(crate) enum Holds {
+pub enum Holds {
     Map(MapAttempt, PartitionSize),
     Pack { maps: u64, partitions: Range<u32> },
 }
 
 /// Roots that have been listed, and whose indexes are yet to be read.
-pub(crate) struct Inspection {
+pub struct Inspection {
     client: Client,
     filter: Filter,
     survey: Survey,
@@ -57,7 +57,7 @@ pub(crate) struct Inspection {
 }
 
 impl Inspection {
-    pub(crate) async fn look(client: &Client, filter: Filter, listed: &Progress) -> Result<Self> {
+    pub async fn look(client: &Client, filter: Filter, listed: &Progress) -> Result<Self> {
         let survey = Survey::take(client, &filter, listed).await?;
         survey.require_match(&filter)?;
         let expected = Expected::of(&survey, &filter).await?;
@@ -65,7 +65,7 @@ impl Inspection {
     }
 
     /// Gives `each` one shuffle at a time, so that only one is held in memory.
-    pub(crate) async fn finish(
+    pub async fn finish(
         self,
         with_objects: bool,
         read: &Progress,

@@ -2,9 +2,9 @@
 
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
-pub(crate) fn check(interrupt: &CancellationToken) -> Result<()> {
+pub fn check(interrupt: &CancellationToken) -> Result<()> {
     if interrupt.is_cancelled() { Err(interrupted()) } else { Ok(()) }
 }
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::error::MapAttempt;
+use crate::base::error::MapAttempt;
 use crate::format::shuffle::Application;
 use crate::format::{lease, snapshot};
 use crate::store::probe;
@@ -10,7 +10,7 @@ use crate::store::probe;
 pub(super) const MARKS_FOLDER: &str = "marks";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Key<'a> {
+pub enum Key<'a> {
     Output {
         spread: u8,
         application: &'a str,
@@ -39,7 +39,7 @@ pub(crate) enum Key<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// A file that was to be renamed.
     Draft,
     Map(MapAttempt),
@@ -47,7 +47,7 @@ pub(crate) enum Kind {
 }
 
 impl<'a> Key<'a> {
-    pub(crate) fn of(key: &'a str) -> Self {
+    pub fn of(key: &'a str) -> Self {
         Self::parse(&key.split('/').collect::<Vec<_>>()).unwrap_or(Self::Foreign)
     }
 

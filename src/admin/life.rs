@@ -6,7 +6,7 @@ use super::survey::{Application, LeaseTerms};
 use crate::format::lease::RENEWALS_PER_TIMEOUT;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum State {
+pub enum State {
     Live,
     /// It has missed renewals, and its lease has not run out.
     Late,
@@ -20,16 +20,16 @@ pub(crate) enum State {
 }
 
 /// What an application is judged by.
-pub(crate) struct Rules {
+pub struct Rules {
     /// The present, for each root.
     pub now: Vec<SystemTime>,
     pub unleased_timeout: Duration,
 }
 
 impl Rules {
-    pub(crate) const UNLEASED_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+    pub const UNLEASED_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
-    pub(crate) fn by_this_clock(roots: usize) -> Self {
+    pub fn by_this_clock(roots: usize) -> Self {
         Self { now: vec![SystemTime::now(); roots], unleased_timeout: Self::UNLEASED_TIMEOUT }
     }
 
@@ -71,7 +71,7 @@ impl Rules {
 }
 
 impl State {
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Live => "live",
             Self::Late => "late",

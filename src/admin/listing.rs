@@ -8,9 +8,9 @@ use super::filter::Filter;
 use super::key::Kind;
 use super::life::{Rules, State};
 use super::survey::{Application, LeaseTerms, Survey, Tally};
-use crate::error::Result;
+use crate::base::error::Result;
 
-pub(crate) struct ApplicationSummary {
+pub struct ApplicationSummary {
     pub name: String,
     pub state: State,
     pub silence: Option<Duration>,
@@ -20,7 +20,7 @@ pub(crate) struct ApplicationSummary {
     pub open_uploads: u64,
 }
 
-pub(crate) struct ObjectSummary {
+pub struct ObjectSummary {
     pub url: String,
     pub kind: Kind,
     pub bytes: u64,
@@ -45,13 +45,13 @@ impl ApplicationSummary {
 }
 
 /// In the order of their names.
-pub(crate) fn applications(survey: &Survey, rules: &Rules) -> Vec<ApplicationSummary> {
+pub fn applications(survey: &Survey, rules: &Rules) -> Vec<ApplicationSummary> {
     let all = survey.applications.iter();
     all.map(|(name, application)| ApplicationSummary::new(name, application, rules)).collect()
 }
 
 /// Shuffle by shuffle: its drafts, its maps in order, and its packs.
-pub(crate) async fn objects(
+pub async fn objects(
     survey: &Survey,
     filter: &Filter,
     rules: &Rules,

@@ -13,8 +13,8 @@ use bytes::Bytes;
 use super::key::{Key, MARKS_FOLDER};
 use super::life::Rules;
 use super::survey::{Stored, Survey};
-use crate::error::{Error, Result};
-use crate::logging::warning;
+use crate::base::error::{Error, Result};
+use crate::base::logging::warning;
 use crate::store::Root;
 
 /// Ample for a driver to give up a request that hangs, pause, and renew its lease.

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use crate::base::error::{Error, Result};
+use crate::base::limits::MIB;
 use crate::client::Client;
-use crate::error::{Error, Result};
 use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
 use crate::format::index::Extent;
 use crate::format::pack::Pack;
 use crate::format::section::Section;
 use crate::format::trailer::Trailer;
 use crate::format::wire::Malformed;
-use crate::limits::MIB;
 use crate::store::{Read, Root};
 
 /// Several times what describes the largest merge.
@@ -33,7 +33,12 @@ pub(super) const NO_FOOTER: &str =
 impl Object {
     pub(super) async fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
         let read = Read { root: self.root.clone(), key: self.key.as_str().into(), offset, length };
-        self.client.0.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)
+        self.client
+            .resources
+            .stores
+            .fetch(vec![read], vec![0; length])
+            .await
+            .map_err(|(_, error)| error)
     }
 
     /// A map's footer, and the extents in its index. `None` if it has no footer.

@@ -2,9 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Turns a panic into an error, with its message.
-pub(crate) fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| Err(Error::of_panic(&*payload)))
 }

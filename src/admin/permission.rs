@@ -1,9 +1,9 @@
 //! What each store calls the permissions that Dovetail needs.
 
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Permission {
+pub enum Permission {
     Write,
     WriteParts,
     Read,
@@ -17,16 +17,16 @@ pub(crate) enum Permission {
 
 impl Permission {
     /// Its name in the root's store, if the error is for want of it and not of valid credentials.
-    pub(crate) fn missing(self, root: &str, error: &Error) -> Option<&'static str> {
+    pub fn missing(self, root: &str, error: &Error) -> Option<&'static str> {
         use Permission::*;
-        let said = |words: &str| error.to_string().contains(words);
+        let said = |code: &str| error.store_code() == Some(code);
         let name = match root.split(':').next()? {
             _ if error.kind() != ErrorKind::AccessDenied => return None,
             "file" | "hdfs" | "alluxio" => match self {
                 Read | ReadMissing | List | ListUploads => "read access to the root folder",
                 Write | WriteParts | Delete | Abort => "write access to the root folder",
             },
-            "s3" if said("403 AccessDenied") => match self {
+            "s3" if said("AccessDenied") => match self {
                 Write | WriteParts => "s3:PutObject",
                 Read => "s3:GetObject",
                 ReadMissing => "s3:GetObject or s3:ListBucket",
@@ -35,7 +35,7 @@ impl Permission {
                 Abort => "s3:AbortMultipartUpload",
                 ListUploads => "s3:ListBucketMultipartUploads",
             },
-            "gs" if said("403 AccessDenied") => match self {
+            "gs" if said("AccessDenied") => match self {
                 Write => "storage.objects.create",
                 WriteParts => "storage.multipartUploads.create",
                 Read | ReadMissing => "storage.objects.get",

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 #[derive(Default)]
-pub(crate) struct Progress {
+pub struct Progress {
     items: AtomicU64,
     bytes: AtomicU64,
     expected_items: AtomicU64,
@@ -19,16 +19,16 @@ impl Progress {
         self.bytes.fetch_add(bytes, Relaxed);
     }
 
-    pub(crate) fn items(&self) -> u64 {
+    pub fn items(&self) -> u64 {
         self.items.load(Relaxed)
     }
 
-    pub(crate) fn bytes(&self) -> u64 {
+    pub fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }
 
     /// 0 while it is not known.
-    pub(crate) fn expected_items(&self) -> u64 {
+    pub fn expected_items(&self) -> u64 {
         self.expected_items.load(Relaxed)
     }
 }

@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::reaping;
+use crate::base::error::Result;
+use crate::base::fork::Owned;
+use crate::base::logging::warning;
+use crate::base::random;
 use crate::client::Client;
-use crate::error::Result;
-use crate::fork::Owned;
-use crate::logging::warning;
-use crate::random;
 use crate::store::Root;
 use crate::tracker::{Tracker, Watch};
 
@@ -53,7 +53,7 @@ pub struct Reaper {
 impl Reaper {
     /// Makes a reaper. It sends no request.
     pub fn new(client: &Client) -> Result<Self> {
-        client.0.check_process()?;
+        client.resources.check_process()?;
         let serial = u32::from_le_bytes(random::bytes()?).into();
         Ok(Self {
             reaping: Owned::new(OnceLock::new()),
@@ -65,8 +65,8 @@ impl Reaper {
 
     /// Like [`Tracker::new`], but the application is disposable, and so has no snapshots.
     pub fn tracker(&self, application: &str) -> Result<Tracker> {
-        self.client.0.check_process()?;
-        let Some(timeout) = self.client.0.settings.lease_timeout else {
+        self.client.resources.check_process()?;
+        let Some(timeout) = self.client.resources.settings.lease_timeout else {
             return Tracker::new(&self.client, application);
         };
         self.reaping.get_or_init(|| self.start(timeout));
@@ -78,13 +78,14 @@ impl Reaper {
 
     /// On a thread of its own, so that no listing is worked through on those that tasks wait for.
     fn start(&self, lease_timeout: Duration) -> DropGuard {
-        let context = &self.client.0;
+        let resources = &self.client.resources;
         let interval = (lease_timeout / PASSES_PER_TIMEOUT).max(SHORTEST_PAUSE);
-        let first_pause = (context.settings.lease_delay + FIRST_PAUSE).min(interval);
-        let (roots, runtime) = (context.stores.all().to_vec(), self.client.runtime().clone());
+        let first_pause = (resources.settings.lease_delay + FIRST_PAUSE).min(interval);
+        let (roots, runtime) =
+            (resources.stores.all().to_vec(), self.client.resources.runtime.handle.clone());
         let (stop, started) = (CancellationToken::new(), self.started.clone());
         let guard = stop.clone().drop_guard();
-        drop(context.runtime.spawn_to_completion(move || {
+        drop(resources.runtime.spawn_to_completion(move || {
             runtime.block_on(stop.run_until_cancelled(run(
                 &roots,
                 &started,

@@ -16,11 +16,11 @@ use super::marks;
 use super::progress::Progress;
 use super::removal::Removal;
 use super::survey::{Survey, scan, top_of};
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
+use crate::base::logging::{info, warning};
+use crate::base::random;
 use crate::format::lease;
 use crate::format::shuffle::Application;
-use crate::logging::{info, warning};
-use crate::random;
 use crate::store::{OpenUpload, Root};
 
 /// Of each: marked applications, others with a lease, and the rest.

@@ -9,7 +9,7 @@ use super::key::Key;
 use super::life::Rules;
 use super::progress::Progress;
 use super::survey::{Stored, Survey, Tally, scan};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::lease;
 use crate::store::OpenUpload;
 
@@ -25,7 +25,7 @@ pub(crate) struct Removal<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub struct Outcome {
     pub deleted: Tally,
     pub aborted: u64,
     /// Objects and uploads that should have gone, and may not have.

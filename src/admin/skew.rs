@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 use crate::format::index::PartitionSize;
 
 #[derive(Default)]
-pub(crate) struct Skew {
+pub struct Skew {
     pub partitions: u32,
     /// Those that are not empty, largest first.
     pub sizes: Vec<PartitionSize>,
 }
 
 /// The partitions of at least `from` bytes, and fewer than `below`.
-pub(crate) struct Bucket {
+pub struct Bucket {
     pub from: u64,
     pub below: u64,
     pub partitions: u64,
@@ -30,22 +30,22 @@ impl Skew {
         self.sizes.get(rank).map_or(0, |size| size.stored_bytes)
     }
 
-    pub(crate) fn largest(&self) -> u64 {
+    pub fn largest(&self) -> u64 {
         self.bytes_at_rank(0)
     }
 
-    pub(crate) fn median(&self) -> u64 {
+    pub fn median(&self) -> u64 {
         self.bytes_at_rank(self.partitions.saturating_sub(1) as usize / 2)
     }
 
     /// The largest over the mean. The median would not do: it is 0 in the worst cases.
-    pub(crate) fn factor(&self) -> f64 {
+    pub fn factor(&self) -> f64 {
         let total: u64 = self.sizes.iter().map(|size| size.stored_bytes).sum();
         self.largest() as f64 * f64::from(self.partitions) / total.max(1) as f64
     }
 
     /// The empty partitions, if any, then each power of two from the smallest to the largest.
-    pub(crate) fn histogram(&self) -> Vec<Bucket> {
+    pub fn histogram(&self) -> Vec<Bucket> {
         let mut counts = BTreeMap::new();
         for size in &self.sizes {
             *counts.entry(size.stored_bytes.max(1).ilog2()).or_insert(0) += 1;

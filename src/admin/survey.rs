@@ -9,11 +9,11 @@ use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 use super::filter::Filter;
 use super::key::{self, Key, Kind, MARKS_FOLDER};
 use super::progress::Progress;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::MAX_MESSAGE_BYTES;
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
 use crate::format::lease::{self, Lease};
 use crate::format::snapshot::{self, Snapshot};
-use crate::limits::MAX_MESSAGE_BYTES;
 use crate::store::{Entry, OpenUpload, Root};
 
 const SIDE_BY_SIDE: usize = 16;
@@ -21,7 +21,7 @@ const NAMED_FOLDERS: [&str; 3] = [lease::FOLDER, snapshot::FOLDER, MARKS_FOLDER]
 
 /// Roots go by their place in `roots`.
 #[derive(Default)]
-pub(crate) struct Survey {
+pub struct Survey {
     pub roots: Vec<Arc<Root>>,
     pub applications: BTreeMap<String, Application>,
     /// By application. They are no sign of life, and can outlast all else of it.
@@ -37,13 +37,13 @@ pub(crate) struct Survey {
 }
 
 #[derive(Clone)]
-pub(crate) struct Stored {
+pub struct Stored {
     pub root: usize,
     pub entry: Entry,
 }
 
 #[derive(Default)]
-pub(crate) struct Application {
+pub struct Application {
     pub shuffles: BTreeMap<u32, Shuffle>,
     pub lease: LeaseTerms,
     /// One of its leases does not say that it is disposable.
@@ -55,7 +55,7 @@ pub(crate) struct Application {
 }
 
 #[derive(Default)]
-pub(crate) enum LeaseTerms {
+pub enum LeaseTerms {
     #[default]
     None,
     Timeout(Duration),
@@ -63,7 +63,7 @@ pub(crate) enum LeaseTerms {
 }
 
 #[derive(Default)]
-pub(crate) struct Shuffle {
+pub struct Shuffle {
     pub all: Tally,
     pub packs: Tally,
     /// Each root and spread that has some of it.
@@ -71,7 +71,7 @@ pub(crate) struct Shuffle {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Tally {
+pub struct Tally {
     pub objects: u64,
     pub bytes: u64,
 }
@@ -104,12 +104,8 @@ impl Stored {
 
 impl Survey {
     /// It fails if any root cannot be listed, since that root may hold a sign of life.
-    pub(crate) async fn take(
-        client: &Client,
-        filter: &Filter,
-        progress: &Progress,
-    ) -> Result<Self> {
-        let mut survey = Self { roots: client.0.stores.all().to_vec(), ..Self::default() };
+    pub async fn take(client: &Client, filter: &Filter, progress: &Progress) -> Result<Self> {
+        let mut survey = Self { roots: client.resources.stores.all().to_vec(), ..Self::default() };
         let mut prefixes = Vec::new();
         for root in 0..survey.roots.len() {
             let found = survey.find_prefixes(root, filter).await?;
@@ -276,7 +272,7 @@ impl Survey {
     }
 
     /// Adds the open uploads. A store that does not list them is noted in `upload_errors`.
-    pub(crate) async fn add_uploads(&mut self, filter: &Filter) {
+    pub async fn add_uploads(&mut self, filter: &Filter) {
         for root in 0..self.roots.len() {
             let uploads = self.roots[root].open_uploads("").await.unwrap_or_else(|error| {
                 self.upload_errors.push(error);
@@ -309,7 +305,7 @@ impl Survey {
     }
 
     /// Fails if something was asked for by name, and is not there.
-    pub(crate) fn require_match(&self, filter: &Filter) -> Result<()> {
+    pub fn require_match(&self, filter: &Filter) -> Result<()> {
         let is_found = match filter.shuffle {
             Some(_) => self.shuffles().next().is_some(),
             None => filter.takes_all() || !self.applications.is_empty(),
@@ -317,7 +313,7 @@ impl Survey {
         if is_found { Ok(()) } else { Err(filter.nothing_found()) }
     }
 
-    pub(crate) fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {
+    pub fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {
         self.applications.iter().flat_map(|(name, application)| {
             application.shuffles.iter().map(|(id, shuffle)| (name.as_str(), *id, shuffle))
         })

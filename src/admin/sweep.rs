@@ -13,13 +13,13 @@ use super::marks;
 use super::progress::Progress;
 use super::removal::{Outcome, Removal};
 use super::survey::{LeaseTerms, Survey, require_present};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Root, probe};
 
 const APPLICATIONS_SIDE_BY_SIDE: usize = 8;
 
-pub(crate) struct Options {
+pub struct Options {
     pub filter: Filter,
     /// Otherwise nothing is written.
     pub deletes: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Options {
 }
 
 /// A sweep that has marked the dead, and has deleted nothing yet.
-pub(crate) struct Sweep {
+pub struct Sweep {
     options: Options,
     survey: Survey,
     rules: Rules,
@@ -41,7 +41,7 @@ pub(crate) struct Sweep {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Action {
+pub enum Action {
     Keep,
     WouldDelete,
     Deleted,
@@ -49,7 +49,7 @@ pub(crate) enum Action {
     CameBack,
 }
 
-pub(crate) struct Report {
+pub struct Report {
     pub applications: Vec<(ApplicationSummary, Action)>,
     pub total: Outcome,
     /// Each one's URL, and why it cannot be read.
@@ -64,15 +64,11 @@ pub(crate) struct Report {
 
 impl Sweep {
     /// The clocks are read first, so that a long listing makes nothing look older.
-    pub(crate) async fn start(
-        client: &Client,
-        options: Options,
-        listed: &Progress,
-    ) -> Result<Self> {
-        let mut rules = Rules::by_this_clock(client.0.stores.all().len());
+    pub async fn start(client: &Client, options: Options, listed: &Progress) -> Result<Self> {
+        let mut rules = Rules::by_this_clock(client.resources.stores.all().len());
         rules.unleased_timeout = options.unleased_timeout;
         if options.deletes && !options.trusts_clock {
-            for (place, root) in client.0.stores.all().iter().enumerate() {
+            for (place, root) in client.resources.stores.all().iter().enumerate() {
                 rules.heed(place, read_clock(root).await?);
             }
         }
@@ -103,7 +99,7 @@ impl Sweep {
     }
 
     /// Waits, and deletes the applications that have stayed silent.
-    pub(crate) async fn finish(self, deleted: &Progress) -> Result<Report> {
+    pub async fn finish(self, deleted: &Progress) -> Result<Report> {
         let Self { options, survey, rules, due, wait } = &self;
         tokio::time::sleep(*wait).await;
         if !wait.is_zero() && !options.trusts_clock {

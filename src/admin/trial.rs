@@ -13,9 +13,9 @@ use super::interrupt;
 use super::object::Object;
 use super::permission::Permission;
 use super::progress::Progress;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::{KIB, MIB};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
-use crate::limits::{KIB, MIB};
 use crate::memory::LocalFile;
 use crate::store::{Root, Upload, probe};
 
@@ -30,7 +30,7 @@ const RANGE_BYTES: usize = 4 * MIB;
 const SIDE_BY_SIDE: usize = 8;
 const SPILL_BYTES: usize = 256 * KIB;
 
-pub(crate) struct Step {
+pub struct Step {
     pub name: &'static str,
     pub permission: Permission,
     /// Jobs run without it, and only a sweep does less.
@@ -193,7 +193,7 @@ impl<'a> Trial<'a> {
 
     /// Only for work that leaves nothing behind when it is dropped.
     fn wait<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.client.runtime().block_on(interrupt::unless(self.interrupt, work))
+        self.client.resources.runtime.handle.block_on(interrupt::unless(self.interrupt, work))
     }
 
     /// The pieces of a range of the pattern, repeated without end.
@@ -214,7 +214,7 @@ impl<'a> Trial<'a> {
     }
 
     fn upload(&self, number: usize, bytes: usize) -> Result<()> {
-        let mut upload = self.start_upload(number, 4 * self.client.0.settings.part_size);
+        let mut upload = self.start_upload(number, 4 * self.client.resources.settings.part_size);
         let written = self.content(0, bytes).try_for_each(|piece| upload.write(piece));
         let finished = written.and_then(|()| upload.finish(Vec::new()));
         if finished.is_err() {
@@ -240,7 +240,11 @@ impl<'a> Trial<'a> {
     /// As leases and snapshots are.
     fn overwrite(&self, _: usize) -> Result<()> {
         let (key, content) = (self.key(0), self.pattern.slice(1..100));
-        self.client.runtime().block_on(self.root.overwrite(&key, content.clone()))?;
+        self.client
+            .resources
+            .runtime
+            .handle
+            .block_on(self.root.overwrite(&key, content.clone()))?;
         let found = self.wait(self.root.get(&key, SMALL_BYTES))?;
         ensure(found == Some(content), "an object that was replaced reads as it was before")
     }
@@ -273,7 +277,7 @@ impl<'a> Trial<'a> {
                 ensure(open.iter().any(|upload| upload.key == key), "an open upload is not listed")
             });
         }
-        let (failures, started) = (&self.client.0.counters.failed_aborts, Instant::now());
+        let (failures, started) = (&self.client.resources.counters.failed_aborts, Instant::now());
         let failures_before = failures.get();
         upload.abort();
         if let Err(error) = sent {
@@ -287,7 +291,7 @@ impl<'a> Trial<'a> {
     /// It runs after a failure and an interrupt too.
     fn clean_up(&mut self, looks_afterwards: bool) {
         let started = Instant::now();
-        let outcome = self.client.runtime().block_on(async {
+        let outcome = self.client.resources.runtime.handle.block_on(async {
             self.root.delete((0..MISSING).map(|number| self.key(number)).collect()).await?;
             let time = started.elapsed();
             ensure(!looks_afterwards || self.list().await? == 0, "deleted objects are listed")?;

@@ -11,13 +11,13 @@ use super::key::Kind;
 use super::object::{NO_FOOTER, Object};
 use super::progress::Progress;
 use super::survey::{LeaseTerms, Stored, Survey, Tally};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
 
 const SIDE_BY_SIDE: usize = 16;
 
 /// What is wrong with one object. Each text is its URL.
-pub(crate) enum Fault {
+pub enum Fault {
     Damaged(String, Vec<Damage>),
     /// Its writer may still be at it.
     Unfinished(String),
@@ -27,7 +27,7 @@ pub(crate) enum Fault {
 }
 
 #[derive(Default)]
-pub(crate) struct Report {
+pub struct Report {
     pub read: Tally,
     pub blocks: u64,
     /// Those whose checksums hold, and that were not decrypted.
@@ -40,7 +40,7 @@ pub(crate) struct Report {
 }
 
 /// Roots that have been listed, and whose outputs are yet to be read.
-pub(crate) struct Verification {
+pub struct Verification {
     client: Client,
     filter: Filter,
     survey: Survey,
@@ -50,7 +50,7 @@ pub(crate) struct Verification {
 }
 
 impl Verification {
-    pub(crate) async fn look(client: &Client, filter: Filter, listed: &Progress) -> Result<Self> {
+    pub async fn look(client: &Client, filter: Filter, listed: &Progress) -> Result<Self> {
         let survey = Survey::take(client, &filter, listed).await?;
         survey.require_match(&filter)?;
         let expected = Expected::of(&survey, &filter).await?;
@@ -62,7 +62,7 @@ impl Verification {
     }
 
     /// Reads the outputs. That can take hours, so `found` is told of each fault at once.
-    pub(crate) async fn finish(self, read: &Progress, found: impl Fn(&Fault)) -> Result<Report> {
+    pub async fn finish(self, read: &Progress, found: impl Fn(&Fault)) -> Result<Report> {
         let Self { client, filter, survey, expected, mut report } = self;
         let mut unseen: BTreeSet<_> = expected.committed(&survey).collect();
         read.expect(survey.shuffles().map(|(.., shuffle)| shuffle.all.objects).sum());
@@ -73,7 +73,7 @@ impl Verification {
             let (root, key) = (survey.roots[stored.root].clone(), stored.entry.key.clone());
             let object = Object { client: client.clone(), root, key };
             let is_pack = stored.kind() == Some(Kind::Pack);
-            let task = client.0.runtime.spawn(examine_twice(object, is_pack));
+            let task = client.resources.runtime.spawn(examine_twice(object, is_pack));
             async move { Ok::<_, Error>((stored, task.await?)) }
         });
         let mut examinations = examinations.try_buffer_unordered(SIDE_BY_SIDE);

@@ -20,7 +20,7 @@ const ALIGNMENT: usize = 16;
 const MAX_KEPT_BYTES: usize = 2 << 20;
 const CONTINUATION: [u8; 4] = [0xff; 4];
 
-pub(crate) struct IpcEncoder {
+pub struct IpcEncoder {
     options: IpcWriteOptions,
     dictionaries: usize,
     context: IpcWriteContext,
@@ -28,7 +28,7 @@ pub(crate) struct IpcEncoder {
 
 impl IpcEncoder {
     /// Also returns the schema's message.
-    pub(crate) fn new(schema: &Schema) -> Result<(Self, Vec<u8>), ArrowError> {
+    pub fn new(schema: &Schema) -> Result<(Self, Vec<u8>), ArrowError> {
         for field in schema.flattened_fields() {
             if let DataType::Dictionary(_, values) = field.data_type()
                 && matches!(**values, DataType::Dictionary(..))
@@ -55,11 +55,7 @@ impl IpcEncoder {
         Ok((Self { options, dictionaries, context }, message))
     }
 
-    pub(crate) fn encode(
-        &mut self,
-        batch: &RecordBatch,
-        record: &mut Vec<u8>,
-    ) -> Result<(), ArrowError> {
+    pub fn encode(&mut self, batch: &RecordBatch, record: &mut Vec<u8>) -> Result<(), ArrowError> {
         // A tracker that remembers nothing makes each record carry its own dictionaries.
         let mut tracker = DictionaryTracker::new(false);
         for _ in 0..self.dictionaries {
@@ -86,12 +82,12 @@ fn new_context() -> IpcWriteContext {
     context
 }
 
-pub(crate) fn decode_schema(message: &[u8]) -> Result<SchemaRef, ArrowError> {
+pub fn decode_schema(message: &[u8]) -> Result<SchemaRef, ArrowError> {
     without_panic(|| try_schema_from_ipc_buffer(message).map(Arc::new))
 }
 
 /// The batch owns a copy of the record.
-pub(crate) fn decode_batch(
+pub fn decode_batch(
     record: &[u8],
     schema: &SchemaRef,
     skip_validation: &UnsafeFlag,

@@ -35,6 +35,7 @@ mod picks;
 mod pool;
 mod reader;
 mod stage;
+mod unchecked;
 mod visible;
 mod writer;
 

@@ -14,7 +14,7 @@ use arrow_schema::{DataType, Field, SchemaRef};
 use arrow_select::take::take;
 
 use super::gather::{Gathered, Pick, gather, is_plain};
-use crate::limits::{KIB, MIB};
+use crate::base::limits::{KIB, MIB};
 
 /// A piece takes no more stretches once it has about this many bytes, or rows.
 const PIECE_BYTES: usize = 512 * KIB;

@@ -8,11 +8,13 @@ use std::task::{Context, Poll, ready};
 use arrow_array::RecordBatch;
 use arrow_data::UnsafeFlag;
 use arrow_schema::{Schema, SchemaRef};
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt};
 
 use super::ipc::{decode_batch, decode_schema};
-use crate::{Client, Error, Plan, Reader, ReaderStats, Result, ffi};
+use super::unchecked::skip_arrow_validation;
+use crate::{Client, Error, Plan, Reader, ReaderStats, Result};
 
 /// Reads what [`ArrowWriter`](super::ArrowWriter)s wrote. Rows of one map and partition come in
 /// the order written.
@@ -32,7 +34,7 @@ impl Client {
     pub fn arrow_reader(&self, plans: &[Plan]) -> Result<ArrowReader> {
         let reader = self.reader(plans)?;
         let fetching = fetch_schema(self.clone(), one_output(plans)?).boxed();
-        let skip_validation = ffi::skip_arrow_validation(&self.0.settings);
+        let skip_validation = skip_arrow_validation(&self.resources.settings);
         Ok(ArrowReader { reader, fetching, schema: None, skip_validation, failure: None })
     }
 }
@@ -74,6 +76,13 @@ impl ArrowReader {
     /// one row, owns its memory, and is no longer counted in the client's budget.
     pub async fn next(&mut self) -> Result<Option<(u32, RecordBatch)>> {
         poll_fn(|cx| self.poll_next(cx)).await
+    }
+
+    /// The rest of the batches as a stream, which ends after an error.
+    pub fn into_stream(self) -> BoxStream<'static, Result<(u32, RecordBatch)>> {
+        let step =
+            |mut reader: Self| async move { Ok(reader.next().await?.map(|batch| (batch, reader))) };
+        stream::try_unfold(self, step).fuse().boxed()
     }
 
     /// The bytes that this reader holds, including those being fetched.

@@ -7,7 +7,7 @@ use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 
 use super::ipc::IpcEncoder;
 use super::pool::Pool;
-use crate::limits::{self, KIB, MAX_RECORD_BYTES, MIB};
+use crate::base::limits::{self, KIB, MAX_RECORD_BYTES, MIB};
 use crate::memory::Charge;
 use crate::{Batch, Client, Commit, Error, Result, Shuffle, Writer, WriterOptions};
 

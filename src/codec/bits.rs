@@ -11,18 +11,18 @@ const HIGH_BITS: u64 = 0x80 * EACH_BYTE;
 const MAX_NUMBER_BITS: u8 = 21;
 
 /// The bits that the values from 0 to `max` need.
-pub(super) fn bits_for(max: u32) -> u8 {
+pub fn bits_for(max: u32) -> u8 {
     (u32::BITS - max.leading_zeros()) as u8
 }
 
 /// The least of some bytes, and the bits that the rest need above it.
-pub(super) fn range(bytes: &[u8]) -> (u8, u8) {
+pub fn range(bytes: &[u8]) -> (u8, u8) {
     let (min, max) = bytes.iter().fold((u8::MAX, 0), |(min, max), &b| (min.min(b), max.max(b)));
     (min, bits_for(u32::from(max - min)))
 }
 
 /// The places of the bits that are set, from the lowest.
-pub(super) fn set_bits(mask: impl Into<u64>) -> impl Iterator<Item = usize> {
+pub fn set_bits(mask: impl Into<u64>) -> impl Iterator<Item = usize> {
     let mut mask = mask.into();
     std::iter::from_fn(move || {
         // The remainder changes nothing, but spares the caller's bounds check.
@@ -32,14 +32,14 @@ pub(super) fn set_bits(mask: impl Into<u64>) -> impl Iterator<Item = usize> {
     })
 }
 
-pub(super) fn packed_len(count: usize, bits: u8) -> usize {
+pub fn packed_len(count: usize, bits: u8) -> usize {
     (count * usize::from(bits)).div_ceil(8)
 }
 
 /// Appends the first `count` values, less `base`, in `bits` bits each; 8 bits take no base.
 /// `values` needs slack.
 #[inline(always)]
-pub(super) fn pack(values: &[u8], count: usize, base: u8, bits: u8, out: &mut Buffer) {
+pub fn pack(values: &[u8], count: usize, base: u8, bits: u8, out: &mut Buffer) {
     let len = packed_len(count, bits);
     let packed = out.append(len);
     let words = values[..count.next_multiple_of(8)].as_chunks().0;
@@ -74,7 +74,7 @@ fn pack_words<const BITS: usize>(words: &[[u8; 8]], base: u8, packed: &mut [u8])
 
 /// Undoes `pack`. `values` needs slack, which may be spoilt.
 #[inline(always)]
-pub(super) fn unpack(
+pub fn unpack(
     input: &mut Input,
     count: usize,
     base: u8,
@@ -123,12 +123,12 @@ fn short(bytes: &[u8]) -> u64 {
 
 /// Writes and reads lists of lengths: the least, then the byte planes of what each adds to it.
 #[derive(Default)]
-pub(super) struct Numbers {
+pub struct Numbers {
     plane: Buffer,
 }
 
 impl Numbers {
-    pub(super) fn write(&mut self, numbers: &[u32], out: &mut Buffer) {
+    pub fn write(&mut self, numbers: &[u32], out: &mut Buffer) {
         let first = numbers.first().copied().unwrap_or(0);
         let (min, max) = if numbers.iter().fold(0, |differ, n| differ | (n ^ first)) == 0 {
             (first, first)
@@ -151,12 +151,7 @@ impl Numbers {
     }
 
     /// Replaces `numbers` with `count` numbers, each under 2^29.
-    pub(super) fn read(
-        &mut self,
-        input: &mut Input,
-        count: usize,
-        numbers: &mut Vec<u32>,
-    ) -> Decoded<()> {
+    pub fn read(&mut self, input: &mut Input, count: usize, numbers: &mut Vec<u32>) -> Decoded<()> {
         let min = input.varint()? as u32;
         let bits = input.byte()?;
         if bits > MAX_NUMBER_BITS {
@@ -176,7 +171,7 @@ impl Numbers {
 }
 
 /// Replaces `bounds` with the start of each record, and then the end of the last.
-pub(super) fn set_bounds(lengths: &[u32], bounds: &mut Vec<u32>) {
+pub fn set_bounds(lengths: &[u32], bounds: &mut Vec<u32>) {
     bounds.resize(lengths.len() + 1, 0);
     bounds[0] = 0;
     let mut end = 0;
@@ -186,6 +181,6 @@ pub(super) fn set_bounds(lengths: &[u32], bounds: &mut Vec<u32>) {
     }
 }
 
-pub(super) fn sum(numbers: &[u32]) -> u64 {
+pub fn sum(numbers: &[u32]) -> u64 {
     numbers.iter().map(|&number| u64::from(number)).sum()
 }

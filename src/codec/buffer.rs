@@ -1,39 +1,39 @@
 //! Scratch memory that is never cleared, with slack so that short copies can have a fixed size.
 
 /// Bytes that may be read or written past the end of a buffer's contents.
-pub(super) const SLACK: usize = 64;
+pub const SLACK: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Buffer {
+pub struct Buffer {
     bytes: Vec<u8>,
     len: usize,
 }
 
 impl Buffer {
-    pub(super) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.len = 0;
     }
 
-    pub(super) fn contents(&self) -> &[u8] {
+    pub fn contents(&self) -> &[u8] {
         &self.bytes[..self.len]
     }
 
-    pub(super) fn contents_mut(&mut self) -> &mut [u8] {
+    pub fn contents_mut(&mut self) -> &mut [u8] {
         &mut self.bytes[..self.len]
     }
 
     /// The contents, then stale bytes: at least `SLACK` of them once anything was appended.
-    pub(super) fn with_slack(&self) -> &[u8] {
+    pub fn with_slack(&self) -> &[u8] {
         &self.bytes
     }
 
     /// The `len + SLACK` stale bytes after the contents.
     #[inline]
-    pub(super) fn spare(&mut self, len: usize) -> &mut [u8] {
+    pub fn spare(&mut self, len: usize) -> &mut [u8] {
         let end = self.len + len + SLACK;
         if end > self.bytes.len() {
             self.grow(end);
@@ -49,33 +49,33 @@ impl Buffer {
     }
 
     /// Adds `len` bytes that were written to `spare` to the contents.
-    pub(super) fn advance(&mut self, len: usize) {
+    pub fn advance(&mut self, len: usize) {
         self.len += len;
     }
 
     /// Adds `len` stale bytes, and returns them with the slack for the caller to fill.
     #[inline]
-    pub(super) fn append(&mut self, len: usize) -> &mut [u8] {
+    pub fn append(&mut self, len: usize) -> &mut [u8] {
         self.spare(len);
         self.len += len;
         &mut self.bytes[self.len - len..self.len + SLACK]
     }
 
     /// As `append`, in place of the contents.
-    pub(super) fn reset(&mut self, len: usize) -> &mut [u8] {
+    pub fn reset(&mut self, len: usize) -> &mut [u8] {
         self.clear();
         self.append(len)
     }
 
-    pub(super) fn put(&mut self, bytes: &[u8]) {
+    pub fn put(&mut self, bytes: &[u8]) {
         self.append(bytes.len())[..bytes.len()].copy_from_slice(bytes);
     }
 
-    pub(super) fn put_byte(&mut self, byte: u8) {
+    pub fn put_byte(&mut self, byte: u8) {
         self.append(1)[0] = byte;
     }
 
-    pub(super) fn put_varint(&mut self, mut value: usize) {
+    pub fn put_varint(&mut self, mut value: usize) {
         while value >= 0x80 {
             self.put_byte(value as u8 | 0x80);
             value >>= 7;
@@ -86,7 +86,7 @@ impl Buffer {
 
 /// Copies `len` bytes, and perhaps more: both sides need `SLACK` bytes from their start.
 #[inline(always)]
-pub(super) fn copy_with_slack(to: &mut [u8], at: usize, from: &[u8], start: usize, len: usize) {
+pub fn copy_with_slack(to: &mut [u8], at: usize, from: &[u8], start: usize, len: usize) {
     if len <= SLACK {
         to[at..at + SLACK].copy_from_slice(&from[start..start + SLACK]);
     } else {
@@ -96,16 +96,16 @@ pub(super) fn copy_with_slack(to: &mut [u8], at: usize, from: &[u8], start: usiz
 
 /// Kept apart, or the compiler merges the fixed-size copy with this one into a call of `memcpy`.
 #[inline(never)]
-pub(super) fn copy_long(to: &mut [u8], from: &[u8]) {
+pub fn copy_long(to: &mut [u8], from: &[u8]) {
     to.copy_from_slice(from);
 }
 
 #[inline(always)]
-pub(super) fn word_at(bytes: &[u8], at: usize) -> u64 {
+pub fn word_at(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..at + 8].try_into().expect("the range has 8 bytes"))
 }
 
 #[inline(always)]
-pub(super) fn set_word(bytes: &mut [u8], at: usize, word: u64) {
+pub fn set_word(bytes: &mut [u8], at: usize, word: u64) {
     bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
 }

@@ -16,7 +16,7 @@ const SIGNING_LABEL: &[u8] = b" signing key";
 
 /// The engine's key, from which each writer's key is derived.
 #[derive(Clone)]
-pub(crate) struct MasterKey(Box<[u8]>);
+pub struct MasterKey(Box<[u8]>);
 
 impl MasterKey {
     /// `None` unless the key has 16, 24 or 32 bytes.
@@ -32,7 +32,7 @@ impl fmt::Debug for MasterKey {
 }
 
 /// Seals and opens the blocks of one writer.
-pub(crate) struct Cipher {
+pub struct Cipher {
     key: LessSafeKey,
     key_check: u32,
 }

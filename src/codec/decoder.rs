@@ -12,7 +12,7 @@ use super::{Decoded, PLANES, ROWS};
 use crate::format::block::{MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// Holds one decoded block, and the scratch memory to decode the next.
-pub(crate) struct Decoder {
+pub struct Decoder {
     data: Buffer,
     lengths: Vec<u32>,
     decompressor: Decompressor,
@@ -24,14 +24,14 @@ pub(crate) struct Decoder {
 }
 
 impl Decoder {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         let (data, lengths, decompressor, numbers, sections, fields, bounds) = Default::default();
         let planes = Planes::new();
         Self { data, lengths, decompressor, numbers, sections, fields, planes, bounds }
     }
 
     /// Decodes a body, which may be any bytes at all. After an error there are no records.
-    pub(crate) fn decode(
+    pub fn decode(
         &mut self,
         encoding: u8,
         body: &[u8],
@@ -55,11 +55,11 @@ impl Decoder {
     }
 
     /// The records, back to back.
-    pub(crate) fn data(&self) -> &[u8] {
+    pub fn data(&self) -> &[u8] {
         self.data.contents()
     }
 
-    pub(crate) fn lengths(&self) -> &[u32] {
+    pub fn lengths(&self) -> &[u32] {
         &self.lengths
     }
 

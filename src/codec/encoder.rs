@@ -17,7 +17,7 @@ const MIN_PLANE_RECORDS: usize = 4;
 const WORTHWHILE_FRACTION: usize = 16;
 
 /// Encodes the blocks of one writer.
-pub(crate) struct Encoder {
+pub struct Encoder {
     compressor: Option<Compressor>,
     fixed_width: usize,
     body: Buffer,
@@ -29,7 +29,7 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     /// `fixed_width` is how many bytes at the start of each record have a fixed layout, or 0.
-    pub(crate) fn new(compression: Compression, fixed_width: u32) -> Self {
+    pub fn new(compression: Compression, fixed_width: u32) -> Self {
         let compressor = Compressor::new(compression);
         let planes = (fixed_width > 0 && compressor.is_some()).then(|| PlaneEncoder::new().into());
         let (body, gathered, lengths, numbers) = Default::default();
@@ -39,14 +39,14 @@ impl Encoder {
 
     /// The raw bytes at which to close a block: few enough to stay in cache, and enough rows to
     /// spread the cost of each plane.
-    pub(crate) fn block_target(&self) -> usize {
+    pub fn block_target(&self) -> usize {
         let width = if self.planes.is_some() { self.fixed_width } else { 0 };
         width.saturating_mul(128).clamp(64 << 10, 512 << 10)
     }
 
     /// Returns the encoding byte and the body, which is at most 3 bytes a record and 16 bytes
     /// longer than the records.
-    pub(crate) fn encode(&mut self, arena: &[u8], records: &[Span]) -> (u8, &mut [u8]) {
+    pub fn encode(&mut self, arena: &[u8], records: &[Span]) -> (u8, &mut [u8]) {
         self.lengths.clear();
         self.lengths.extend(records.iter().map(|record| record.len));
         let raw_len = self.lengths.iter().sum::<u32>() as usize;
@@ -54,12 +54,7 @@ impl Encoder {
     }
 
     /// As `encode`, where each span holds any number of records of one length.
-    pub(crate) fn encode_even(
-        &mut self,
-        arena: &[u8],
-        spans: &[Span],
-        length: usize,
-    ) -> (u8, &mut [u8]) {
+    pub fn encode_even(&mut self, arena: &[u8], spans: &[Span], length: usize) -> (u8, &mut [u8]) {
         let raw_len = spans.iter().map(|span| span.len as usize).sum::<usize>();
         self.lengths.clear();
         self.lengths.resize(raw_len / length, length as u32);

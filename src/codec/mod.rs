@@ -1,14 +1,14 @@
 //! Turns the records of a block into its body and back. Bytes only; `docs/codec.md` has the format.
 
-mod bits;
-mod buffer;
+pub mod bits;
+pub mod buffer;
 mod cipher;
 mod decoder;
 mod dictionary;
 mod encoder;
 mod fields;
-mod input;
-mod kernels;
+pub mod input;
+pub mod kernels;
 mod letters;
 mod planes;
 mod section;
@@ -19,8 +19,8 @@ mod tests;
 use bytemuck::{Pod, Zeroable};
 
 pub(crate) use cipher::{Cipher, MasterKey, Signer};
-pub(crate) use decoder::Decoder;
-pub(crate) use encoder::Encoder;
+pub use decoder::Decoder;
+pub use encoder::Encoder;
 pub(crate) use kernels::{CACHE_LINE, prefetch};
 
 /// The values of a block's encoding byte.
@@ -32,7 +32,7 @@ type Decoded<T> = Result<T, &'static str>;
 
 /// How block bodies are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Compression {
+pub enum Compression {
     None,
     Lz4,
     Zstd(i32),
@@ -41,7 +41,7 @@ pub(crate) enum Compression {
 /// Where a record lies in the writer's arena.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Span {
-    pub(crate) offset: u32,
-    pub(crate) len: u32,
+pub struct Span {
+    pub offset: u32,
+    pub len: u32,
 }

@@ -5,6 +5,3 @@ mod c;
 mod handles;
 #[allow(unsafe_code)]
 mod jni;
-mod unchecked;
-
-pub(crate) use unchecked::skip_arrow_validation;

@@ -1,11 +1,11 @@
 //! The header in front of each block. It holds no offset, so blocks move without being decoded.
 
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::limits::MIB;
+use crate::base::limits::MIB;
 
 /// The most record bytes in a block. Larger records are cut into fragments.
-pub(crate) const MAX_BLOCK_BYTES: usize = MIB;
-pub(crate) const MAX_BLOCK_RECORDS: usize = 1 << 16;
+pub const MAX_BLOCK_BYTES: usize = MIB;
+pub const MAX_BLOCK_RECORDS: usize = 1 << 16;
 
 const CHECKSUM_BYTES: usize = 4;
 const ENCODING_MASK: u8 = 0x3f;
@@ -13,7 +13,7 @@ const ENCRYPTED: u8 = 0x40;
 const FRAGMENT: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Header {
+pub struct Header {
     /// The body's layout and codec.
     pub encoding: u8,
     pub encrypted: bool,
@@ -30,7 +30,7 @@ pub(crate) struct Header {
 }
 
 /// A block whose checksum has been verified.
-pub(crate) struct Block<'a> {
+pub struct Block<'a> {
     pub header: Header,
     /// The header without its checksum: what the cipher authenticates.
     pub header_bytes: &'a [u8],
@@ -39,12 +39,12 @@ pub(crate) struct Block<'a> {
 
 impl Header {
     /// How many records end in this block.
-    pub(crate) fn finished_records(&self) -> u32 {
+    pub fn finished_records(&self) -> u32 {
         if self.fragment { 0 } else { self.records }
     }
 
     /// Writes all of the header but the checksum that goes before it.
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         let encrypted = if self.encrypted { ENCRYPTED } else { 0 };
         let fragment = if self.fragment { FRAGMENT } else { 0 };
         out.push(self.encoding | encrypted | fragment);
@@ -72,12 +72,12 @@ impl Header {
 }
 
 /// The first bytes of a block, given all the pieces that follow them.
-pub(crate) fn checksum(pieces: &[&[u8]]) -> [u8; CHECKSUM_BYTES] {
+pub fn checksum(pieces: &[&[u8]]) -> [u8; CHECKSUM_BYTES] {
     pieces.iter().fold(0, |crc, piece| crc32c::crc32c_append(crc, piece)).to_le_bytes()
 }
 
 /// The length that the block at the front of `bytes` claims, if its header is there. Unverified.
-pub(crate) fn stated_length(bytes: &[u8]) -> Option<usize> {
+pub fn stated_length(bytes: &[u8]) -> Option<usize> {
     let mut input = Input(bytes.get(CHECKSUM_BYTES..)?);
     let header = Header::read(&mut input).ok()?;
     Some(bytes.len() - input.0.len() + header.body_bytes as usize)
@@ -85,7 +85,7 @@ pub(crate) fn stated_length(bytes: &[u8]) -> Option<usize> {
 
 impl<'a> Block<'a> {
     /// Verifies the block at the front of `bytes`.
-    pub(crate) fn open(bytes: &'a mut [u8]) -> Parsed<Self> {
+    pub fn open(bytes: &'a mut [u8]) -> Parsed<Self> {
         let mut input = Input(bytes);
         let stated_checksum = input.array()?;
         let header = Header::read(&mut input)?;
@@ -102,7 +102,7 @@ impl<'a> Block<'a> {
     }
 
     /// The whole block's stored length.
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         CHECKSUM_BYTES + self.header_bytes.len() + self.body.len()
     }
 }

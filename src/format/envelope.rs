@@ -1,19 +1,19 @@
 //! The magic number, version and checksum around each structure that travels alone.
 
 use super::wire::{Input, Malformed, Parsed, Put, ensure};
-use crate::error::{Error, Result};
-use crate::limits::{self, MAX_MESSAGE_BYTES};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, MAX_MESSAGE_BYTES};
 
 const VERSION: u8 = 1;
 
 /// One kind of enveloped structure.
-pub(crate) struct Envelope {
+pub struct Envelope {
     pub magic: [u8; 4],
     pub name: &'static str,
 }
 
 impl Envelope {
-    pub(crate) fn seal(&self, write_body: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    pub fn seal(&self, write_body: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(256);
         bytes.extend_from_slice(&self.magic);
         bytes.push(VERSION);
@@ -22,7 +22,7 @@ impl Envelope {
         bytes
     }
 
-    pub(crate) fn open<T>(
+    pub fn open<T>(
         &self,
         bytes: &[u8],
         read_body: impl FnOnce(&mut Input<'_>) -> Parsed<T>,
@@ -43,7 +43,7 @@ impl Envelope {
     }
 
     /// Opens bytes that a caller passed in.
-    pub(crate) fn open_argument<T>(
+    pub fn open_argument<T>(
         &self,
         bytes: &[u8],
         read_body: impl FnOnce(&mut Input<'_>) -> Parsed<T>,

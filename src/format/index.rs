@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use super::digest::{self, Digest};
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::limits::MIB;
+use crate::base::limits::MIB;
 
 /// An extent is read whole, so this bounds what a reader must hold.
-pub(crate) const MAX_EXTENT_BYTES: usize = 2 * MIB;
+pub const MAX_EXTENT_BYTES: usize = 2 * MIB;
 /// Pages are few, since each location lists them all, but no smaller than is worth a request.
 const TARGET_PAGES: usize = 64;
 const MIN_PAGE_EXTENTS: usize = 48;
 
 /// Blocks of one partition that follow each other in the object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Extent {
+pub struct Extent {
     pub partition: u32,
     pub offset: u64,
     pub length: u32,
@@ -26,23 +26,23 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    pub(crate) fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.offset + u64::from(self.length)
     }
 
     /// Whether `next`, which does not start before this, repeats any of its blocks.
-    pub(crate) fn overlaps(&self, next: &Self) -> bool {
+    pub fn overlaps(&self, next: &Self) -> bool {
         self.partition == next.partition && next.first_ordinal - self.first_ordinal < self.blocks
     }
 
     /// A fragment is an extent of its own, and the only kind that work cannot be split after.
-    pub(crate) fn is_fragment(&self) -> bool {
+    pub fn is_fragment(&self) -> bool {
         self.records == 0
     }
 }
 
 /// Writes extents that are in partition order, each as a difference from the one before.
-pub(crate) fn write_extents(extents: &[Extent], out: &mut Vec<u8>) {
+pub fn write_extents(extents: &[Extent], out: &mut Vec<u8>) {
     let (mut partition, mut end) = (0, 0);
     for extent in extents {
         let jump = extent.offset.wrapping_sub(end) as i64;
@@ -58,18 +58,14 @@ pub(crate) fn write_extents(extents: &[Extent], out: &mut Vec<u8>) {
 }
 
 /// As `write_extents`, behind their length in bytes.
-pub(crate) fn write_extent_string(extents: &[Extent], out: &mut Vec<u8>) {
+pub fn write_extent_string(extents: &[Extent], out: &mut Vec<u8>) {
     let mut bytes = Vec::new();
     write_extents(extents, &mut bytes);
     out.string(&bytes);
 }
 
 /// Adds the extents of `partitions` to `out`.
-pub(crate) fn read_extents(
-    bytes: &[u8],
-    partitions: &Range<u32>,
-    out: &mut Vec<Extent>,
-) -> Parsed<()> {
+pub fn read_extents(bytes: &[u8], partitions: &Range<u32>, out: &mut Vec<Extent>) -> Parsed<()> {
     let mut input = Input(bytes);
     let (mut partition, mut end, mut previous) = (0u32, 0u64, (0, 0));
     while !input.is_empty() {
@@ -101,7 +97,7 @@ pub(crate) fn read_extents(
     Ok(())
 }
 
-pub(crate) fn all_extents(bytes: &[u8]) -> Parsed<Vec<Extent>> {
+pub fn all_extents(bytes: &[u8]) -> Parsed<Vec<Extent>> {
     let mut extents = Vec::new();
     read_extents(bytes, &(0..u32::MAX), &mut extents)?;
     Ok(extents)
@@ -109,7 +105,7 @@ pub(crate) fn all_extents(bytes: &[u8]) -> Parsed<Vec<Extent>> {
 
 /// Where one page is. It holds all the extents from its first partition up to the next page's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Page {
+pub struct Page {
     pub first_partition: u32,
     /// In the object.
     pub offset: u64,
@@ -119,7 +115,7 @@ pub(crate) struct Page {
 
 /// Pages that follow each other in the object: a whole index, or a slice of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Directory {
+pub struct Directory {
     pub offset: u64,
     pub pages: Vec<Page>,
     /// One for each page if the object is signed, and else none.
@@ -128,7 +124,7 @@ pub(crate) struct Directory {
 
 impl Directory {
     /// Encodes an index that will be stored at `offset`, from extents in partition order.
-    pub(crate) fn build(mut extents: &[Extent], offset: u64) -> (Self, Vec<u8>) {
+    pub fn build(mut extents: &[Extent], offset: u64) -> (Self, Vec<u8>) {
         let page_extents = extents.len().div_ceil(TARGET_PAGES).max(MIN_PAGE_EXTENTS);
         let (mut pages, mut bytes) = (Vec::new(), Vec::new());
         while !extents.is_empty() {
@@ -148,21 +144,21 @@ impl Directory {
     }
 
     /// Makes this the directory of a signed object, whose index is `index`.
-    pub(crate) fn add_digests(&mut self, index: &[u8]) {
+    pub fn add_digests(&mut self, index: &[u8]) {
         self.digests = self.pages.iter().map(|page| digest::of(self.slice(index, page))).collect();
     }
 
-    pub(crate) fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.pages.last().map_or(self.offset, |page| page.offset + u64::from(page.length))
     }
 
     /// The length of all the pages.
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         (self.end() - self.offset) as usize
     }
 
     /// No fewer than the pages hold, since an extent is seven varints.
-    pub(crate) fn most_extents(&self) -> usize {
+    pub fn most_extents(&self) -> usize {
         self.bytes() / 7
     }
 
@@ -177,7 +173,7 @@ impl Directory {
     }
 
     /// The slice that can hold extents of `partitions`, unless no page can.
-    pub(crate) fn narrowed_to(&self, partitions: &Range<u32>) -> Option<Self> {
+    pub fn narrowed_to(&self, partitions: &Range<u32>) -> Option<Self> {
         let covering = self.covering(partitions);
         let pages = self.pages[covering.clone()].to_vec();
         let digests = self.digests.get(covering).unwrap_or_default().into();
@@ -185,12 +181,12 @@ impl Directory {
     }
 
     /// One page's part of `index`, which holds all of this directory's pages.
-    pub(crate) fn slice<'a>(&self, index: &'a [u8], page: &Page) -> &'a [u8] {
+    pub fn slice<'a>(&self, index: &'a [u8], page: &Page) -> &'a [u8] {
         &index[(page.offset - self.offset) as usize..][..page.length as usize]
     }
 
     /// The extents of `partitions` in `index`, in partition order.
-    pub(crate) fn extents(&self, index: &[u8], partitions: &Range<u32>) -> Parsed<Vec<Extent>> {
+    pub fn extents(&self, index: &[u8], partitions: &Range<u32>) -> Parsed<Vec<Extent>> {
         let mut extents = Vec::new();
         for page in &self.pages[self.covering(partitions)] {
             read_extents(self.slice(index, page), partitions, &mut extents)?;
@@ -199,7 +195,7 @@ impl Directory {
         Ok(extents)
     }
 
-    pub(crate) fn verify(&self, index: &[u8]) -> Parsed<()> {
+    pub fn verify(&self, index: &[u8]) -> Parsed<()> {
         ensure(index.len() == self.bytes(), "its index has the wrong length")?;
         for (number, page) in self.pages.iter().enumerate() {
             let bytes = self.slice(index, page);
@@ -211,7 +207,7 @@ impl Directory {
         Ok(())
     }
 
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         out.varint(self.offset);
         out.count(self.pages.len());
         for page in &self.pages {
@@ -222,7 +218,7 @@ impl Directory {
         out.extend_from_slice(self.digests.as_flattened());
     }
 
-    pub(crate) fn read(input: &mut Input<'_>, has_digests: bool) -> Parsed<Self> {
+    pub fn read(input: &mut Input<'_>, has_digests: bool) -> Parsed<Self> {
         let offset: u64 = input.varint()?;
         ensure(offset < 1 << 62, "its index offset is out of range")?;
         let mut end = offset;
@@ -230,7 +226,8 @@ impl Directory {
             let (first_partition, length) = (input.varint()?, input.varint()?);
             let page = Page { first_partition, offset: end, length, checksum: input.fixed32()? };
             end += u64::from(length);
-            let in_range = length > 0 && end - offset <= crate::limits::MAX_INDEX_BYTES as u64;
+            let in_range =
+                length > 0 && end - offset <= crate::base::limits::MAX_INDEX_BYTES as u64;
             ensure(in_range, "its index length is out of range")?;
             Ok(page)
         })?;

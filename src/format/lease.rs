@@ -5,31 +5,31 @@ use std::time::Duration;
 use super::envelope::Envelope;
 use super::shuffle::Application;
 use super::wire::Put;
-use crate::error::Result;
-use crate::limits::KIB;
+use crate::base::error::Result;
+use crate::base::limits::KIB;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVLS", name: "lease" };
 const DISPOSABLE_FIELD: u32 = 2;
 
-pub(crate) const FOLDER: &str = "leases";
+pub const FOLDER: &str = "leases";
 /// So many renewals in a row may fail before an application counts as dead.
-pub(crate) const RENEWALS_PER_TIMEOUT: u32 = 12;
+pub const RENEWALS_PER_TIMEOUT: u32 = 12;
 /// The longest that a driver may wait before it first writes its lease.
-pub(crate) const MAX_DELAY: Duration = Duration::from_secs(60);
-pub(crate) const MAX_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-pub(crate) const MAX_BYTES: usize = 64 * KIB;
+pub const MAX_DELAY: Duration = Duration::from_secs(60);
+pub const MAX_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+pub const MAX_BYTES: usize = 64 * KIB;
 
 /// A lease has a prefix to itself, so that what a crashed write left there has an owner.
-pub(crate) fn prefix(application: &str) -> String {
+pub fn prefix(application: &str) -> String {
     format!("{FOLDER}/{application}")
 }
 
-pub(crate) fn key(application: &str) -> String {
+pub fn key(application: &str) -> String {
     format!("{}/latest", prefix(application))
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Lease {
+pub struct Lease {
     pub application: Application,
     /// How long the application may be silent. The holder states it, so no sweep can shorten it.
     pub timeout: Duration,
@@ -38,11 +38,11 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         key(self.application.name())
     }
 
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         ENVELOPE.seal(|out| {
             self.application.write(out);
             out.varint(self.timeout.as_millis() as u64);
@@ -53,7 +53,7 @@ impl Lease {
         })
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let timeout = Duration::from_millis(input.varint()?);

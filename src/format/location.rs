@@ -9,7 +9,7 @@ use super::footer::Footer;
 use super::object::ObjectId;
 use super::plan::{Part, Selection};
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVLO", name: "location" };
 const INDEX_FIELD: u32 = 2;
@@ -19,7 +19,7 @@ const INDEX_FIELD: u32 = 2;
 pub struct Location(pub(crate) Arc<Placement>);
 
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Placement {
+pub struct Placement {
     pub footer: Footer,
     /// A hash of the root's URL. It can only pick among the roots that a client was given.
     pub root: u32,

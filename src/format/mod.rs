@@ -1,17 +1,17 @@
 //! Format version 1, as `docs/format.md` specifies it: bytes only, no I/O.
 
-pub(crate) mod block;
-pub(crate) mod digest;
-pub(crate) mod envelope;
-pub(crate) mod footer;
-pub(crate) mod index;
-pub(crate) mod lease;
-pub(crate) mod location;
-pub(crate) mod object;
-pub(crate) mod pack;
-pub(crate) mod plan;
-pub(crate) mod section;
-pub(crate) mod shuffle;
-pub(crate) mod snapshot;
-pub(crate) mod trailer;
-pub(crate) mod wire;
+pub mod block;
+pub mod digest;
+pub mod envelope;
+pub mod footer;
+pub mod index;
+pub mod lease;
+pub mod location;
+pub mod object;
+pub mod pack;
+pub mod plan;
+pub mod section;
+pub mod shuffle;
+pub mod snapshot;
+pub mod trailer;
+pub mod wire;

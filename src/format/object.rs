@@ -5,7 +5,7 @@ use std::fmt;
 use super::index::{self, Extent};
 use super::shuffle::ShuffleKey;
 use super::wire::{Input, Parsed, Put};
-use crate::error::{Error, MapAttempt};
+use crate::base::error::{Error, MapAttempt};
 
 const UNSIGNED_ENCRYPTION_FIELD: u32 = 1;
 const ATTACHMENT_FIELD: u32 = 2;
@@ -13,7 +13,7 @@ const ENCRYPTION_FIELD: u32 = 3;
 
 /// Names the object of one writer. The nonce keeps keys apart where attempt numbers repeat.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct ObjectId {
+pub struct ObjectId {
     pub shuffle: ShuffleKey,
     pub output: MapAttempt,
     pub nonce: u64,
@@ -21,18 +21,18 @@ pub(crate) struct ObjectId {
 
 impl ObjectId {
     /// The key, relative to a root.
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         let MapAttempt { map, attempt } = self.output;
         format!("{}/{map}-{attempt}-{:016x}", self.shuffle.key_prefix(map), self.nonce)
     }
 
     /// What each block of the object with this key carries, to show whose it is.
-    pub(crate) fn writer_tag(key: &str) -> u32 {
+    pub fn writer_tag(key: &str) -> u32 {
         crc32c::crc32c(key.as_bytes())
     }
 
     /// Makes an error name this map.
-    pub(crate) fn blame(&self, error: Error) -> Error {
+    pub fn blame(&self, error: Error) -> Error {
         error.blaming(self.shuffle.id, self.output)
     }
 }
@@ -45,7 +45,7 @@ impl fmt::Display for ObjectId {
 
 /// How an encrypted object's key was derived. It holds no secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Encryption {
+pub struct Encryption {
     pub salt: [u8; 16],
     pub key_check: u32,
     /// Whether it is of the form that has digests and a signature, which is the one written.
@@ -53,17 +53,13 @@ pub(crate) struct Encryption {
 }
 
 impl Encryption {
-    pub(crate) fn write_field(self, out: &mut Vec<u8>) {
+    pub fn write_field(self, out: &mut Vec<u8>) {
         let tag = if self.is_signed { ENCRYPTION_FIELD } else { UNSIGNED_ENCRYPTION_FIELD };
         out.field(tag, &[&self.salt[..], &self.key_check.to_le_bytes()].concat());
     }
 
     /// Says whether the field was one of encryption.
-    pub(crate) fn read_field(
-        tag: u32,
-        mut value: Input<'_>,
-        into: &mut Option<Self>,
-    ) -> Parsed<bool> {
+    pub fn read_field(tag: u32, mut value: Input<'_>, into: &mut Option<Self>) -> Parsed<bool> {
         let is_signed = tag == ENCRYPTION_FIELD;
         let is_known = is_signed || tag == UNSIGNED_ENCRYPTION_FIELD;
         if is_known {
@@ -76,26 +72,26 @@ impl Encryption {
 /// One record that describes all the others, such as an Arrow schema. Its blocks are in the
 /// partition after the shuffle's last.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Attachment {
+pub struct Attachment {
     pub hash: u64,
     pub extents: Vec<Extent>,
 }
 
 /// The part of a footer that plans repeat.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Object {
+pub struct Object {
     pub id: ObjectId,
     pub encryption: Option<Encryption>,
     pub attachment: Option<Attachment>,
 }
 
 impl Object {
-    pub(crate) fn is_signed(&self) -> bool {
+    pub fn is_signed(&self) -> bool {
         self.encryption.is_some_and(|encryption| encryption.is_signed)
     }
 
     /// Leaves out the shuffle, which a plan states once for all its objects.
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         out.varint(self.id.output.map);
         out.varint(self.id.output.attempt);
         out.fixed64(self.id.nonce);
@@ -110,7 +106,7 @@ impl Object {
         out.end_fields();
     }
 
-    pub(crate) fn read(shuffle: &ShuffleKey, input: &mut Input<'_>) -> Parsed<Self> {
+    pub fn read(shuffle: &ShuffleKey, input: &mut Input<'_>) -> Parsed<Self> {
         let output = MapAttempt { map: input.varint()?, attempt: input.varint()? };
         let id = ObjectId { shuffle: shuffle.clone(), output, nonce: input.fixed64()? };
         let (mut encryption, mut attachment) = (None, None);

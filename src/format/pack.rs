@@ -11,7 +11,7 @@ use super::section::{self, Section};
 use super::shuffle::ShuffleKey;
 use super::trailer::Trailer;
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::error::{MapAttempt, Result};
+use crate::base::error::{MapAttempt, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPK", name: "pack" };
 const DIGESTS_FIELD: u32 = 2;
@@ -30,7 +30,7 @@ pub struct Pack {
 
 /// Names a pack's object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct PackId {
+pub struct PackId {
     pub shuffle: ShuffleKey,
     /// The pack lies beside this map's objects, where clean-up finds it.
     pub beside: u32,
@@ -40,20 +40,20 @@ pub(crate) struct PackId {
 
 /// The object that some of a pack's blocks were copied from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Member {
+pub struct Member {
     pub output: MapAttempt,
     pub nonce: u64,
 }
 
 impl Member {
-    pub(crate) fn of(id: &ObjectId) -> Self {
+    pub fn of(id: &ObjectId) -> Self {
         Self { output: id.output, nonce: id.nonce }
     }
 }
 
 impl PackId {
     /// The key, relative to the root.
-    pub(crate) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         format!("{}/pack-{:016x}", self.shuffle.key_prefix(self.beside), self.nonce)
     }
 
@@ -146,14 +146,14 @@ impl fmt::Debug for Pack {
 
 /// A map, and its number among a pack's members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seat {
+pub struct Seat {
     pub member: u32,
     pub map: u32,
 }
 
 /// Tells a reader that a pack has some of what the plan's parts name.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct PackPart {
+pub struct PackPart {
     pub id: PackId,
     pub partitions: Range<u32>,
     /// All that can hold those partitions.
@@ -167,7 +167,7 @@ pub(crate) struct PackPart {
 }
 
 impl PackPart {
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         self.id.write(out);
         write_range(&self.partitions, out);
         section::write_list(&self.sections, out);
@@ -179,7 +179,7 @@ impl PackPart {
         }
     }
 
-    pub(crate) fn read(shuffle: &ShuffleKey, input: &mut Input<'_>) -> Parsed<Self> {
+    pub fn read(shuffle: &ShuffleKey, input: &mut Input<'_>) -> Parsed<Self> {
         let (id, partitions) = (PackId::read(shuffle.clone(), input)?, read_range(input)?);
         let (sections, blocks_end) = (section::read_list(input)?, input.varint()?);
         let seats =
@@ -191,7 +191,7 @@ impl PackPart {
 }
 
 /// Empty if the two have nothing in common.
-pub(crate) fn overlap(a: &Range<u32>, b: &Range<u32>) -> Range<u32> {
+pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> Range<u32> {
     let start = a.start.max(b.start);
     start..a.end.min(b.end).max(start)
 }

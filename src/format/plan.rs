@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::envelope::Envelope;
 use super::index::{self, Directory, Extent};
 use super::object::Object;
-use super::pack::{PackPart, overlap};
+pub use super::pack::{PackPart, overlap};
 use super::section;
 use super::shuffle::ShuffleKey;
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::error::{MapAttempt, Result};
+use crate::base::error::{MapAttempt, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPL", name: "plan" };
 const EXTENTS: u8 = 0;
@@ -30,7 +30,7 @@ pub struct Plan {
 
 /// What to read from one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Part {
+pub struct Part {
     pub object: Object,
     pub root: u32,
     pub selection: Selection,
@@ -39,7 +39,7 @@ pub(crate) struct Part {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Selection {
+pub enum Selection {
     /// In partition order.
     Extents(Vec<Extent>),
     /// The extents are still to be looked up, in these pages of the object's index.
@@ -47,12 +47,12 @@ pub(crate) enum Selection {
 }
 
 impl Selection {
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         matches!(self, Self::Extents(extents) if extents.is_empty())
     }
 
     /// How much of the index must be read first.
-    pub(crate) fn index_bytes(&self) -> usize {
+    pub fn index_bytes(&self) -> usize {
         match self {
             Self::Extents(_) => 0,
             Self::Pages { directory, .. } => directory.bytes(),
@@ -60,7 +60,7 @@ impl Selection {
     }
 
     /// No fewer than it names.
-    pub(crate) fn most_extents(&self) -> usize {
+    pub fn most_extents(&self) -> usize {
         match self {
             Self::Extents(extents) => extents.len(),
             Self::Pages { directory, .. } => directory.most_extents(),
@@ -68,7 +68,7 @@ impl Selection {
     }
 
     /// Whether it can name any extent of `range`.
-    pub(crate) fn touches(&self, range: &Range<u32>) -> bool {
+    pub fn touches(&self, range: &Range<u32>) -> bool {
         match self {
             Self::Extents(extents) => !extents_within(extents, range).is_empty(),
             Self::Pages { partitions, .. } => !overlap(partitions, range).is_empty(),
@@ -76,7 +76,7 @@ impl Selection {
     }
 
     /// Whether it names this extent of its object.
-    pub(crate) fn contains(&self, extent: &Extent) -> bool {
+    pub fn contains(&self, extent: &Extent) -> bool {
         match self {
             Self::Extents(extents) => {
                 let partition = extent.partition..extent.partition.saturating_add(1);
@@ -88,7 +88,7 @@ impl Selection {
     }
 
     /// The part of it that lies in `range`.
-    pub(crate) fn within(&self, range: &Range<u32>) -> Self {
+    pub fn within(&self, range: &Range<u32>) -> Self {
         match self {
             Self::Extents(extents) => Self::Extents(extents_within(extents, range).to_vec()),
             Self::Pages { partitions, directory } => {
@@ -98,7 +98,7 @@ impl Selection {
     }
 
     /// Whatever `directory` has of `partitions`.
-    pub(crate) fn look_up(directory: &Directory, partitions: Range<u32>) -> Self {
+    pub fn look_up(directory: &Directory, partitions: Range<u32>) -> Self {
         match directory.narrowed_to(&partitions) {
             None => Self::Extents(Vec::new()),
             Some(directory) => Self::Pages { partitions, directory },

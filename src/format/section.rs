@@ -8,23 +8,23 @@ use std::ops::Range;
 use super::digest::{self, Digest};
 use super::index::{self, Extent};
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::limits::MIB;
+use crate::base::limits::MIB;
 
 /// A section is read whole, so this bounds what a reader must hold.
-pub(crate) const MAX_SECTION_BYTES: usize = 2 * MIB;
+pub const MAX_SECTION_BYTES: usize = 2 * MIB;
 /// A larger cell is worth a request of its own, so a pack only says where it is.
-pub(crate) const MAX_COPIED_CELL_BYTES: u64 = MIB as u64;
+pub const MAX_COPIED_CELL_BYTES: u64 = MIB as u64;
 
 /// A place in a pack's order: by partition, then by member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Position {
+pub struct Position {
     pub partition: u32,
     pub member: u32,
 }
 
 /// Where one section is. It holds all the cells from its start up to the next section's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Section {
+pub struct Section {
     pub start: Position,
     pub offset: u64,
     pub length: u32,
@@ -32,7 +32,7 @@ pub(crate) struct Section {
 }
 
 /// A cell as a section has it.
-pub(crate) struct Cell {
+pub struct Cell {
     pub member: u32,
     /// As in the member's own index: the offsets are in the map's object.
     pub extents: Vec<Extent>,
@@ -41,19 +41,19 @@ pub(crate) struct Cell {
 }
 
 /// The length of the blocks of `extents`.
-pub(crate) fn stored_bytes(extents: &[Extent]) -> u64 {
+pub fn stored_bytes(extents: &[Extent]) -> u64 {
     extents.iter().map(|extent| u64::from(extent.length)).sum()
 }
 
 /// Writes what goes before a cell's blocks.
-pub(crate) fn write_cell_head(member: u32, extents: &[Extent], copied: bool, out: &mut Vec<u8>) {
+pub fn write_cell_head(member: u32, extents: &[Extent], copied: bool, out: &mut Vec<u8>) {
     out.varint(u64::from(member) << 1 | u64::from(copied));
     index::write_extent_string(extents, out);
 }
 
 /// The digest of a section: of its bytes without the blocks, which are authenticated as they are
 /// decrypted.
-pub(crate) fn digest_of(cells: &[Cell]) -> Digest {
+pub fn digest_of(cells: &[Cell]) -> Digest {
     let mut heads = Vec::new();
     for Cell { member, extents, blocks_at } in cells {
         write_cell_head(*member, extents, blocks_at.is_some(), &mut heads);
@@ -62,12 +62,12 @@ pub(crate) fn digest_of(cells: &[Cell]) -> Digest {
 }
 
 impl Section {
-    pub(crate) fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.offset + u64::from(self.length)
     }
 
     /// Verifies all of the section's bytes, and lists its cells.
-    pub(crate) fn open(&self, bytes: &[u8]) -> Parsed<Vec<Cell>> {
+    pub fn open(&self, bytes: &[u8]) -> Parsed<Vec<Cell>> {
         ensure(crc32c::crc32c(bytes) == self.checksum, "a section's checksum does not match")?;
         let (mut input, mut cells, mut least) = (Input(bytes), Vec::new(), self.start);
         while !input.is_empty() {
@@ -89,7 +89,7 @@ impl Section {
 }
 
 /// The sections that can hold cells of `partitions`.
-pub(crate) fn covering(sections: &[Section], partitions: &Range<u32>) -> Range<usize> {
+pub fn covering(sections: &[Section], partitions: &Range<u32>) -> Range<usize> {
     if partitions.is_empty() {
         return 0..0;
     }
@@ -100,7 +100,7 @@ pub(crate) fn covering(sections: &[Section], partitions: &Range<u32>) -> Range<u
 }
 
 /// Writes the places of sections that follow each other in a pack.
-pub(crate) fn write_list(sections: &[Section], out: &mut Vec<u8>) {
+pub fn write_list(sections: &[Section], out: &mut Vec<u8>) {
     out.varint(sections.first().map_or(0, |section| section.offset));
     out.count(sections.len());
     for section in sections {
@@ -111,7 +111,7 @@ pub(crate) fn write_list(sections: &[Section], out: &mut Vec<u8>) {
     }
 }
 
-pub(crate) fn read_list(input: &mut Input<'_>) -> Parsed<Vec<Section>> {
+pub fn read_list(input: &mut Input<'_>) -> Parsed<Vec<Section>> {
     let mut offset: u64 = input.varint()?;
     ensure(offset < 1 << 62, "a section's offset is out of range")?;
     let sections = input.list(|input| {

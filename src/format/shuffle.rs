@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::envelope::Envelope;
 use super::wire::{Input, Parsed, Put, ensure};
-use crate::error::{Error, Result};
-use crate::limits::{self, MAX_MAPS, MAX_PARTITIONS};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, MAX_MAPS, MAX_PARTITIONS};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSH", name: "shuffle descriptor" };
 const SIGNED_ONLY_FIELD: u32 = 2;
@@ -17,7 +17,7 @@ const MAPS_PER_PREFIX: u32 = 8;
 
 /// One run of an engine. Its name is a single safe key segment, whatever it was parsed from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Application {
+pub struct Application {
     name: Arc<str>,
     prefixes: u32,
 }
@@ -33,44 +33,44 @@ fn checksum(text: &str) -> String {
 impl Application {
     /// The label only helps people to find the data; the nonce makes the name unique. Lower case
     /// keeps words such as `SlowDown` out of keys, where S3 clients take them for errors.
-    pub(crate) fn new(label: &str, nonce: u64, prefixes: u32) -> Self {
+    pub fn new(label: &str, nonce: u64, prefixes: u32) -> Self {
         Self { name: format!("{}-{nonce:016x}", Self::stem(label)).into(), prefixes }
     }
 
     /// One that nobody can resume. Its name says so, by ending in the checksum of the rest, so
     /// that what it leaves is known for that even where it had no lease.
-    pub(crate) fn disposable(label: &str, serial: u32, prefixes: u32) -> Self {
+    pub fn disposable(label: &str, serial: u32, prefixes: u32) -> Self {
         let start = format!("{}-{serial:08x}", Self::stem(label));
         Self { name: format!("{start}{}", checksum(&start)).into(), prefixes }
     }
 
-    pub(crate) fn is_disposable(name: &str) -> bool {
+    pub fn is_disposable(name: &str) -> bool {
         let halves = name.split_at_checked(name.len().saturating_sub(8));
         halves.is_some_and(|(start, end)| checksum(start) == end)
     }
 
     /// What a label becomes at the start of a name.
-    pub(crate) fn stem(label: &str) -> String {
+    pub fn stem(label: &str) -> String {
         let label = if label.is_empty() { "app" } else { label };
         let lower = label.chars().take(MAX_LABEL_CHARS).map(|letter| letter.to_ascii_lowercase());
         lower.map(|character| if is_name_char(character) { character } else { '_' }).collect()
     }
 
-    pub(crate) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         &self.name
     }
 
     /// Every key prefix under which the application can have objects.
-    pub(crate) fn key_prefixes(&self) -> Vec<String> {
+    pub fn key_prefixes(&self) -> Vec<String> {
         (0..self.prefixes).map(|spread| format!("{spread:02x}/{}", self.name)).collect()
     }
 
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         out.string(self.name.as_bytes());
         out.varint(self.prefixes);
     }
 
-    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
+    pub fn read(input: &mut Input<'_>) -> Parsed<Self> {
         let name = str::from_utf8(input.string()?).unwrap_or_default();
         let safe = (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_name_char);
         ensure(safe, "its application name could point outside the configured roots")?;
@@ -82,14 +82,14 @@ impl Application {
 
 /// Names one shuffle among all applications.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ShuffleKey {
+pub struct ShuffleKey {
     pub application: Application,
     pub id: u32,
 }
 
 impl ShuffleKey {
     /// The key prefix of a map's objects.
-    pub(crate) fn key_prefix(&self, map: u32) -> String {
+    pub fn key_prefix(&self, map: u32) -> String {
         let Application { name, prefixes } = &self.application;
         let start = crc32c::crc32c_append(crc32c::crc32c(name.as_bytes()), &self.id.to_le_bytes());
         let spread = (start % prefixes + map / MAPS_PER_PREFIX) % prefixes;
@@ -97,17 +97,17 @@ impl ShuffleKey {
     }
 
     /// The distinct key prefixes of the first `maps` maps.
-    pub(crate) fn key_prefixes(&self, maps: u32) -> Vec<String> {
+    pub fn key_prefixes(&self, maps: u32) -> Vec<String> {
         let groups = maps.div_ceil(MAPS_PER_PREFIX).min(self.application.prefixes);
         (0..groups).map(|group| self.key_prefix(group * MAPS_PER_PREFIX)).collect()
     }
 
-    pub(crate) fn write(&self, out: &mut Vec<u8>) {
+    pub fn write(&self, out: &mut Vec<u8>) {
         self.application.write(out);
         out.varint(self.id);
     }
 
-    pub(crate) fn read(input: &mut Input<'_>) -> Parsed<Self> {
+    pub fn read(input: &mut Input<'_>) -> Parsed<Self> {
         Ok(Self { application: Application::read(input)?, id: input.varint()? })
     }
 }

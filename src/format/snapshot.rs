@@ -7,14 +7,14 @@ use super::location::Location;
 use super::pack::Pack;
 use super::shuffle::{Application, Shuffle};
 use super::wire::{Input, Parsed, Put};
-use crate::error::Result;
-use crate::limits::{self, MAX_MESSAGE_BYTES};
+use crate::base::error::Result;
+use crate::base::limits::{self, MAX_MESSAGE_BYTES};
 
 /// The folder of a root that holds the saved ones.
-pub(crate) const FOLDER: &str = "snapshots";
+pub const FOLDER: &str = "snapshots";
 /// How the names start that can lie beside a saved one while it is replaced.
-pub(crate) const SPARE: &str = "spare-";
-pub(crate) const CLAIM: &str = "claim-";
+pub const SPARE: &str = "spare-";
+pub const CLAIM: &str = "claim-";
 /// The end of its fields, and the envelope's checksum.
 const END_BYTES: usize = 1 + 4;
 const ENVELOPE: Envelope = Envelope { magic: *b"DVSN", name: "snapshot" };
@@ -33,7 +33,7 @@ pub struct MapOutput {
 }
 
 /// A parsed snapshot. Whether its outputs fit their shuffles is for the tracker to check.
-pub(crate) struct Snapshot {
+pub struct Snapshot {
     pub application: Application,
     /// See [`label_checksum`]. The first release wrote none.
     pub label_checksum: Option<u32>,
@@ -42,13 +42,13 @@ pub(crate) struct Snapshot {
 }
 
 /// Tells apart labels that give the same start of a name, such as `Job` and `job`.
-pub(crate) fn label_checksum(label: &str) -> u32 {
+pub fn label_checksum(label: &str) -> u32 {
     crc32c::crc32c(label.as_bytes())
 }
 
 impl Snapshot {
     /// Whether this is the application's name, or the label that it was started with.
-    pub(crate) fn is_of(&self, wanted: &str) -> bool {
+    pub fn is_of(&self, wanted: &str) -> bool {
         let name = self.application.name();
         name == wanted
             || name.rsplit_once('-').is_some_and(|(stem, _)| stem == Application::stem(wanted))
@@ -56,17 +56,17 @@ impl Snapshot {
     }
 
     /// The ids of the roots in which it has outputs.
-    pub(crate) fn roots(&self) -> BTreeSet<u32> {
+    pub fn roots(&self) -> BTreeSet<u32> {
         let outputs = self.shuffles.iter().flat_map(|(_, outputs)| outputs);
         outputs.map(|output| output.location.0.root).collect()
     }
 
-    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let shuffles = self.shuffles.iter().map(|(shuffle, outputs)| (shuffle, outputs.iter()));
         Self::encode(&self.application, self.label_checksum, shuffles, &Vec::from_iter(&self.packs))
     }
 
-    pub(crate) fn encode<'a, O: ExactSizeIterator<Item = &'a MapOutput>>(
+    pub fn encode<'a, O: ExactSizeIterator<Item = &'a MapOutput>>(
         application: &Application,
         label_checksum: Option<u32>,
         shuffles: impl ExactSizeIterator<Item = (&'a Shuffle, O)>,
@@ -99,11 +99,11 @@ impl Snapshot {
     }
 
     /// As far as the bytes go, so that one that was cut short is still known.
-    pub(crate) fn has_magic(bytes: &[u8]) -> bool {
+    pub fn has_magic(bytes: &[u8]) -> bool {
         bytes.starts_with(&ENVELOPE.magic) || ENVELOPE.magic.starts_with(bytes)
     }
 
-    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let shuffles = input.list(|input| Ok((Shuffle::read(input)?, input.list(output)?)))?;
@@ -122,10 +122,7 @@ impl Snapshot {
 }
 
 /// Adds a last field to an encoded snapshot: the signature of all the bytes before it.
-pub(crate) fn with_signature(
-    bytes: &[u8],
-    sign: impl FnOnce(&[u8]) -> [u8; 32],
-) -> Result<Vec<u8>> {
+pub fn with_signature(bytes: &[u8], sign: impl FnOnce(&[u8]) -> [u8; 32]) -> Result<Vec<u8>> {
     let signed = &bytes[..bytes.len() - END_BYTES];
     let bytes = ENVELOPE.seal(|out| {
         out.extend_from_slice(&signed[out.len()..]);
@@ -137,7 +134,7 @@ pub(crate) fn with_signature(
 }
 
 /// What is signed of an encoded snapshot, and its signature, if it seems to end in one.
-pub(crate) fn split_signature(bytes: &[u8]) -> Option<(&[u8], &[u8; 32])> {
+pub fn split_signature(bytes: &[u8]) -> Option<(&[u8], &[u8; 32])> {
     let (rest, signature) = bytes.split_last_chunk::<END_BYTES>()?.0.split_last_chunk()?;
     Some((rest.strip_suffix(&[SIGNATURE_FIELD as u8, 32])?, signature))
 }

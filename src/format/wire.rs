@@ -5,9 +5,9 @@ use std::fmt;
 
 /// Why bytes could not be parsed. The caller knows whose fault that is, and picks the error kind.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Malformed(pub Cow<'static, str>);
+pub struct Malformed(pub Cow<'static, str>);
 
-pub(crate) type Parsed<T> = Result<T, Malformed>;
+pub type Parsed<T> = Result<T, Malformed>;
 
 impl From<&'static str> for Malformed {
     fn from(reason: &'static str) -> Self {
@@ -21,12 +21,12 @@ impl fmt::Display for Malformed {
     }
 }
 
-pub(crate) fn ensure(condition: bool, reason: &'static str) -> Parsed<()> {
+pub fn ensure(condition: bool, reason: &'static str) -> Parsed<()> {
     if condition { Ok(()) } else { Err(reason.into()) }
 }
 
 /// Appends values to a byte vector.
-pub(crate) trait Put {
+pub trait Put {
     fn varint(&mut self, value: impl Into<u64>);
     fn count(&mut self, count: usize);
     fn fixed32(&mut self, value: u32);
@@ -75,36 +75,36 @@ impl Put for Vec<u8> {
 }
 
 /// Takes values from the front of untrusted bytes.
-pub(crate) struct Input<'a>(pub &'a [u8]);
+pub struct Input<'a>(pub &'a [u8]);
 
 impl<'a> Input<'a> {
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(crate) fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
+    pub fn take(&mut self, length: usize) -> Parsed<&'a [u8]> {
         Ok(self.0.split_off(..length).ok_or("it is cut short")?)
     }
 
-    pub(crate) fn array<const N: usize>(&mut self) -> Parsed<[u8; N]> {
+    pub fn array<const N: usize>(&mut self) -> Parsed<[u8; N]> {
         let (front, rest) = self.0.split_first_chunk().ok_or("it is cut short")?;
         self.0 = rest;
         Ok(*front)
     }
 
-    pub(crate) fn byte(&mut self) -> Parsed<u8> {
+    pub fn byte(&mut self) -> Parsed<u8> {
         self.array().map(|[byte]| byte)
     }
 
-    pub(crate) fn fixed32(&mut self) -> Parsed<u32> {
+    pub fn fixed32(&mut self) -> Parsed<u32> {
         self.array().map(u32::from_le_bytes)
     }
 
-    pub(crate) fn fixed64(&mut self) -> Parsed<u64> {
+    pub fn fixed64(&mut self) -> Parsed<u64> {
         self.array().map(u64::from_le_bytes)
     }
 
-    pub(crate) fn varint<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
+    pub fn varint<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = self.byte()?;
@@ -119,16 +119,13 @@ impl<'a> Input<'a> {
         Err("a number is too large".into())
     }
 
-    pub(crate) fn string(&mut self) -> Parsed<&'a [u8]> {
+    pub fn string(&mut self) -> Parsed<&'a [u8]> {
         let length = self.varint()?;
         self.take(length)
     }
 
     /// A count and that many items. Memory grows with the items found, not the count claimed.
-    pub(crate) fn list<T>(
-        &mut self,
-        mut item: impl FnMut(&mut Self) -> Parsed<T>,
-    ) -> Parsed<Vec<T>> {
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let count: usize = self.varint()?;
         let mut items = Vec::with_capacity(count.min(128));
         for _ in 0..count {
@@ -139,10 +136,7 @@ impl<'a> Input<'a> {
 
     /// Hands each tagged field to `known`, which says whether it knew the tag. An unknown even
     /// tag is skipped; an unknown odd one changes the meaning of the rest, so it is refused.
-    pub(crate) fn fields(
-        &mut self,
-        mut known: impl FnMut(u32, Input<'a>) -> Parsed<bool>,
-    ) -> Parsed<()> {
+    pub fn fields(&mut self, mut known: impl FnMut(u32, Input<'a>) -> Parsed<bool>) -> Parsed<()> {
         loop {
             let tag: u32 = self.varint()?;
             if tag == 0 {
@@ -156,7 +150,7 @@ impl<'a> Input<'a> {
     }
 
     /// Passes over the fields of a structure that has none yet.
-    pub(crate) fn no_fields(&mut self) -> Parsed<()> {
+    pub fn no_fields(&mut self) -> Parsed<()> {
         self.fields(|_, _| Ok(false))
     }
 }

@@ -11,8 +11,8 @@ use bytes::Bytes;
 use memmap2::MmapMut;
 
 use super::{Account, Charge, Memory};
-use crate::error::{Error, Result};
-use crate::limits::{KIB, MIB};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{KIB, MIB};
 
 const MIN_MAPPED_BYTES: usize = 64 * KIB;
 const HUGE_PAGE_BYTES: usize = 2 * MIB;

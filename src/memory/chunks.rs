@@ -6,8 +6,8 @@ use std::vec;
 use bytes::Bytes;
 
 use super::{Account, Buffer};
-use crate::error::Result;
-use crate::limits::KIB;
+use crate::base::error::Result;
+use crate::base::limits::KIB;
 
 /// Small enough to stay in a core's cache between being filled and being written out.
 pub(crate) const CHUNK_BYTES: usize = 256 * KIB;

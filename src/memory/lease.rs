@@ -90,7 +90,7 @@ impl Drop for Lease {
 mod tests {
     use super::super::Memory;
     use super::*;
-    use crate::limits::MIB;
+    use crate::base::limits::MIB;
 
     /// Eight tasks' floors take 7 MiB, and turns 8, which leaves 40 spare.
     fn lease_maker(role: Role) -> impl Fn() -> Lease {

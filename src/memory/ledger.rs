@@ -4,13 +4,13 @@
 //! not open yet, since a newcomer cannot wait for others to give way. Some is kept for *turns*, so
 //! that one upload can always run. The rest is *spare*: leases share it, and turns use what is left.
 
-use crate::limits::{KIB, MIB};
+use crate::base::limits::{KIB, MIB};
 
 /// An upload part of 5 MiB, and the buffers that fill it.
 const LEAST_FOR_TURNS: usize = 8 * MIB;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Role {
+pub enum Role {
     Writer,
     Reader,
     Cache,

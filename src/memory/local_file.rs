@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A stream that grows at its end, and can be read anywhere meanwhile.
 pub(crate) struct LocalFile {

@@ -19,13 +19,13 @@ use parking_lot::{Condvar, Mutex};
 pub(crate) use buffer::Buffer;
 pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter, SMALL_CHUNK_BYTES};
 pub(crate) use lease::Lease;
-pub(crate) use ledger::Role;
+pub use ledger::Role;
 pub(crate) use local_file::LocalFile;
 pub(crate) use turn::Turn;
 
 /// A byte count, with the highest value that it has had.
 #[derive(Default)]
-pub(crate) struct Gauge {
+pub struct Gauge {
     now: AtomicUsize,
     peak: AtomicUsize,
 }
@@ -48,7 +48,7 @@ impl Gauge {
     }
 }
 
-pub(crate) struct Memory {
+pub struct Memory {
     pub budget: usize,
     pub used: Gauge,
     ledger: Mutex<ledger::Ledger>,
@@ -58,19 +58,19 @@ pub(crate) struct Memory {
 
 impl Memory {
     /// Floors are kept for so many `tasks`.
-    pub(crate) fn new(budget: usize, tasks: usize) -> Arc<Self> {
+    pub fn new(budget: usize, tasks: usize) -> Arc<Self> {
         let (used, turn_ended, idle) = Default::default();
         let ledger = Mutex::new(ledger::Ledger::new(budget, tasks));
         Arc::new(Self { budget, used, ledger, turn_ended, idle })
     }
 
-    pub(crate) fn account(self: &Arc<Self>) -> Arc<Account> {
+    pub fn account(self: &Arc<Self>) -> Arc<Account> {
         Arc::new(Account { memory: self.clone(), used: Gauge::default() })
     }
 }
 
 /// What one handle holds, including what its background work still has.
-pub(crate) struct Account {
+pub struct Account {
     memory: Arc<Memory>,
     pub used: Gauge,
 }

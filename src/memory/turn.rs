@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Account;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// How often one that waits looks for a cancel, and for leases that have shrunk.
 const PAUSE: Duration = Duration::from_millis(20);

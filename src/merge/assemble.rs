@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::gather::{Entry, Gathered};
 use super::staging::Staging;
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, KIB};
 use crate::format::block::Block;
 use crate::format::digest::{self, Digest};
 use crate::format::pack::Pack;
 use crate::format::section::{self, MAX_COPIED_CELL_BYTES, MAX_SECTION_BYTES, Position, Section};
-use crate::limits::{self, KIB};
 use crate::memory::{Buffer, ChunkWriter, Role};
+use crate::resources::Resources;
 use crate::store::Upload;
 
 /// Smaller partitions share a section, so that a pack's location stays small.
@@ -21,14 +21,14 @@ const TARGET_SECTION_BYTES: usize = Role::Reader.floor();
 
 /// Commits the pack that `describe` makes from the sections and their digests.
 pub(super) fn store(
-    context: &Context,
+    resources: &Resources,
     mut gathered: Gathered,
     upload: &mut Upload,
     has_digests: bool,
     describe: impl FnOnce(Arc<[Section]>, Option<Arc<[Digest]>>) -> Pack,
 ) -> Result<Pack> {
     gathered.staging.seal()?;
-    let account = context.memory.account();
+    let account = resources.memory.account();
     upload.set_window(gathered.window);
 
     let mut sections = Sections {
@@ -58,7 +58,7 @@ pub(super) fn store(
     last.push(pack.to_tail().into());
     sections.upload.finish(last)?;
     drop(gathered.turn);
-    context.counters.packs_written.add(1);
+    resources.counters.packs_written.add(1);
     Ok(pack)
 }
 

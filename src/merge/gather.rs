@@ -2,20 +2,21 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
+use super::ExtentQuota;
 use super::staging::Staging;
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::MIB;
 use crate::format::index::Extent;
 use crate::format::pack::Member;
 use crate::format::plan::Selection;
 use crate::format::section::{MAX_COPIED_CELL_BYTES, stored_bytes};
-use crate::limits::MIB;
 use crate::memory::{Charge, Turn};
+use crate::reader::ReadContext;
 use crate::reader::{Found, Lookup, Source, Wanted, copy_extents};
 
 /// For one extent or cell at a time, and the chunks that it is copied to.
@@ -43,7 +44,8 @@ pub(super) struct Gathered {
 
 /// Blocks until the budget has room for the whole merge, with an upload's `window` in this range.
 pub(super) async fn gather(
-    context: &Arc<Context>,
+    context: &Shared<ReadContext>,
+    quota: &ExtentQuota,
     mut wanted: VecDeque<Wanted>,
     members: &[Member],
     window: RangeInclusive<usize>,
@@ -51,14 +53,14 @@ pub(super) async fn gather(
 ) -> Result<Gathered> {
     let selections = wanted.iter().flat_map(|wanted| &wanted.selections);
     let most_extents = selections.map(Selection::most_extents).sum();
-    let account = context.memory.account();
-    let quota = context.merge_quota.take(most_extents).await?;
+    let account = context.resources.memory.account();
+    let quota = quota.take(most_extents).await?;
     let fixed = BUFFER_BYTES + quota.num_permits() * size_of::<Entry>();
     let bytes = fixed + window.start()..=fixed + window.end();
     let turn = Turn::take(&account, bytes, || cancel.is_cancelled())?;
     let mut gathered = Gathered {
         entries: Vec::new(),
-        staging: Staging::new(context),
+        staging: Staging::new(&context.resources),
         charge: Charge::new(&account, 0),
         quota,
         window: turn.bytes() - fixed,

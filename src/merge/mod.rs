@@ -11,13 +11,14 @@ use std::sync::Arc;
 use futures::executor::block_on;
 use tokio_util::sync::CancellationToken;
 
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::{self, MAX_PACK_MAPS};
+use crate::base::logging::warning;
+use crate::base::random;
 use crate::format::location::Location;
 use crate::format::pack::{Member, Pack, PackId};
-use crate::limits::{self, MAX_PACK_MAPS};
-use crate::logging::warning;
-use crate::random;
+use crate::reader::ReadContext;
 use crate::reader::Wanted;
 pub(crate) use quota::ExtentQuota;
 
@@ -34,23 +35,27 @@ pub struct Merge {
 }
 
 pub(crate) async fn merge(
-    context: &Arc<Context>,
+    context: &Shared<ReadContext>,
+    quota: &ExtentQuota,
     locations: &[Location],
     partitions: Range<u32>,
 ) -> Result<Pack> {
     let locations = checked(locations, &partitions)?;
     let cancel = CancellationToken::new();
     let _cancel_if_dropped = cancel.clone().drop_guard();
-    let (owner, shuffle) = (context.clone(), locations[0].shuffle());
-    let work = move || run(&owner, &locations, partitions, &cancel);
-    let (work, limit) = (context.runtime.spawn_to_completion(work), context.settings.merge.timeout);
+    let (owner, quota, shuffle) = (context.clone(), quota.clone(), locations[0].shuffle());
+    let work = move || run(&owner, &quota, &locations, partitions, &cancel);
+    let (work, limit) = (
+        context.resources.runtime.spawn_to_completion(work),
+        context.resources.settings.merge.timeout,
+    );
     let in_time = async move {
         tokio::time::timeout(limit, work).await.map_err(|_| {
             Error::unavailable(format!("a merge took more than {limit:?} (`merge.timeout`)"))
         })??
     };
-    context.runtime.run(in_time).await.inspect_err(|error| {
-        context.counters.failed_merges.add(1);
+    context.resources.runtime.run(in_time).await.inspect_err(|error| {
+        context.resources.counters.failed_merges.add(1);
         warning!("a merge of shuffle {shuffle} failed, so reading it takes more requests: {error}");
     })
 }
@@ -81,16 +86,18 @@ fn checked(locations: &[Location], partitions: &Range<u32>) -> Result<Vec<Locati
 
 /// Blocks until the pack is durable, or has been removed.
 fn run(
-    context: &Arc<Context>,
+    context: &Shared<ReadContext>,
+    quota: &ExtentQuota,
     locations: &[Location],
     partitions: Range<u32>,
     cancel: &CancellationToken,
 ) -> Result<Pack> {
-    let wanted = |location: &Location| Wanted::new(context, location.select(&partitions)?);
+    let wanted =
+        |location: &Location| Wanted::new(&context.resources, location.select(&partitions)?);
     let wanted = locations.iter().map(wanted).collect::<Result<_>>()?;
     let members: Arc<[Member]> = locations.iter().map(|one| Member::of(one.id())).collect();
     let nonce = random::nonce()?;
-    let root = context.stores.for_writing(nonce);
+    let root = context.resources.stores.for_writing(nonce);
     // Any member's prefix will do, and a random one spreads the readers' requests.
     let beside = locations[fastrand::usize(..locations.len())].id();
     let id = PackId {
@@ -100,15 +107,16 @@ fn run(
         root: root.id(),
     };
     let mut upload = root.upload(&id.key(), cancel.clone());
-    let window = (PARTS_UNDER_WAY * context.settings.part_size).min(context.memory.budget / 8);
+    let window = (PARTS_UNDER_WAY * context.resources.settings.part_size)
+        .min(context.resources.memory.budget / 8);
     let window = upload.bytes_held_with(0)..=upload.bytes_held_with(window);
-    let gathering = gather::gather(context, wanted, &members, window, cancel);
+    let gathering = gather::gather(context, quota, wanted, &members, window, cancel);
     let gathered = block_on(cancel.run_until_cancelled(gathering));
     let gathered = gathered.ok_or_else(|| Error::cancelled("the merge was cancelled"))??;
 
     let pack = |sections, digests| Pack { id, partitions, members, sections, digests };
     let is_signed = locations.iter().any(|location| location.0.footer.object.is_signed());
-    let stored = assemble::store(context, gathered, &mut upload, is_signed, pack);
+    let stored = assemble::store(&context.resources, gathered, &mut upload, is_signed, pack);
     // After a cancel nobody is told of the pack, even if the store has it.
     if stored.is_err() || cancel.is_cancelled() {
         upload.abort();

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::gather::Entry;
-use crate::error::{Error, Result};
-use crate::limits::MIB;
+use crate::base::error::{Error, Result};
+use crate::base::limits::MIB;
 
 /// The lists together take a quarter of the budget, within these bounds.
 const LEAST_BYTES: usize = 2 * MIB;
 const MOST_BYTES: usize = 1024 * MIB;
 
+/// Clones are the same quota.
+#[derive(Clone)]
 pub(crate) struct ExtentQuota {
     total: usize,
     free: Arc<Semaphore>,

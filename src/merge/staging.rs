@@ -1,17 +1,17 @@
 //! Holds blocks between their arrival, map by map, and their upload, partition by partition.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::client::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::fork::Shared;
 use crate::memory::{CHUNK_BYTES, ChunkWriter, Lease, LocalFile, Role};
+use crate::resources::Resources;
 
 /// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
 pub(super) struct Staging {
-    context: Arc<Context>,
+    resources: Shared<Resources>,
     lease: Lease,
     spill: Option<LocalFile>,
     spilled: u64,
@@ -22,12 +22,12 @@ pub(super) struct Staging {
 }
 
 impl Staging {
-    pub(super) fn new(context: &Arc<Context>) -> Self {
-        let account = &context.memory.account();
+    pub(super) fn new(resources: &Shared<Resources>) -> Self {
+        let account = &resources.memory.account();
         Self {
-            context: context.clone(),
+            resources: resources.clone(),
             // The merge still needs room to fetch and to upload, and map tasks run beside it.
-            lease: Lease::new(account, Role::Writer, Some(context.memory.budget / 4)),
+            lease: Lease::new(account, Role::Writer, Some(resources.memory.budget / 4)),
             spill: None,
             spilled: 0,
             held: VecDeque::new(),
@@ -90,10 +90,10 @@ impl Staging {
     fn spill(&mut self, chunk: &[u8]) -> Result<()> {
         let spill = match &mut self.spill {
             Some(spill) => spill,
-            none => none.insert(LocalFile::create(&self.context.settings.spill_dirs)?),
+            none => none.insert(LocalFile::create(&self.resources.settings.spill_dirs)?),
         };
         self.spilled = spill.append(chunk)?;
-        self.context.counters.bytes_spilled.add(chunk.len() as u64);
+        self.resources.counters.bytes_spilled.add(chunk.len() as u64);
         Ok(())
     }
 }

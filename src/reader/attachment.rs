@@ -1,15 +1,17 @@
 //! Reads the record that describes all the others, such as an Arrow schema.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 
+use super::ReadContext;
 use super::Reader;
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
 use crate::format::plan::{Part, Plan, Selection};
 
-pub(crate) async fn attachment(context: &Arc<Context>, plan: &Plan) -> Result<Option<Bytes>> {
+pub(crate) async fn attachment(
+    context: &Shared<ReadContext>,
+    plan: &Plan,
+) -> Result<Option<Bytes>> {
     let Some(first) = plan.parts.first() else { return Ok(None) };
     let hash = |part: &Part| part.object.attachment.as_ref().map(|attachment| attachment.hash);
     if let Some(other) = plan.parts.iter().find(|part| hash(part) != hash(first)) {

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use super::packed::{PackedSection, Taken};
 use super::source::{Stored, Wanted};
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::pack::{PackPart, Seat};
 use crate::format::plan::{Plan, Selection};
 use crate::format::shuffle::ShuffleKey;
+use crate::resources::Resources;
 
 pub(super) struct Gathered<'a> {
     /// By object, in the order of their first mention.
@@ -20,7 +20,7 @@ pub(super) struct Gathered<'a> {
 }
 
 impl<'a> Gathered<'a> {
-    pub(super) fn new(context: &Context, plans: &'a [Plan]) -> Result<Self> {
+    pub(super) fn new(resources: &Resources, plans: &'a [Plan]) -> Result<Self> {
         let (mut wanted, mut positions) = (Vec::new(), HashMap::new());
         let parts = plans.iter().flat_map(|plan| &plan.parts);
         for part in parts.filter(|part| !part.selection.is_empty()) {
@@ -28,7 +28,7 @@ impl<'a> Gathered<'a> {
             match positions.entry((&id.shuffle, id.output.map)) {
                 Entry::Vacant(position) => {
                     position.insert(wanted.len());
-                    wanted.push(Wanted::new(context, part.clone())?);
+                    wanted.push(Wanted::new(resources, part.clone())?);
                 }
                 Entry::Occupied(position) => {
                     let Wanted { source, selections } = &mut wanted[*position.get()];
@@ -37,7 +37,7 @@ impl<'a> Gathered<'a> {
                         let message = format!("the plans mix two attempts: {other} and {id}");
                         return Err(Error::invalid(message));
                     }
-                    context.root_of(id, part.root)?;
+                    resources.root_of(id, part.root)?;
                     selections.push(part.selection.clone());
                 }
             }
@@ -47,8 +47,12 @@ impl<'a> Gathered<'a> {
 
     /// Moves to a pack what it has of the maps' selections. Returns the sections to read for them,
     /// which are none if the pack shows that they are empty.
-    pub(super) fn take_for(&mut self, context: &Context, pack: &'a PackPart) -> Vec<PackedSection> {
-        let Some(root) = context.stores.by_id(pack.id.root) else { return Vec::new() };
+    pub(super) fn take_for(
+        &mut self,
+        resources: &Resources,
+        pack: &'a PackPart,
+    ) -> Vec<PackedSection> {
+        let Some(root) = resources.stores.by_id(pack.id.root) else { return Vec::new() };
         let take = |&Seat { member, map }| {
             let wanted = &mut self.wanted[*self.positions.get(&(&pack.id.shuffle, map))?];
             // With no digests, the pack could leave out some of a signed object unseen.

@@ -5,43 +5,45 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::REFETCHES;
-use crate::client::Context;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::MIB;
 use crate::encryption;
-use crate::error::{Error, ErrorKind, Result};
 use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
 use crate::format::shuffle::Shuffle;
 use crate::format::wire::Malformed;
-use crate::limits::MIB;
+use crate::resources::Resources;
 use crate::store::{Read, Root};
 
 /// A larger index is left in the object, for readers to take slices of.
 const MAX_CARRIED_INDEX_BYTES: usize = 4 * MIB;
 
 pub(crate) async fn locate(
-    context: Arc<Context>,
+    resources: Shared<Resources>,
     shuffle: Shuffle,
     id: ObjectId,
 ) -> Result<Location> {
     let hint = ObjectId::writer_tag(&id.key()).into();
-    let found = context.stores.find(hint, |root| locate_in(&context, root, &shuffle, &id)).await;
+    let found =
+        resources.stores.find(hint, |root| locate_in(&resources, root, &shuffle, &id)).await;
     found.map_err(|error| id.blame(error))
 }
 
 async fn locate_in(
-    context: &Context,
+    resources: &Resources,
     root: &Arc<Root>,
     shuffle: &Shuffle,
     id: &ObjectId,
 ) -> Result<Location> {
-    refetch_damage(context, || async {
+    refetch_damage(resources, || async {
         let (footer, object_length, tail) = read_tail(root, id, MAX_FOOTER_BYTES).await?;
-        if let Some(master) = &context.settings.encryption_key {
+        if let Some(master) = &resources.settings.encryption_key {
             let checked = encryption::check_output(master, shuffle, &footer);
             checked.map_err(|error| error.context(root.url(&id.key())))?;
         }
-        let index = read_index(context, root, &footer, object_length, &tail).await?;
+        let index = read_index(resources, root, &footer, object_length, &tail).await?;
         Ok(Location::new(Placement { footer, root: root.id(), object_length, index }))
     })
     .await
@@ -49,24 +51,24 @@ async fn locate_in(
 
 /// Reads an object's footer, which takes up at most its last `tail_bytes`, and its length.
 pub(crate) async fn read_footer(
-    context: &Context,
+    resources: &Resources,
     root: &Root,
     id: &ObjectId,
     tail_bytes: usize,
 ) -> Result<(Footer, u64)> {
-    let (footer, length, _) = refetch_damage(context, || read_tail(root, id, tail_bytes)).await?;
+    let (footer, length, _) = refetch_damage(resources, || read_tail(root, id, tail_bytes)).await?;
     Ok((footer, length))
 }
 
 /// Reads again while the answer is "corrupt", since the damage may have happened on the way.
 pub(crate) async fn refetch_damage<T, F: Future<Output = Result<T>>>(
-    context: &Context,
+    resources: &Resources,
     read: impl Fn() -> F,
 ) -> Result<T> {
     for _ in 0..REFETCHES {
         match read().await {
             Err(error) if error.kind() == ErrorKind::OutputCorrupt => {
-                context.counters.retries.add(1)
+                resources.counters.retries.add(1)
             }
             outcome => return outcome,
         }
@@ -88,7 +90,7 @@ async fn read_tail(root: &Root, id: &ObjectId, bytes: usize) -> Result<(Footer, 
 }
 
 async fn read_index(
-    context: &Context,
+    resources: &Resources,
     root: &Arc<Root>,
     footer: &Footer,
     object_length: u64,
@@ -100,7 +102,7 @@ async fn read_index(
         None if length > MAX_CARRIED_INDEX_BYTES => return Ok(None),
         None => {
             let read = Read { root: root.clone(), key: id.key().into(), offset, length };
-            context.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)?
+            resources.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)?
         }
     };
     footer.index.verify(&index).map_err(|reason| damaged(root, id, reason))?;

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::REFETCHES;
+use super::ReadContext;
 use super::source::{Source, Wanted};
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits::MIB;
 use crate::format::index::{self, Directory, Extent, Page};
 use crate::format::plan::Selection;
-use crate::limits::MIB;
 use crate::memory::Buffer;
 
 /// Indexes are read this many at a time, side by side.
@@ -39,7 +39,7 @@ pub(crate) struct Lookup {
 
 impl Lookup {
     /// Takes objects from the front of `queue`, and finds all that needs no I/O.
-    pub(crate) fn start(context: &Context, queue: &mut VecDeque<Wanted>) -> Result<Self> {
+    pub(crate) fn start(context: &ReadContext, queue: &mut VecDeque<Wanted>) -> Result<Self> {
         let mut lookup = Self { found: Vec::new(), misses: Vec::new() };
         let mut index_bytes = 0;
         while lookup.found.len() < BATCH_OBJECTS
@@ -69,11 +69,11 @@ impl Lookup {
         self.misses.len()
     }
 
-    pub(crate) async fn finish(mut self, context: &Context) -> Result<Vec<Found>> {
+    pub(crate) async fn finish(mut self, context: &ReadContext) -> Result<Vec<Found>> {
         for refetches in 0.. {
             match self.fetch_misses(context).await? {
                 Some(damage) if refetches == REFETCHES => return Err(damage),
-                Some(_) => context.counters.retries.add(self.misses.len() as u64),
+                Some(_) => context.resources.counters.retries.add(self.misses.len() as u64),
                 None => break,
             }
         }
@@ -93,7 +93,7 @@ impl Lookup {
     }
 
     /// Misses that arrive damaged stay, and the last damage is returned.
-    async fn fetch_misses(&mut self, context: &Context) -> Result<Option<Error>> {
+    async fn fetch_misses(&mut self, context: &ReadContext) -> Result<Option<Error>> {
         if self.misses.is_empty() {
             return Ok(None);
         }
@@ -102,7 +102,7 @@ impl Lookup {
             |miss: &Miss| source(miss).stored.read(miss.directory.offset, miss.directory.bytes());
         let reads: Vec<_> = self.misses.iter().map(read).collect();
         let buffer = Buffer::new(&context.pages.account, reads.iter().map(|r| r.length).sum())?;
-        let fetched = context.stores.fetch(reads, buffer).await;
+        let fetched = context.resources.stores.fetch(reads, buffer).await;
         let buffer = fetched.map_err(|(read, error)| source(&self.misses[read]).blame(error))?;
 
         let (mut rest, mut damage) = (&buffer[..], None);
@@ -127,7 +127,7 @@ impl Found {
     /// Adds nothing unless all the pages are cached: one request fetches them all anyway.
     fn add_cached(
         &mut self,
-        context: &Context,
+        context: &ReadContext,
         partitions: &Range<u32>,
         directory: &Directory,
     ) -> Result<bool> {

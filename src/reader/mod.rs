@@ -1,6 +1,7 @@
 //! Runs plans: fetches ranges ahead of the caller, and verifies and decodes on its thread.
 
 mod attachment;
+mod context;
 mod gather;
 mod locate;
 mod lookup;
@@ -13,6 +14,7 @@ mod shared;
 mod source;
 mod split;
 mod streak;
+mod stream;
 mod traced;
 mod verify;
 mod window;
@@ -23,19 +25,18 @@ use std::sync::Arc;
 use std::task::{self, Poll, Waker, ready};
 
 pub(crate) use attachment::attachment;
+pub(crate) use context::ReadContext;
 pub(crate) use locate::{locate, read_footer, refetch_damage};
 pub(crate) use lookup::{Found, Lookup};
-pub(crate) use page_cache::PageCache;
 pub(crate) use raw::copy_extents;
-pub use records::Records;
-pub(crate) use shared::SharedReads;
+pub use records::{OwnedRecords, Records};
 pub(crate) use source::{Source, Wanted};
 pub(crate) use split::split;
 
-use crate::client::Context;
-use crate::counters::{Meter, WaitClock};
-use crate::error::{Error, Result};
-use crate::fork::Owned;
+use crate::base::counters::{Meter, WaitClock};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Owned;
+use crate::base::fork::Shared;
 use crate::format::plan::Plan;
 use crate::memory::Account;
 use crate::trace::Recording;
@@ -53,7 +54,7 @@ const REFETCHES: u32 = 3;
 /// is final: each later call repeats it. A missing or damaged pack is no error: the reader goes
 /// on from the maps' own objects. Dropping a reader cancels its requests.
 pub struct Reader {
-    context: Arc<Context>,
+    context: Shared<ReadContext>,
     account: Arc<Account>,
     ahead: Owned<ReadAhead>,
     keys: Keys,
@@ -80,14 +81,14 @@ pub struct ReaderStats {
 }
 
 impl Reader {
-    pub(crate) fn new(context: &Arc<Context>, plans: &[Plan]) -> Result<Self> {
-        let account = context.memory.account();
+    pub(crate) fn new(context: &Shared<ReadContext>, plans: &[Plan]) -> Result<Self> {
+        let account = context.resources.memory.account();
         let mut ahead = ReadAhead::of_plans(context, &account, plans)?;
         let started = ahead.start_work(&mut task::Context::from_waker(Waker::noop()));
         let mut reader = Self {
             context: context.clone(),
             ahead: Owned::new(ahead),
-            keys: Keys::new(context.settings.encryption_key.clone()),
+            keys: Keys::new(context.resources.settings.encryption_key.clone()),
             decoded: Decoded::new(&account),
             account,
             lent: 0,
@@ -131,7 +132,7 @@ impl Reader {
     }
 
     pub(crate) fn check_process(&self) -> Result<()> {
-        self.context.check_process()
+        self.context.resources.check_process()
     }
 
     /// Ready with `true` once `records` has some, or with `false` at the end.
@@ -140,7 +141,7 @@ impl Reader {
             return Poll::Ready(Err(failure.clone()));
         }
         let _metered = self.meter.enter();
-        self.waits.resume(&self.context.counters);
+        self.waits.resume(&self.context.resources.counters);
         let outcome =
             if self.trace.is_some() { self.poll_records_traced(cx) } else { self.poll_records(cx) };
         self.waits.pause_if(outcome.is_pending());

@@ -1,24 +1,24 @@
 //! Reads blocks as they are stored, for a merge: verified, but not decrypted or decoded.
 
 use std::future::poll_fn;
-use std::sync::Arc;
 use std::task::{Poll, ready};
 
+use super::ReadContext;
 use super::read_ahead::ReadAhead;
 use super::source::{Source, Wanted};
 use super::verify::check_block;
-use crate::client::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::fork::Shared;
 use crate::format::index::Extent;
 use crate::format::wire::Parsed;
 
 /// Gives `take` each wanted extent and its bytes, in no set order.
 pub(crate) async fn copy_extents(
-    context: &Arc<Context>,
+    context: &Shared<ReadContext>,
     wanted: Vec<Wanted>,
     mut take: impl FnMut(&Source, Extent, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let mut ahead = ReadAhead::new(context, &context.memory.account(), wanted);
+    let mut ahead = ReadAhead::new(context, &context.resources.memory.account(), wanted);
     poll_fn(|cx| {
         while let Some((piece, bytes)) = ready!(ahead.poll_piece(cx))? {
             match check_extent(&piece.source, piece.rest, bytes) {

@@ -11,17 +11,18 @@ use std::task::{self, Poll, ready};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::REFETCHES;
+use super::ReadContext;
 use super::gather::Gathered;
 use super::lookup::{Found, Lookup};
 use super::packed::{Opened, PackedSection};
 use super::source::Wanted;
 use super::window::{Fetched, Item, Layout, Piece, Window};
-use crate::client::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::MIB;
+use crate::base::logging::warning;
 use crate::format::index::Extent;
 use crate::format::plan::Plan;
-use crate::limits::MIB;
-use crate::logging::warning;
 use crate::memory::{Account, Buffer, Lease, Role};
 
 /// A reader may always have one window of this size.
@@ -36,7 +37,7 @@ const REMOTE_WINDOWS: usize = 8;
 const ENOUGH_ITEMS: usize = 256;
 
 pub(super) struct ReadAhead {
-    context: Arc<Context>,
+    context: Shared<ReadContext>,
     account: Arc<Account>,
     lease: Lease,
     wanted: VecDeque<Wanted>,
@@ -51,7 +52,11 @@ pub(super) struct ReadAhead {
 }
 
 impl ReadAhead {
-    pub(super) fn new(context: &Arc<Context>, account: &Arc<Account>, wanted: Vec<Wanted>) -> Self {
+    pub(super) fn new(
+        context: &Shared<ReadContext>,
+        account: &Arc<Account>,
+        wanted: Vec<Wanted>,
+    ) -> Self {
         Self {
             context: context.clone(),
             account: account.clone(),
@@ -68,22 +73,22 @@ impl ReadAhead {
 
     /// Reads through the plans' packs, and shares reads if the settings allow.
     pub(super) fn of_plans(
-        context: &Arc<Context>,
+        context: &Shared<ReadContext>,
         account: &Arc<Account>,
         plans: &[Plan],
     ) -> Result<Self> {
-        let mut gathered = Gathered::new(context, plans)?;
+        let mut gathered = Gathered::new(&context.resources, plans)?;
         let (mut items, mut packs) = (VecDeque::new(), 0);
         for pack in plans.iter().flat_map(|plan| &plan.packs) {
-            let sections = gathered.take_for(context, pack);
+            let sections = gathered.take_for(&context.resources, pack);
             packs += usize::from(!sections.is_empty());
             items.extend(sections.into_iter().map(Item::Section));
         }
-        context.counters.packs_read.add(packs as u64);
+        context.resources.counters.packs_read.add(packs as u64);
         let mut wanted = gathered.wanted;
         wanted.retain(|wanted| !wanted.selections.is_empty());
         let span_bytes = context.shared_reads.width_for(wanted.len() + packs);
-        let span_bytes = context.settings.merge.shares_reads.then_some(span_bytes);
+        let span_bytes = context.resources.settings.merge.shares_reads.then_some(span_bytes);
         Ok(Self { items, span_bytes, may_cut: true, ..Self::new(context, account, wanted) })
     }
 
@@ -124,7 +129,7 @@ impl ReadAhead {
         };
         piece.refetches += 1;
         warning!("damaged bytes are fetched again: {damage}");
-        self.context.counters.retries.add(1);
+        self.context.resources.counters.retries.add(1);
         self.fetch_first(VecDeque::from([Item::Piece(piece)]))
     }
 
@@ -223,7 +228,7 @@ impl ReadAhead {
 
     /// After a pack has been given up.
     fn fall_back_on(&mut self, rest: Vec<Wanted>) {
-        self.context.counters.packs_abandoned.add(1);
+        self.context.resources.counters.packs_abandoned.add(1);
         self.wanted.extend(rest);
         self.items.retain(|item| !item.is_abandoned());
         self.windows.retain(|window| !window.items.iter().all(Item::is_abandoned));
@@ -260,7 +265,7 @@ impl ReadAhead {
                     self.requests += lookup.requests() as u64;
                     let context = self.context.clone();
                     let finish = async move { lookup.finish(&context).await };
-                    self.lookup = Some(self.context.runtime.spawn(finish));
+                    self.lookup = Some(self.context.resources.runtime.spawn(finish));
                     continue;
                 }
                 lookup.into_found()?

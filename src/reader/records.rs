@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::base::error::{Error, MapAttempt, Result};
+use crate::base::limits::{self, MAX_RECORD_BYTES};
 use crate::codec::Decoder;
-use crate::error::{Error, MapAttempt, Result};
 use crate::format::block::Header;
 use crate::format::object::ObjectId;
 use crate::format::wire::{Parsed, ensure};
-use crate::limits::{self, MAX_RECORD_BYTES};
 use crate::memory::{Account, Charge};
 
 /// Verified records of one partition from one map, back to back.
@@ -54,6 +54,35 @@ impl<'a> Records<'a> {
             (record, rest) = rest.split_at(length as usize);
             record
         })
+    }
+}
+
+/// A copy of some [`Records`], which outlives its reader.
+#[derive(Clone, Debug)]
+pub struct OwnedRecords {
+    shuffle: u32,
+    partition: u32,
+    source: MapAttempt,
+    data: Vec<u8>,
+    lengths: Vec<u32>,
+}
+
+impl OwnedRecords {
+    /// A view of them.
+    pub fn records(&self) -> Records<'_> {
+        let Self { shuffle, partition, source, ref data, ref lengths } = *self;
+        Records { shuffle, partition, source, data, lengths }
+    }
+
+    /// The bytes of all of them, and the length of each.
+    pub fn into_parts(self) -> (Vec<u8>, Vec<u32>) {
+        (self.data, self.lengths)
+    }
+}
+
+impl From<Records<'_>> for OwnedRecords {
+    fn from(Records { shuffle, partition, source, data, lengths }: Records<'_>) -> Self {
+        Self { shuffle, partition, source, data: data.to_vec(), lengths: lengths.to_vec() }
     }
 }
 

@@ -13,10 +13,11 @@ use futures::future::try_join_all;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
+use super::ReadContext;
 use super::streak::Streak;
-use crate::client::Context;
-use crate::error::{Error, Result};
-use crate::limits::{KIB, MIB};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::{KIB, MIB};
 use crate::memory::{Account, Buffer, Charge, Lease, Memory, Role};
 use crate::store::Read;
 
@@ -85,7 +86,7 @@ impl SharedReads {
     /// The span that serves `read`, if one does or should. No span passes `blocks_end`.
     pub(super) fn span_for(
         &self,
-        context: &Context,
+        context: &ReadContext,
         read: &Read,
         blocks_end: u64,
         width: usize,
@@ -110,7 +111,7 @@ impl SharedReads {
         let disorder = 2 * width.min(NEAR_SPAN_BYTES.max(LEAST_USES * read.length as u64));
         let is_in_streak = entry.streak.add(read.offset..end, disorder);
         if let Some(span) = entry.span.as_ref().filter(|span| span.can_serve(read)) {
-            context.counters.shared_gets.add(1);
+            context.resources.counters.shared_gets.add(1);
             return Some(span.clone());
         }
         if end <= entry.end && is_in_streak {
@@ -135,9 +136,9 @@ impl SharedReads {
     }
 
     /// Gives the memory back once the readers have gone.
-    fn sweep_later(&self, context: &Context, table: &mut Table) {
+    fn sweep_later(&self, context: &ReadContext, table: &mut Table) {
         if !std::mem::replace(&mut table.is_swept, true) {
-            context.runtime.handle.spawn(sweep(Arc::downgrade(&self.table)));
+            context.resources.runtime.handle.spawn(sweep(Arc::downgrade(&self.table)));
         }
     }
 }
@@ -195,12 +196,14 @@ impl Span {
         !has_failed && self.read.offset <= read.offset && read.end() <= self.read.end()
     }
 
-    async fn bytes_of(&self, context: &Context, read: &Read) -> Result<&[u8]> {
+    async fn bytes_of(&self, context: &ReadContext, read: &Read) -> Result<&[u8]> {
         let fetch = || async {
             let spare = self.spare.lock().take();
             let fresh = || Buffer::new(&context.shared_reads.account, self.read.length);
-            let fetch =
-                context.stores.fetch(vec![self.read.clone()], spare.map_or_else(fresh, Ok)?);
+            let fetch = context
+                .resources
+                .stores
+                .fetch(vec![self.read.clone()], spare.map_or_else(fresh, Ok)?);
             fetch.await.map_err(|(_, error)| error)
         };
         let bytes = self.bytes.get_or_init(fetch).await.as_ref().map_err(Error::clone)?;
@@ -210,14 +213,16 @@ impl Span {
 
 /// As `Stores::fetch`, but a read that has a span is served from it.
 pub(super) async fn fetch(
-    context: Arc<Context>,
+    context: Shared<ReadContext>,
     reads: Vec<(Read, Option<Arc<Span>>)>,
     buffer: Buffer,
 ) -> Result<Buffer, (usize, Error)> {
     let context = &*context;
     let own: Vec<usize> = (0..reads.len()).filter(|&place| reads[place].1.is_none()).collect();
-    let direct =
-        context.stores.fetch(own.iter().map(|&place| reads[place].0.clone()).collect(), buffer);
+    let direct = context
+        .resources
+        .stores
+        .fetch(own.iter().map(|&place| reads[place].0.clone()).collect(), buffer);
     let direct = async {
         direct.await.map_err(|(index, error)| (own.get(index).copied().unwrap_or(0), error))
     };

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::object::{Object, ObjectId};
 use crate::format::plan::{Part, Selection};
+use crate::resources::Resources;
 use crate::store::{Read, Root};
 
 /// Where a map's object or a pack is.
@@ -48,9 +48,9 @@ pub(crate) struct Wanted {
 }
 
 impl Wanted {
-    pub(crate) fn new(context: &Context, part: Part) -> Result<Self> {
+    pub(crate) fn new(resources: &Resources, part: Part) -> Result<Self> {
         let Part { object, root, selection, blocks_end } = part;
-        let root = context.root_of(&object.id, root)?.clone();
+        let root = resources.root_of(&object.id, root)?.clone();
         let key: Arc<str> = object.id.key().into();
         let writer_tag = ObjectId::writer_tag(&key);
         let source =

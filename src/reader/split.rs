@@ -2,19 +2,20 @@
 
 use std::collections::VecDeque;
 
+use super::ReadContext;
 use super::gather::Gathered;
 use super::lookup::{Found, Lookup};
 use super::source::{Source, Stored};
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::index::Extent;
 use crate::format::plan::{Part, Plan, Selection};
 
-pub(crate) async fn split(context: &Context, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
+pub(crate) async fn split(context: &ReadContext, plan: &Plan, max_bytes: u64) -> Result<Vec<Plan>> {
     if max_bytes == 0 {
         return Err(Error::invalid("a plan cannot be split into pieces of 0 bytes"));
     }
-    let mut wanted = VecDeque::from(Gathered::new(context, std::slice::from_ref(plan))?.wanted);
+    let mut wanted =
+        VecDeque::from(Gathered::new(&context.resources, std::slice::from_ref(plan))?.wanted);
     let mut pieces: Vec<Vec<Part>> = Vec::new();
     let mut piece_bytes = 0;
     while !wanted.is_empty() {

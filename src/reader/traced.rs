@@ -5,17 +5,23 @@ use std::task::{self, Poll};
 use std::time::Instant;
 
 use super::Reader;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::format::plan::Plan;
-use crate::trace::Labels;
 use crate::trace::events::Event;
 use crate::trace::outline::{Outcome, Role};
+use crate::trace::{Labels, Tracer};
 
 impl Reader {
     /// Starts a trace of this new reader, if the settings choose it.
-    pub(crate) fn traced(mut self, labels: &Labels, plans: &[Plan]) -> Self {
-        if let (Some(tracer), Some(first)) = (&self.context.tracer, plans.first()) {
-            *self.trace = tracer.start(&self.context, labels, &first.shuffle, Role::reader(plans));
+    pub(crate) fn traced(
+        mut self,
+        tracer: Option<&Tracer>,
+        labels: &Labels,
+        plans: &[Plan],
+    ) -> Self {
+        if let (Some(tracer), Some(first)) = (tracer, plans.first()) {
+            *self.trace =
+                tracer.start(&self.context.resources, labels, &first.shuffle, Role::reader(plans));
         }
         if let Some(trace) = &mut *self.trace {
             plans.iter().for_each(|plan| trace.add(&Event::Plan(&plan.to_bytes())));

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::source::Source;
 use super::window::Piece;
+use crate::base::error::Result;
 use crate::codec::{Cipher, MasterKey};
 use crate::encryption;
-use crate::error::Result;
 use crate::format::block::{Block, Header};
 use crate::format::index::Extent;
 use crate::format::wire::{Parsed, ensure};

@@ -7,14 +7,15 @@ use std::task::{self, Poll, ready};
 
 use tokio_util::task::AbortOnDropHandle;
 
+use super::ReadContext;
 use super::packed::PackedSection;
 use super::shared;
 use super::source::{Source, Stored};
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::KIB;
 use crate::format::block;
 use crate::format::index::Extent;
-use crate::limits::KIB;
 use crate::memory::{Account, Buffer};
 use crate::store::{Fetch, Read};
 
@@ -159,7 +160,7 @@ impl Window {
     /// Takes the layout's items from `queue`, and starts to fetch them. Reads may be shared with
     /// other readers, in spans of `span_bytes`.
     pub(super) fn start(
-        context: &Arc<Context>,
+        context: &Shared<ReadContext>,
         account: &Arc<Account>,
         queue: &mut VecDeque<Item>,
         layout: Layout,
@@ -192,9 +193,13 @@ impl Window {
         let spans: Vec<_> = reads.iter().zip(&read_starts).map(span_for).collect();
         let contents = if spans.iter().any(Option::is_some) {
             let reads = reads.into_iter().zip(spans).collect();
-            Contents::Sharing(context.runtime.spawn(shared::fetch(context.clone(), reads, buffer)))
+            Contents::Sharing(context.resources.runtime.spawn(shared::fetch(
+                context.clone(),
+                reads,
+                buffer,
+            )))
         } else {
-            Contents::Fetching(context.stores.fetch(reads, buffer))
+            Contents::Fetching(context.resources.stores.fetch(reads, buffer))
         };
         Ok(Self { items, read_starts, contents, cut_at: layout.is_cut.then_some(layout.bytes) })
     }

@@ -5,10 +5,10 @@ use url::Url;
 use super::given::Given;
 use super::hdfs::{self, ClusterPath};
 use super::parse_endpoint;
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AlluxioSettings {
+pub struct AlluxioSettings {
     /// The proxy.
     pub endpoint: Option<Url>,
     pub user: Option<String>,

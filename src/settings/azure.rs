@@ -13,7 +13,7 @@ use super::proxy::Proxy;
 use super::root;
 use super::s3::parse_endpoint;
 use super::values::{self, Secret, quoted};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// What `UseDevelopmentStorage=true` stands for. Microsoft publishes this key.
 const EMULATOR: &str = "AccountName=devstoreaccount1;\
@@ -22,7 +22,7 @@ const EMULATOR: &str = "AccountName=devstoreaccount1;\
 
 /// What the settings say. The store fills in the rest from the environment.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AzureSettings {
+pub struct AzureSettings {
     pub account: Account,
     pub proxy: Proxy,
     pub tenant_id: Option<String>,
@@ -36,7 +36,7 @@ pub(crate) struct AzureSettings {
 
 /// What a connection string can say.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Account {
+pub struct Account {
     pub name: Option<String>,
     pub endpoint: Option<Url>,
     pub secret: Option<AccountSecret>,
@@ -44,7 +44,7 @@ pub(crate) struct Account {
 
 /// A credential that works for one account, and needs no token service.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum AccountSecret {
+pub enum AccountSecret {
     /// In base64.
     Key(Secret),
     /// The query's names and values, with no escapes.
@@ -53,7 +53,7 @@ pub(crate) enum AccountSecret {
 
 /// Where a root's blobs are.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Container {
+pub struct Container {
     pub name: String,
     /// Such as `account.dfs.core.windows.net`, if the root names its account.
     host: Option<String>,
@@ -79,7 +79,8 @@ impl AzureSettings {
         ])?;
         let name = given.get("azure.account", Account::parse_name)?;
         if name.is_some() && connection.name.is_some() && name != connection.name {
-            return Err(Error::invalid(
+            return Err(Error::in_settings(
+                &["azure.account", "azure.connection-string"],
                 "`azure.account` and `azure.connection-string` name different accounts",
             ));
         }
@@ -115,9 +116,10 @@ impl AzureSettings {
 fn refuse_several(ways: [(&str, bool); 7]) -> Result<()> {
     let mut given = ways.into_iter().filter(|(_, is_given)| *is_given);
     match (given.next(), given.next()) {
-        (Some((first, _)), Some((second, _))) => Err(Error::invalid(format!(
-            "`{first}` and `{second}` are two ways to sign in to Azure: give one"
-        ))),
+        (Some((first, _)), Some((second, _))) => Err(Error::in_settings(
+            &[first, second],
+            format!("`{first}` and `{second}` are two ways to sign in to Azure: give one"),
+        )),
         _ => Ok(()),
     }
 }

@@ -1,9 +1,9 @@
 //! The settings of a client whose outputs only its own process reads.
 
 use super::Settings;
+use crate::base::error::Result;
+use crate::base::random;
 use crate::codec::{Compression, MasterKey};
-use crate::error::Result;
-use crate::random;
 
 impl Settings {
     pub(crate) fn confidential(&self) -> Result<Self> {

@@ -8,11 +8,11 @@ use super::given::Given;
 use super::proxy::Proxy;
 use super::s3::parse_endpoint;
 use super::{root, values};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// What the settings say. The store fills in the rest from the environment.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct GcsSettings {
+pub struct GcsSettings {
     pub endpoint: Option<Url>,
     pub proxy: Proxy,
     pub credentials_file: Option<PathBuf>,

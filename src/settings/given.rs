@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::names::ENGINE_PREFIXES;
 use super::{NAMES, names};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// A template that was not filled in must not turn encryption off, or pick another server or user.
 const NEVER_BLANK: &[&str] = &[
@@ -38,7 +38,7 @@ const NEVER_BLANK: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub enum Source {
     Direct,
     File {
         line: usize,
@@ -49,7 +49,7 @@ pub(super) enum Source {
 
 impl Source {
     /// The higher wins.
-    pub(super) fn rank(self) -> u8 {
+    pub fn rank(self) -> u8 {
         match self {
             Self::Direct => 2,
             Self::File { .. } => 1,
@@ -59,20 +59,20 @@ impl Source {
 }
 
 /// A tidied value, never blank, under its usual name. Not `Debug`, since it may be a secret.
-pub(super) struct Entry {
+pub struct Entry {
     pub name: &'static str,
     pub value: String,
     pub source: Source,
 }
 
 impl Entry {
-    pub(super) fn is_default(&self) -> bool {
+    pub fn is_default(&self) -> bool {
         self.source == Source::Default
     }
 }
 
 #[derive(Default)]
-pub(super) struct Given {
+pub struct Given {
     pub entries: Vec<Entry>,
     /// The settings file, if any entry is from one.
     pub file: PathBuf,
@@ -80,7 +80,7 @@ pub(super) struct Given {
 
 impl Given {
     /// A blank value counts as not given.
-    pub(super) fn add(&mut self, name: &'static str, value: &str, source: Source) -> Result<()> {
+    pub fn add(&mut self, name: &'static str, value: &str, source: Source) -> Result<()> {
         // A file's own comments are gone by now, but an engine's configuration has none after a value.
         let has_comment = value.split_whitespace().skip(1).any(|word| word.starts_with('#'));
         if source == Source::Direct && has_comment && !is_quoted(value) {
@@ -108,7 +108,7 @@ impl Given {
     }
 
     /// The setting's value. Repeats must mean the same.
-    pub(super) fn get<T: PartialEq>(
+    pub fn get<T: PartialEq>(
         &self,
         name: &str,
         parse: impl Fn(&str) -> Result<T, String>,
@@ -117,12 +117,13 @@ impl Given {
         let mut found = None;
         for text in self.named(name).map(|entry| &entry.value) {
             let value = parse(text).map_err(|reason| {
-                Error::invalid(format!("the setting `{name}` is wrong: {reason}"))
+                Error::in_settings(&[name], format!("the setting `{name}` is wrong: {reason}"))
             })?;
             if found.as_ref().is_some_and(|earlier| *earlier != value) {
-                return Err(Error::invalid(format!(
-                    "the setting `{name}` is given twice, with different values"
-                )));
+                return Err(Error::in_settings(
+                    &[name],
+                    format!("the setting `{name}` is given twice, with different values"),
+                ));
             }
             found = Some(value);
         }
@@ -130,33 +131,32 @@ impl Given {
     }
 
     /// Refuses two of the settings that exclude each other.
-    pub(super) fn refuse_several(&self, names: &[&str]) -> Result<()> {
+    pub fn refuse_several(&self, names: &[&str]) -> Result<()> {
         let mut set = names.iter().filter(|name| self.named(name).next().is_some());
         match (set.next(), set.next()) {
-            (Some(first), Some(second)) => {
-                Err(Error::invalid(format!("`{first}` and `{second}` are both set: give one")))
-            }
+            (Some(first), Some(second)) => Err(Error::in_settings(
+                &[first, second],
+                format!("`{first}` and `{second}` are both set: give one"),
+            )),
             _ => Ok(()),
         }
     }
 
-    /// Adds where each setting that the error names is from, unless the caller gave it.
-    pub(super) fn locate(&self, error: Error) -> Error {
-        let mut message = error.to_string();
-        let mut named: Vec<_> = NAMES
-            .iter()
-            .filter_map(|name| Some((message.find(&format!("`{name}`"))?, *name)))
-            .collect();
-        named.sort_unstable();
-        for entry in named.into_iter().flat_map(|(_, name)| self.named(name).take(8)) {
-            let place = match entry.source {
-                Source::Direct => continue,
-                Source::File { line } => format!("in {}, line {line}", self.file.display()),
-                Source::Default => "derived from the engine's own settings".to_owned(),
-            };
-            message += &format!(" (`{}` is {place})", entry.name);
+    /// Adds where each setting at fault is from, unless the caller gave it.
+    pub fn locate(&self, error: Error) -> Error {
+        let entries = error.settings_at_fault().iter().flat_map(|name| self.named(name).take(8));
+        let places: Vec<_> = entries.filter_map(|entry| self.place_of(entry)).collect();
+        places.into_iter().fold(error, Error::noting)
+    }
+
+    fn place_of(&self, Entry { name, source, .. }: &Entry) -> Option<String> {
+        match source {
+            Source::Direct => None,
+            Source::File { line } => {
+                Some(format!("`{name}` is in {}, line {line}", self.file.display()))
+            }
+            Source::Default => Some(format!("`{name}` is derived from the engine's own settings")),
         }
-        Error::new(error.kind(), message)
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = &Entry> {
@@ -181,12 +181,12 @@ fn is_blank(character: char) -> bool {
     character.is_whitespace() || matches!(character, '\u{feff}' | '\u{200b}')
 }
 
-pub(super) fn is_quoted(text: &str) -> bool {
+pub fn is_quoted(text: &str) -> bool {
     tidy(text) != text.trim_matches(is_blank)
 }
 
 /// Drops what editors and shells leave around a value: blanks and quotes.
-pub(crate) fn tidy(text: &str) -> &str {
+pub fn tidy(text: &str) -> &str {
     let text = text.trim_matches(is_blank);
     let unquote = |(open, close): (char, char)| {
         text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.contains(close))

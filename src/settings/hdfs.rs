@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use super::given::Given;
 use super::root;
 use super::values::{self, quoted};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// What the settings say. The store fills in the rest from Hadoop's files.
 #[derive(Clone, Default)]
-pub(crate) struct HdfsSettings {
+pub struct HdfsSettings {
     /// XML files, and folders that hold the usual two.
     pub config: Option<Vec<PathBuf>>,
     /// Hadoop properties, which win over the files.
@@ -59,7 +59,7 @@ pub(super) fn user(text: &str) -> Result<String, String> {
 
 /// A folder in HDFS or Alluxio.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ClusterPath {
+pub struct ClusterPath {
     /// A host or a name service. Empty for the default file system.
     pub host: String,
     pub port: Option<u16>,

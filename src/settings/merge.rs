@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::given::Given;
 use super::{DAY, MIB, values};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Which merges the tracker proposes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum MergeMode {
+pub enum MergeMode {
     Off,
     /// Those that the cost model says save both time and money.
     Auto,
@@ -16,7 +16,7 @@ pub(crate) enum MergeMode {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct MergeSettings {
+pub struct MergeSettings {
     pub mode: MergeMode,
     /// The most bytes that a proposed merge moves, if its partitions are even.
     pub size: usize,

@@ -3,20 +3,18 @@
 mod alluxio;
 mod azure;
 mod confidential;
-mod file;
-#[cfg(any(test, fuzzing))]
-pub(crate) mod fuzzing;
+pub mod file;
 mod gcs;
-mod given;
+pub mod given;
 mod hdfs;
 mod merge;
-mod names;
+pub mod names;
 mod proxy;
 mod root;
 mod s3;
 mod s3_objects;
 mod slips;
-mod sources;
+pub mod sources;
 #[cfg(test)]
 mod sources_tests;
 #[cfg(test)]
@@ -31,8 +29,8 @@ use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
 
+use crate::base::error::{Error, Result};
 use crate::codec::{Compression, MasterKey};
-use crate::error::{Error, Result};
 use crate::format::lease::{MAX_DELAY as MAX_LEASE_DELAY, MAX_TIMEOUT as MAX_LEASE_TIMEOUT};
 use alluxio::AlluxioSettings;
 pub(crate) use azure::{
@@ -44,23 +42,21 @@ use given::Given;
 pub(crate) use given::tidy;
 pub(crate) use hdfs::{ClusterPath, HdfsSettings, split_address};
 pub(crate) use merge::{MergeMode, MergeSettings};
-pub(crate) use names::{ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own};
+pub use names::{ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own};
 pub(crate) use proxy::Proxy;
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
 use trace::TraceSettings;
-pub(crate) use trace::{Choice, Numbers, Patterns, is_tuning};
-pub(crate) use values::{
-    Secret, duration as parse_duration, size as parse_size, switch as parse_switch,
-};
+pub use trace::{Choice, Numbers, Patterns, is_tuning};
+pub use values::{Secret, duration as parse_duration, size as parse_size, switch as parse_switch};
 pub(crate) use variables::fill_in as fill_in_variables;
 
 const MIB: u64 = 1 << 20;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Every setting, in its usual spelling.
-const NAMES: &[&str] = &[
+pub const NAMES: &[&str] = &[
     "root",
     "draining-root",
     "settings-file",
@@ -143,8 +139,8 @@ const NAMES: &[&str] = &[
 ];
 
 /// What no message may show. Spark's `SparkSetup` must hide these too.
-#[cfg(any(test, fuzzing))]
-const SECRETS: &[&str] = &[
+#[cfg(any(test, feature = "internals"))]
+pub const SECRETS: &[&str] = &[
     "encryption.key",
     "trace.key",
     "s3.access-key",
@@ -164,7 +160,7 @@ const SECRETS: &[&str] = &[
 
 /// Checked settings. `docs/settings.md` says what each means.
 #[derive(Clone, Debug)]
-pub(crate) struct Settings {
+pub struct Settings {
     /// Never empty, and none of them is draining.
     pub roots: Vec<RootUrl>,
     pub draining_roots: Vec<RootUrl>,
@@ -201,7 +197,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn parse(
+    pub fn parse(
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self> {
         let given = sources::gather(pairs)?;
@@ -216,7 +212,7 @@ impl Settings {
         Ok(entries.map(|entry| (entry.name, entry.value)).collect())
     }
 
-    fn from_given(given: &Given) -> Result<Self> {
+    pub fn from_given(given: &Given) -> Result<Self> {
         let s3 = S3Settings::from_given(given)?;
         let (roots, draining_roots) = roots(given, &s3)?;
         let budget = |text: &str| values::size(text, MIB..=MIB << 20);
@@ -288,7 +284,8 @@ fn roots(given: &Given, s3: &S3Settings) -> Result<(Vec<RootUrl>, Vec<RootUrl>)>
     let draining = given.get("draining-root", parse)?.unwrap_or_default();
     roots.retain(|root| !draining.contains(root));
     if roots.is_empty() {
-        return Err(Error::invalid(
+        return Err(Error::in_settings(
+            &["root", "draining-root"],
             "every `root` is also a `draining-root`, so new outputs have nowhere to go",
         ));
     }
@@ -305,9 +302,12 @@ fn compression(given: &Given) -> Result<Compression> {
     })?;
     match (name.unwrap_or("lz4"), level) {
         ("zstd", level) => Ok(Compression::Zstd(level.unwrap_or(1))),
-        (name, Some(_)) => Err(Error::invalid(format!(
-            "the setting `compression.level` is for zstd only, but `compression` is {name}"
-        ))),
+        (name, Some(_)) => Err(Error::in_settings(
+            &["compression.level", "compression"],
+            format!(
+                "the setting `compression.level` is for zstd only, but `compression` is {name}"
+            ),
+        )),
         ("none", None) => Ok(Compression::None),
         (_, None) => Ok(Compression::Lz4),
     }
@@ -316,10 +316,10 @@ fn compression(given: &Given) -> Result<Compression> {
 fn master_key(given: &Given, name: &str) -> Result<Option<MasterKey>> {
     let Some(bytes) = given.get(name, values::key_bytes)? else { return Ok(None) };
     MasterKey::new(&bytes).map(Some).ok_or_else(|| {
-        Error::invalid(format!(
-            "the setting `{name}` holds {} bytes, but a key has 16, 24 or 32",
-            bytes.len()
-        ))
+        Error::in_settings(
+            &[name],
+            format!("the setting `{name}` holds {} bytes, but a key has 16, 24 or 32", bytes.len()),
+        )
     })
 }
 

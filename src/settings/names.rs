@@ -2,23 +2,23 @@
 
 use super::NAMES;
 use super::given::tidy;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// What Spark and Trino put in front of our names.
-pub(crate) const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
+pub const ENGINE_PREFIXES: [&str; 2] = ["spark.shuffle.dovetail.", "exchange.dovetail."];
 
 /// These turn Dovetail on, and get pasted along with its settings. If the file is read, it is on.
-pub(crate) const ENGINE_SWITCHES: [&str; 3] =
+pub const ENGINE_SWITCHES: [&str; 3] =
     ["spark.shuffle.manager", "spark.shuffle.sort.io.plugin.class", "exchange-manager.name"];
 
 /// The usual spelling of a name, whatever its case and separators.
-pub(super) fn find(name: &str) -> Option<&'static str> {
+pub fn find(name: &str) -> Option<&'static str> {
     let name = tidy(name);
     NAMES.iter().copied().find(|known| squeeze(known).eq(squeeze(name)))
 }
 
 /// Whether it is a setting that the Spark or Trino plugin keeps from the library.
-pub(crate) fn is_plugins_own(name: &str) -> bool {
+pub fn is_plugins_own(name: &str) -> bool {
     ["check-on-start", "use-hadoop-settings"].iter().any(|own| squeeze(own).eq(squeeze(name)))
 }
 
@@ -28,7 +28,7 @@ fn squeeze(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(move |&c| !is_separator(c)).map(|c| c.to_ascii_lowercase())
 }
 
-pub(super) fn unknown(name: &str) -> Error {
+pub fn unknown(name: &str) -> Error {
     // A line that was split in the wrong place has its value, perhaps a secret, in the name.
     let name = tidy(name);
     let is_plain = |c: &char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');

@@ -5,7 +5,7 @@ use url::Url;
 use super::values::{self, Secret};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Proxy {
+pub enum Proxy {
     /// As `HTTPS_PROXY` and its kin say.
     #[default]
     FromEnvironment,

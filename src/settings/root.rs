@@ -15,7 +15,7 @@ const AZURE_SCHEMES: [&str; 6] = ["abfs", "abfss", "wasb", "wasbs", "az", "azure
 
 /// Where a root is. All spellings of one root give the same value, and display the same.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum RootUrl {
+pub enum RootUrl {
     /// An absolute path.
     Folder(PathBuf),
     /// The prefix has no slash at either end, and may be empty.

@@ -6,11 +6,11 @@ use super::given::Given;
 use super::proxy::Proxy;
 use super::s3_objects::{Sse, storage_class};
 use super::values::{self, Secret, quoted};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// What the settings say. The store fills in the rest from the environment.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct S3Settings {
+pub struct S3Settings {
     pub endpoint: Option<Url>,
     pub proxy: Proxy,
     pub region: Option<String>,
@@ -29,7 +29,7 @@ pub(crate) struct S3Settings {
 
 /// Static credentials.
 #[derive(Clone, Debug)]
-pub(crate) struct S3Keys {
+pub struct S3Keys {
     pub access_key: Secret,
     pub secret_key: Secret,
     pub session_token: Option<Secret>,
@@ -37,7 +37,7 @@ pub(crate) struct S3Keys {
 
 /// An identity that the platform gives the process. Naming one rules out every other source.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum S3Identity {
+pub enum S3Identity {
     /// The container's role if there is one, or else the instance's.
     Machine,
     Container,
@@ -47,7 +47,7 @@ pub(crate) enum S3Identity {
 
 /// A role to assume.
 #[derive(Clone, Debug)]
-pub(crate) struct S3Role {
+pub struct S3Role {
     pub arn: String,
     pub session_name: Option<String>,
     pub external_id: Option<Secret>,
@@ -96,7 +96,7 @@ impl S3Keys {
         get: impl Fn(&str) -> Result<Option<Secret>>,
     ) -> Result<Option<Self>> {
         let lacking = |set: &str, missing: &str| {
-            Err(Error::invalid(format!("`{set}` is set, but `{missing}` is missing")))
+            Err(Error::in_settings(&[set], format!("`{set}` is set, but `{missing}` is missing")))
         };
         match (get(access)?, get(secret)?, get(token)?) {
             (Some(access_key), Some(secret_key), session_token) => {
@@ -120,7 +120,10 @@ impl S3Role {
             None if external_id.is_some() => "s3.role-external-id",
             None => return Ok(None),
         };
-        Err(Error::invalid(format!("`{detail}` is set, but `s3.role-arn` is missing")))
+        Err(Error::in_settings(
+            &[detail],
+            format!("`{detail}` is set, but `s3.role-arn` is missing"),
+        ))
     }
 
     pub(crate) fn parse_arn(text: &str) -> Result<String, String> {

@@ -5,11 +5,11 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::given::Given;
 use super::values::{self, Secret};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Server-side encryption.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Sse {
+pub enum Sse {
     /// With the store's own key.
     S3,
     /// With a key in KMS, or the account's default one.
@@ -29,9 +29,13 @@ impl Sse {
             "dsse-kms" => kms(true),
             "sse-c" => match given.get("s3.sse-key", customer_key)? {
                 Some(key) => Ok(Some(Self::Customer(key))),
-                None => Err(Error::invalid("`s3.sse` is sse-c, but `s3.sse-key` is missing")),
+                None => Err(Error::in_settings(
+                    &["s3.sse"],
+                    "`s3.sse` is sse-c, but `s3.sse-key` is missing",
+                )),
             },
-            _ if has_key => Err(Error::invalid(
+            _ if has_key => Err(Error::in_settings(
+                &["s3.sse-key", "s3.sse"],
                 "`s3.sse-key` is set, so `s3.sse` must be sse-kms, dsse-kms or sse-c",
             )),
             "sse-s3" => Ok(Some(Self::S3)),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::given::{Entry, Given, Source, tidy};
 use super::variables::Environment;
 use super::{file, names, root};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// What says who the client is. Each store takes all of these from one source.
 pub(super) const CREDENTIALS: &[&str] = &[
@@ -38,7 +38,7 @@ const DETAILS: [(&str, &str); 2] = [("compression", "compression.level"), ("s3.s
 const DEFAULT_PREFIX: &str = "default.";
 
 /// The settings that count, from the pairs and from the file that they name.
-pub(super) fn gather(
+pub fn gather(
     pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
 ) -> Result<Given> {
     let mut given = Given::default();
@@ -58,7 +58,7 @@ pub(super) fn gather(
     rank(given)
 }
 
-pub(super) fn add_file(
+pub fn add_file(
     given: &mut Given,
     bytes: &[u8],
     path: PathBuf,
@@ -83,7 +83,7 @@ fn at_line(path: &Path, number: usize, error: Error) -> Error {
 }
 
 /// Leaves only the entries that count.
-pub(super) fn rank(mut given: Given) -> Result<Given> {
+pub fn rank(mut given: Given) -> Result<Given> {
     refuse_split_credentials(&given)?;
     drop_defaults_of_other_servers(&mut given);
     for (choice, detail) in DETAILS {
@@ -137,10 +137,13 @@ fn refuse_split_credentials(given: &Given) -> Result<()> {
         if let Some(other) = filed().next()
             && !filed().any(|other| direct(&other))
         {
-            return Err(given.locate(Error::invalid(format!(
-                "`{name}` and `{other}` are given in different places, but all of a store's \
+            return Err(given.locate(Error::in_settings(
+                &[name, other],
+                format!(
+                    "`{name}` and `{other}` are given in different places, but all of a store's \
                  credentials must come from one"
-            ))));
+                ),
+            )));
         }
     }
     Ok(())

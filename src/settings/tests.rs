@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::error::ErrorKind;
+use crate::base::error::ErrorKind;
 
 /// Adds a root unless one is given.
 fn parse(pairs: &[(&str, &str)]) -> Result<Settings> {

@@ -7,7 +7,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::root;
-use crate::text;
+use crate::base::text;
 
 /// Ten times a system's whole bundle.
 const LONGEST_FILE: u64 = 4 << 20;

@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 
 use super::given::{Given, tidy};
 use super::{MIB, RootUrl, S3Settings, master_key, root, values};
+use crate::base::error::{Error, Result};
 use crate::codec::MasterKey;
-use crate::error::{Error, Result};
 
 const CHOOSERS: [&str; 4] = ["trace.query", "trace.stage", "trace.shuffle", "trace.task"];
 
 #[derive(Clone, Debug)]
-pub(crate) struct TraceSettings {
+pub struct TraceSettings {
     /// Tracing is off without it.
     pub root: Option<RootUrl>,
     pub choice: Choice,
@@ -23,7 +23,7 @@ pub(crate) struct TraceSettings {
 
 /// Which tasks are meant. A part that is `None` takes all.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Choice {
+pub struct Choice {
     pub query: Option<Patterns>,
     pub stage: Option<Numbers>,
     pub shuffle: Option<Numbers>,
@@ -35,15 +35,17 @@ impl TraceSettings {
         let root = given.get("trace.root", |text| one_root(text, s3))?;
         let is_given = |name: &&str| given.entries.iter().any(|entry| entry.name == *name);
         if let (None, Some(name)) = (&root, CHOOSERS.into_iter().find(is_given)) {
-            return Err(Error::invalid(format!(
-                "the setting `{name}` needs `trace.root`, which says where traces go"
-            )));
+            return Err(Error::in_settings(
+                &[name],
+                format!("the setting `{name}` needs `trace.root`, which says where traces go"),
+            ));
         }
         let key = master_key(given, "trace.key")?;
         let mut entries = given.entries.iter();
         let is_key_unknown = entries.any(|one| one.name == "encryption.key" && one.is_default());
         if root.is_some() && key.is_none() && is_key_unknown {
-            return Err(Error::invalid(
+            return Err(Error::in_settings(
+                &["trace.root"],
                 "the setting `trace.key` is missing: the shuffle is encrypted with a key that the \
                  engine made up, so nobody could replay its traces. Give a key of your own, such \
                  as one from `openssl rand -hex 32`",
@@ -76,7 +78,7 @@ fn one_root(text: &str, s3: &S3Settings) -> Result<RootUrl, String> {
 
 /// Whether a setting changes how a task runs, and says nothing of where or as whom. A trace keeps
 /// only these, and a replay takes only these from it.
-pub(crate) fn is_tuning(name: &str) -> bool {
+pub fn is_tuning(name: &str) -> bool {
     let family = name.split('.').next().unwrap_or_default();
     let families = ["memory", "writer", "compression", "threads", "upload", "request", "read"];
     families.contains(&family) && super::NAMES.contains(&name)
@@ -90,11 +92,11 @@ fn items(text: &str) -> Option<impl Iterator<Item = &str>> {
 
 /// Numbers and ranges, as in `0,3,10-20`.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Numbers(Vec<RangeInclusive<u64>>);
+pub struct Numbers(Vec<RangeInclusive<u64>>);
 
 impl Numbers {
     /// `None` stands for all.
-    pub(crate) fn parse(text: &str) -> Result<Option<Self>, String> {
+    pub fn parse(text: &str) -> Result<Option<Self>, String> {
         let range = |item: &str| {
             let (first, last) = item.split_once(['-', '–']).unwrap_or((item, item));
             let range = first.trim().parse().ok()?..=last.trim().parse().ok()?;
@@ -114,11 +116,11 @@ impl Numbers {
 
 /// Ids, in which a `*` at the end stands for any text.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Patterns(Vec<String>);
+pub struct Patterns(Vec<String>);
 
 impl Patterns {
     /// `None` stands for all.
-    pub(crate) fn parse(text: &str) -> Result<Option<Self>, String> {
+    pub fn parse(text: &str) -> Result<Option<Self>, String> {
         let Some(items) = items(text) else { return Ok(None) };
         let mut patterns: Vec<_> = items.map(str::to_owned).collect();
         if patterns.iter().any(|pattern| pattern.trim_end_matches('*').contains('*')) {

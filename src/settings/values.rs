@@ -10,7 +10,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 /// Text that `Debug` does not show.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Secret(String);
+pub struct Secret(String);
 
 impl Secret {
     /// Credentials go into HTTP headers, which hold printable ASCII only.
@@ -43,7 +43,7 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 /// Units are powers of 1,024 in every spelling, as they are in Spark and Trino.
-pub(crate) fn size(text: &str, range: RangeInclusive<u64>) -> Result<usize, String> {
+pub fn size(text: &str, range: RangeInclusive<u64>) -> Result<usize, String> {
     let malformed = || format!("{} is not a size such as 512k, 64MB or 1.5GiB", quoted(text));
     let (amount, unit) = split_amount(text).ok_or_else(malformed)?;
     let unit = unit.to_ascii_lowercase();
@@ -70,7 +70,7 @@ fn whole_units(bytes: u64) -> String {
 }
 
 /// One or more amounts with units, as in `90s` or `1m 30s`.
-pub(crate) fn duration(text: &str, range: RangeInclusive<Duration>) -> Result<Duration, String> {
+pub fn duration(text: &str, range: RangeInclusive<Duration>) -> Result<Duration, String> {
     let malformed = || format!("{} is not a duration such as 500ms, 30s or 5m", quoted(text));
     let mut seconds = 0.0;
     let mut rest = text;
@@ -115,7 +115,7 @@ where
     })
 }
 
-pub(crate) fn switch(text: &str) -> Result<bool, String> {
+pub fn switch(text: &str) -> Result<bool, String> {
     match text.to_ascii_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),

@@ -1,6 +1,6 @@
 //! Failures that read the same on every kind of store.
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 pub(super) fn missing() -> Error {
     Error::lost("the object does not exist")

@@ -13,8 +13,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::folder::RangeReader;
 use super::root::Backend;
 use super::{Root, errors, key};
-use crate::counters::{metered, metered_call};
-use crate::error::Error;
+use crate::base::counters::{metered, metered_call};
+use crate::base::error::Error;
 
 /// How many of one fetch's requests wait for a turn at once, so that fetches take turns too.
 const SIDE_BY_SIDE: usize = 256;

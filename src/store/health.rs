@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::logging::{info, warning};
+use crate::base::logging::{info, warning};
 
 /// A root is down once its requests have done nothing but fail for this long.
 const DOWN_AFTER: Duration = Duration::from_secs(2);

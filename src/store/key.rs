@@ -1,6 +1,6 @@
 //! The rule that keeps every key inside its root.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 pub(super) fn is_valid(key: &str) -> bool {
     let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-');

@@ -8,10 +8,10 @@ use futures::stream::{self, BoxStream, StreamExt};
 
 use super::root::{Backend, blocking};
 use super::{Root, key};
-use crate::error::{ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub struct Entry {
     /// Relative to the root. It is any text at all if someone else put it there.
     pub key: String,
     pub bytes: u64,
@@ -23,7 +23,7 @@ pub(crate) struct Entry {
 
 /// A multipart upload that was neither completed nor aborted.
 #[derive(Clone, Debug)]
-pub(crate) struct OpenUpload {
+pub struct OpenUpload {
     pub key: String,
     pub id: String,
     /// By the store's clock, if it says.

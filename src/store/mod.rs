@@ -20,8 +20,8 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
-use crate::counters::Counters;
-use crate::error::{Error, Result};
+use crate::base::counters::Counters;
+use crate::base::error::{Error, Result};
 use crate::settings::Settings;
 pub(crate) use fetch::{Fetch, Read};
 pub(crate) use listing::{Entry, OpenUpload};

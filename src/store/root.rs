@@ -12,12 +12,12 @@ use super::folder::Folder;
 use super::health::Health;
 use super::remote::{CustomStores, Remote, connect};
 use super::{Upload, key, probe};
-use crate::counters::Counters;
-use crate::error::{Error, Result};
+use crate::base::counters::Counters;
+use crate::base::error::{Error, Result};
 use crate::settings::{RootUrl, Settings};
 
 /// A folder or a prefix. Keys are relative to it. Its futures must run in the client's runtime.
-pub(crate) struct Root {
+pub struct Root {
     id: u32,
     url: String,
     draining: bool,

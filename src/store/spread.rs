@@ -10,7 +10,7 @@ use futures::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::{Root, Stores, Upload};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// How long a search waits for the likeliest root before it asks the others too.
 const HEAD_START: Duration = Duration::from_secs(1);

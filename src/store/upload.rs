@@ -11,8 +11,8 @@ use super::folder::FileUpload;
 use super::remote::RemoteUpload;
 use super::root::Backend;
 use super::{Root, errors, key};
-use crate::counters::metered;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::counters::metered;
+use crate::base::error::{Error, ErrorKind, Result};
 
 /// How often a commit that waits looks at whether its root has gone down.
 const WATCH_PAUSE: Duration = Duration::from_millis(200);

@@ -2,10 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::MapAttempt;
+use crate::base::error::MapAttempt;
+use crate::base::limits::MAX_PARTITIONS;
 use crate::format::block::{Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 use crate::format::wire::{Input, Parsed, Put, ensure};
-use crate::limits::MAX_PARTITIONS;
 
 const BATCH: u8 = 1;
 const ATTACHMENT: u8 = 3;
@@ -15,7 +15,7 @@ const BLOCK: u8 = 9;
 const DELIVERY: u8 = 11;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Event<'a> {
+pub enum Event<'a> {
     /// Records that a writer took.
     Batch { partitions: Vec<u32>, lengths: Vec<u32>, data: &'a [u8] },
     /// A writer's Arrow schema.
@@ -32,7 +32,7 @@ pub(crate) enum Event<'a> {
 
 impl<'a> Event<'a> {
     /// The event's bytes in two pieces, so that its bulk need not be copied.
-    pub(crate) fn encode(&self, micros: u64) -> (Vec<u8>, &'a [u8]) {
+    pub fn encode(&self, micros: u64) -> (Vec<u8>, &'a [u8]) {
         let mut head = Vec::new();
         let (kind, bulk): (u8, &[u8]) = match self {
             Self::Batch { partitions, lengths, data } => {
@@ -74,12 +74,12 @@ impl<'a> Event<'a> {
     }
 
     /// The kind, time and value of the event at the front of `input`, if all of it is there.
-    pub(crate) fn split(input: &mut Input<'a>) -> Option<(u8, u64, &'a [u8])> {
+    pub fn split(input: &mut Input<'a>) -> Option<(u8, u64, &'a [u8])> {
         Some((input.byte().ok()?, input.varint().ok()?, input.string().ok()?))
     }
 
     /// As with fields, an unknown even kind is skipped, and an unknown odd one is refused.
-    pub(crate) fn parse(kind: u8, value: &'a [u8]) -> Parsed<Option<Self>> {
+    pub fn parse(kind: u8, value: &'a [u8]) -> Parsed<Option<Self>> {
         let mut input = Input(value);
         Ok(Some(match kind {
             BATCH => {
@@ -131,7 +131,7 @@ fn read_header(input: &mut Input<'_>) -> Parsed<Header> {
 
 /// Stands for some records in their order, however they were batched or encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Digest {
+pub struct Digest {
     pub records: u64,
     hash: u64,
 }
@@ -139,13 +139,13 @@ pub(crate) struct Digest {
 impl Digest {
     const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 
-    pub(crate) fn add(&mut self, record: &[u8]) {
+    pub fn add(&mut self, record: &[u8]) {
         self.records += 1;
         self.hash = self.hash.wrapping_mul(Self::BASE).wrapping_add(xxh3_64(record));
     }
 
     /// The same as adding each of the records of `next`, of which there are at most a block's.
-    pub(crate) fn append(&mut self, next: Self) {
+    pub fn append(&mut self, next: Self) {
         let shift = Self::BASE.wrapping_pow(next.records as u32);
         self.records += next.records;
         self.hash = self.hash.wrapping_mul(shift).wrapping_add(next.hash);

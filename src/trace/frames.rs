@@ -1,16 +1,16 @@
 //! A trace's events are one stream of bytes, cut into frames: compressed, encrypted and checked.
 
+use crate::base::limits::KIB;
 use crate::codec::Cipher;
 use crate::format::envelope::Envelope;
 use crate::format::wire::{Input, Parsed, Put, ensure};
-use crate::limits::KIB;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVTF", name: "trace's frame" };
 /// The most bytes of events in a frame.
-pub(crate) const MAX_FRAME_BYTES: usize = 256 * KIB;
+pub const MAX_FRAME_BYTES: usize = 256 * KIB;
 
 /// Seals, or opens, the frames of one trace in their order.
-pub(crate) struct Frames {
+pub struct Frames {
     /// Each frame is tied to the trace's start by this hash of it.
     start_hash: u64,
     cipher: Option<Cipher>,
@@ -18,12 +18,12 @@ pub(crate) struct Frames {
 }
 
 impl Frames {
-    pub(crate) fn new(start: &[u8], cipher: Option<Cipher>) -> Self {
+    pub fn new(start: &[u8], cipher: Option<Cipher>) -> Self {
         Self { start_hash: xxhash_rust::xxh3::xxh3_64(start), cipher, count: 0 }
     }
 
     /// The next frame, behind its length.
-    pub(crate) fn seal(&mut self, events: &[u8]) -> Vec<u8> {
+    pub fn seal(&mut self, events: &[u8]) -> Vec<u8> {
         let mut body = lz4_flex::block::compress(events);
         if let Some(cipher) = &self.cipher {
             let tag = cipher.seal(0, self.count, &self.start_hash.to_le_bytes(), &mut body);
@@ -41,7 +41,7 @@ impl Frames {
     }
 
     /// The events in the frame at the front of `part`, which must be the next one.
-    pub(crate) fn open(&mut self, part: &mut Input<'_>) -> Parsed<Vec<u8>> {
+    pub fn open(&mut self, part: &mut Input<'_>) -> Parsed<Vec<u8>> {
         let (length, mut body): (usize, _) = ENVELOPE.open(part.string()?, |input| {
             let place = (input.fixed64()?, input.varint()?);
             ensure(place == (self.start_hash, self.count), "it is not the one that belongs there")?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::base::error::{Error, Result};
+use crate::base::limits;
 
 const MAX_LABELS: usize = 32;
 const MAX_NAME_BYTES: usize = 64;
@@ -12,7 +12,7 @@ const MAX_VALUE_BYTES: usize = 1024;
 
 /// Names and values. Clones share them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Labels(Arc<BTreeMap<String, String>>);
+pub struct Labels(Arc<BTreeMap<String, String>>);
 
 impl Labels {
     /// These labels and more, which replace those of the same name.
@@ -39,11 +39,11 @@ impl Labels {
     }
 
     /// A missing label is the same as an empty one.
-    pub(crate) fn get(&self, name: &str) -> &str {
+    pub fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or("", String::as_str)
     }
 
-    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (&String, &String)> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&String, &String)> {
         self.0.iter()
     }
 }

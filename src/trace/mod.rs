@@ -3,10 +3,10 @@
 //! A task appends [`events`] to a [`spool`] on local disk, from which a background task
 //! [`upload`]s them. So a task never waits for the trace root, and never hears of its failures.
 
-pub(crate) mod events;
-pub(crate) mod frames;
+pub mod events;
+pub mod frames;
 mod labels;
-pub(crate) mod outline;
+pub mod outline;
 mod recording;
 mod spool;
 pub(crate) mod stored;
@@ -19,13 +19,14 @@ use std::time::SystemTime;
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 
-use crate::client::Context;
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::MIB;
+use crate::base::logging::warning;
+use crate::base::random;
 use crate::encryption;
-use crate::error::{Error, Result};
 use crate::format::shuffle::ShuffleKey;
-use crate::limits::MIB;
-use crate::logging::warning;
-use crate::random;
+use crate::resources::Resources;
 use crate::settings::Settings;
 use crate::store::{CustomStores, Root, Stores};
 use frames::Frames;
@@ -41,11 +42,19 @@ const UPLOADS_SIDE_BY_SIDE: usize = 4;
 /// What each trace takes from `trace.total-size` at least, so that it also bounds their number.
 const LEAST_CHARGE: usize = MIB;
 
+/// What is left of `trace.total-size`.
+struct Allowance(AtomicUsize);
+
+impl Allowance {
+    fn charge(&self, bytes: usize) -> bool {
+        self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok()
+    }
+}
+
 /// What a client's traces share.
 pub(crate) struct Tracer {
     root: Result<Arc<Root>>,
-    /// What is left of `trace.total-size`.
-    allowance: AtomicUsize,
+    allowance: Arc<Allowance>,
     open: Arc<Semaphore>,
     uploads: Arc<Semaphore>,
 }
@@ -63,25 +72,22 @@ impl Tracer {
         let stores = Stores::open(&own, custom, runtime.clone(), Arc::default());
         Some(Self {
             root: stores.map(|stores| stores.all()[0].clone()),
-            allowance: AtomicUsize::new(settings.trace.total_size),
+            allowance: Arc::new(Allowance(settings.trace.total_size.into())),
             open: Arc::new(Semaphore::new(MAX_OPEN_TRACES)),
             uploads: Arc::new(Semaphore::new(UPLOADS_SIDE_BY_SIDE)),
         })
     }
 
-    fn charge(&self, bytes: usize) -> bool {
-        self.allowance.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_ok()
-    }
-
     /// Starts to record a writer or reader, if the settings choose it.
     pub(crate) fn start(
         &self,
-        context: &Arc<Context>,
+        resources: &Shared<Resources>,
         labels: &Labels,
         shuffle: &ShuffleKey,
         role: Role,
     ) -> Option<Box<Recording>> {
-        let (settings, stores, counters) = (&context.settings, &context.stores, &context.counters);
+        let (settings, stores, counters) =
+            (&resources.settings, &resources.stores, &resources.counters);
         let start = Start {
             id: 0,
             time: SystemTime::now(),
@@ -98,9 +104,9 @@ impl Tracer {
             return None;
         }
         let task = start.to_string();
-        let recording = self.record(context, start).inspect_err(|error| {
+        let recording = self.record(resources, start).inspect_err(|error| {
             match error.kind() {
-                crate::ErrorKind::LimitExceeded => counters.traces_skipped.add(1),
+                ErrorKind::LimitExceeded => counters.traces_skipped.add(1),
                 _ => counters.traces_failed.add(1),
             }
             warning!("{task} is not traced: {error}");
@@ -108,9 +114,9 @@ impl Tracer {
         recording.ok().map(Box::new)
     }
 
-    fn record(&self, context: &Arc<Context>, mut start: Start) -> Result<Recording> {
-        let (settings, counters) = (&context.settings, &context.counters);
-        let runtime = &context.runtime;
+    fn record(&self, resources: &Shared<Resources>, mut start: Start) -> Result<Recording> {
+        let (settings, counters) = (&resources.settings, &resources.counters);
+        let runtime = &resources.runtime;
         let root = self.root.clone()?;
         if settings.is_key_random && settings.trace.key.is_none() {
             return Err(Error::invalid(
@@ -121,7 +127,7 @@ impl Tracer {
         let place = self.open.clone().try_acquire_owned().map_err(|_| {
             Error::limit(format!("{MAX_OPEN_TRACES} traces are still being recorded or stored"))
         })?;
-        if !self.charge(LEAST_CHARGE) {
+        if !self.allowance.charge(LEAST_CHARGE) {
             return Err(Error::limit("this process has used up `trace.total-size`"));
         }
         start.id = random::nonce()?;
@@ -142,6 +148,6 @@ impl Tracer {
             upload.run(bytes).await;
             drop(place);
         });
-        Ok(Recording::new(context, start.id, spool))
+        Ok(Recording::new(resources, self.allowance.clone(), start.id, spool))
     }
 }

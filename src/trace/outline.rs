@@ -6,13 +6,13 @@ use std::ops::Range;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Labels;
-use crate::error::MapAttempt;
+use crate::base::error::MapAttempt;
+use crate::base::limits::{MAX_MAPS, MAX_PARTITIONS};
 use crate::format::envelope::Envelope;
 use crate::format::object::Encryption;
 use crate::format::plan::{Plan, Selection};
 use crate::format::shuffle::ShuffleKey;
 use crate::format::wire::{Input, Parsed, Put, ensure};
-use crate::limits::{MAX_MAPS, MAX_PARTITIONS};
 use crate::settings::{Choice, Numbers};
 
 const START: Envelope = Envelope { magic: *b"DVTS", name: "trace's start" };
@@ -23,7 +23,7 @@ const NEWER: &str = "it needs a newer release of Dovetail";
 
 /// Whose trace it is.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Start {
+pub struct Start {
     pub id: u64,
     pub time: SystemTime,
     pub release: String,
@@ -38,14 +38,14 @@ pub(crate) struct Start {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Role {
+pub enum Role {
     Writer(WriterRole),
     /// The partitions that its plans name, in order.
     Reader(Vec<Range<u32>>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct WriterRole {
+pub struct WriterRole {
     pub output: MapAttempt,
     pub maps: u32,
     pub partitions: u32,
@@ -54,7 +54,7 @@ pub(crate) struct WriterRole {
 }
 
 impl Role {
-    pub(crate) fn reader(plans: &[Plan]) -> Self {
+    pub fn reader(plans: &[Plan]) -> Self {
         let mut named = BTreeSet::new();
         for part in plans.iter().flat_map(|plan| &plan.parts) {
             match &part.selection {
@@ -76,7 +76,7 @@ impl Role {
         Self::Reader(ranges)
     }
 
-    pub(crate) fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Writer(_) => "writer",
             Self::Reader(_) => "reader",
@@ -122,7 +122,7 @@ impl Role {
 }
 
 impl Start {
-    pub(crate) fn is_in(&self, choice: &Choice) -> bool {
+    pub fn is_in(&self, choice: &Choice) -> bool {
         let has = |numbers: &Numbers, number: u64| numbers.has_any_of(number..=number);
         let has_label =
             |numbers: &Numbers, name| self.labels.get(name).parse().is_ok_and(|n| has(numbers, n));
@@ -140,7 +140,7 @@ impl Start {
     }
 
     /// The engine's number for the task, or else a writer's map, or a reader's partitions.
-    pub(crate) fn task(&self) -> String {
+    pub fn task(&self) -> String {
         let shown = |range: &Range<u32>| match range.len() {
             1 => range.start.to_string(),
             _ => format!("{}-{}", range.start, range.end - 1),
@@ -155,11 +155,11 @@ impl Start {
         }
     }
 
-    pub(crate) fn millis(&self) -> u64 {
+    pub fn millis(&self) -> u64 {
         self.time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
     }
 
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         START.seal(|out| {
             out.fixed64(self.id);
             out.varint(self.millis());
@@ -178,7 +178,7 @@ impl Start {
         })
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
         let pairs = |input: &mut Input<'_>| input.list(|input| Ok((text(input)?, text(input)?)));
         START.open(bytes, |input| {
             let (id, millis) = (input.fixed64()?, input.varint()?);
@@ -216,7 +216,7 @@ impl fmt::Display for Start {
 
 /// How the writer or reader ended. It is stored last, so the trace is whole once it is there.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct End {
+pub struct End {
     pub id: u64,
     pub outcome: Outcome,
     /// Why the events stop before the task did, if they do.
@@ -226,7 +226,7 @@ pub(crate) struct End {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Outcome {
+pub enum Outcome {
     /// The engine gave it up: its task failed elsewhere, was killed, or had read enough.
     #[default]
     Stopped,
@@ -237,14 +237,14 @@ pub(crate) enum Outcome {
 
 impl Outcome {
     /// Without the panic's message, which may quote a record.
-    pub(crate) fn panicked() -> Self {
+    pub fn panicked() -> Self {
         Self::Failed("a fault in Dovetail: the library panicked".to_owned())
     }
 }
 
 /// Of the whole task, even if its trace is cut short.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Figures {
+pub struct Figures {
     pub records: u64,
     pub record_bytes: u64,
     pub stored_bytes: u64,
@@ -275,7 +275,7 @@ impl Figures {
 }
 
 impl End {
-    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         END.seal(|out| {
             out.fixed64(self.id);
             let (outcome, message) = match &self.outcome {
@@ -292,7 +292,7 @@ impl End {
         })
     }
 
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
+    pub fn from_bytes(bytes: &[u8]) -> Parsed<Self> {
         END.open(bytes, |input| {
             let id = input.fixed64()?;
             let outcome = match (input.byte()?, text(input)?) {

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::LEAST_CHARGE;
 use super::events::{Digest, Event};
 use super::outline::{End, Figures, Outcome};
 use super::spool::Spool;
-use crate::client::Context;
-use crate::limits::MIB;
+use super::{Allowance, LEAST_CHARGE};
+use crate::base::fork::Shared;
+use crate::base::limits::MIB;
+use crate::resources::Resources;
 
 /// A larger batch becomes several events, so that a trace that is cut short has its start.
 const BATCH_RECORDS: usize = 1 << 16;
@@ -16,7 +17,8 @@ const BATCH_BYTES: usize = MIB;
 
 /// Dropping it ends the trace.
 pub(crate) struct Recording {
-    context: Arc<Context>,
+    resources: Shared<Resources>,
+    allowance: Arc<Allowance>,
     spool: Arc<Spool>,
     opened: Instant,
     /// The length of its events, and how much of `trace.total-size` it has taken for them.
@@ -28,9 +30,15 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
-    pub(super) fn new(context: &Arc<Context>, id: u64, spool: Arc<Spool>) -> Self {
+    pub(super) fn new(
+        resources: &Shared<Resources>,
+        allowance: Arc<Allowance>,
+        id: u64,
+        spool: Arc<Spool>,
+    ) -> Self {
         Self {
-            context: context.clone(),
+            resources: resources.clone(),
+            allowance,
             spool,
             opened: Instant::now(),
             size: 0,
@@ -95,11 +103,11 @@ impl Recording {
 
     fn append(&mut self, head: &[u8], bulk: &[u8]) -> Result<(), String> {
         self.size += head.len() + bulk.len();
-        if self.size > self.context.settings.trace.max_size {
+        if self.size > self.resources.settings.trace.max_size {
             return Err("it reached `trace.max-size`".to_owned());
         }
         let more = self.size.saturating_sub(self.charged);
-        if !self.context.tracer.as_ref().is_some_and(|tracer| tracer.charge(more)) {
+        if !self.allowance.charge(more) {
             return Err("its process used up `trace.total-size`".to_owned());
         }
         self.charged += more;

@@ -9,8 +9,8 @@ use tokio::sync::Notify;
 
 use super::frames::{Frames, MAX_FRAME_BYTES};
 use super::outline::End;
-use crate::error::Result;
-use crate::limits::MIB;
+use crate::base::error::Result;
+use crate::base::limits::MIB;
 use crate::memory::LocalFile;
 
 /// A part is closed at the first frame that takes it to this length.

@@ -8,11 +8,11 @@ use bytes::Bytes;
 use super::events::Event;
 use super::frames::Frames;
 use super::outline::{End, Start};
+use crate::base::error::{Error, Result};
+use crate::base::limits::MIB;
 use crate::codec::MasterKey;
 use crate::encryption;
-use crate::error::{Error, Result};
 use crate::format::wire::Input;
-use crate::limits::MIB;
 use crate::store::Root;
 
 /// No key of a shuffle starts with this, so clean-up never comes here.
@@ -81,7 +81,7 @@ impl Listed {
     }
 }
 
-pub(crate) struct Trace {
+pub struct Trace {
     pub url: String,
     pub start: Start,
     /// It is missing while the task runs, and if its process died first.
@@ -93,7 +93,7 @@ pub(crate) struct Trace {
 
 impl Trace {
     /// Whether the events are all that the task did.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.end.as_ref().is_some_and(|end| end.cut.is_none())
     }
 

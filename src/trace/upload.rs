@@ -12,9 +12,9 @@ use tokio::time::timeout;
 use super::outline::End;
 use super::spool::Spool;
 use super::stored::{END, START};
-use crate::counters::Counters;
-use crate::error::Result;
-use crate::logging::{info, warning};
+use crate::base::counters::Counters;
+use crate::base::error::Result;
+use crate::base::logging::{info, warning};
 use crate::store::Root;
 
 /// How long events wait for a part to fill.

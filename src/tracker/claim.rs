@@ -9,10 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 
 use super::slot::Slot;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::logging::warning;
+use crate::base::random;
 use crate::format::snapshot::CLAIM;
-use crate::logging::warning;
-use crate::random;
 use crate::store::Root;
 
 /// An older claim is that of a process that died.

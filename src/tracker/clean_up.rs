@@ -3,10 +3,10 @@
 use futures::future::{join_all, try_join_all};
 
 use super::Tracker;
-use crate::client::Context;
-use crate::error::{Error, Result};
-use crate::limits::MAX_MAPS;
-use crate::logging::warning;
+use crate::base::error::{Error, Result};
+use crate::base::limits::MAX_MAPS;
+use crate::base::logging::warning;
+use crate::resources::Resources;
 use crate::store::Root;
 
 impl Tracker {
@@ -45,10 +45,10 @@ impl Tracker {
 
     /// The lease stays where objects do, so that a sweep knows them for a dead application's.
     async fn delete_outputs(&self, prefixes: &[String]) -> Result<()> {
-        let (context, lease) = (&self.0.context, &self.0.lease);
-        in_each_root(context, |root| async move {
+        let (resources, lease) = (self.resources(), &self.0.lease);
+        in_each_root(resources, |root| async move {
             delete_in(root, prefixes).await?;
-            lease.remove_from(root).await.unwrap_or_else(|error| note_failure(context, &error));
+            lease.remove_from(root).await.unwrap_or_else(|error| note_failure(resources, &error));
             Ok(())
         })
         .await
@@ -57,25 +57,25 @@ impl Tracker {
 
 /// A root that is down does not keep the others from being cleaned.
 pub(super) async fn in_each_root<'a, F>(
-    context: &'a Context,
+    resources: &'a Resources,
     clean: impl Fn(&'a Root) -> F,
 ) -> Result<()>
 where
     F: Future<Output = Result<()>>,
 {
     let mut cleanings = Vec::new();
-    for root in context.stores.all() {
+    for root in resources.stores.all() {
         cleanings.push(clean(root));
     }
     let outcomes = join_all(cleanings).await;
     for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
-        note_failure(context, error);
+        note_failure(resources, error);
     }
     outcomes.into_iter().collect()
 }
 
-fn note_failure(context: &Context, error: &Error) {
-    context.counters.failed_deletes.add(1);
+fn note_failure(resources: &Resources, error: &Error) {
+    resources.counters.failed_deletes.add(1);
     warning!("a clean-up may have left objects behind: {error}");
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use futures::executor::block_on;
 use tokio_util::sync::CancellationToken;
 
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits::MIB;
 use crate::format::block::Block;
 use crate::format::footer::Footer;
 use crate::format::location::{Location, Placement};
 use crate::format::wire::{Parsed, ensure};
-use crate::limits::MIB;
 use crate::memory::{Account, Buffer};
 use crate::reader::refetch_damage;
+use crate::resources::Resources;
 use crate::store::{Read, Root, Upload};
 
 /// More than any block.
@@ -21,17 +21,17 @@ const READ_BYTES: u64 = 4 * MIB as u64;
 
 /// Blocks until the copy is durable, or has been removed. At most `window` bytes are under way.
 pub(super) fn copy(
-    context: &Context,
+    resources: &Resources,
     location: &Location,
     target: &Arc<Root>,
     window: usize,
     cancel: CancellationToken,
 ) -> Result<()> {
     let key: Arc<str> = location.id().key().into();
-    let root = context.root_of(location.id(), location.0.root)?;
+    let root = resources.root_of(location.id(), location.0.root)?;
     let mut upload = target.upload(&key, cancel.clone());
     upload.set_window(window);
-    let original = Original { context, account: context.memory.account(), root, key, cancel };
+    let original = Original { resources, account: resources.memory.account(), root, key, cancel };
     let copied = original.copy_to(&mut upload, &location.0);
     if copied.is_err() {
         upload.abort();
@@ -40,7 +40,7 @@ pub(super) fn copy(
 }
 
 struct Original<'a> {
-    context: &'a Context,
+    resources: &'a Resources,
     account: Arc<Account>,
     root: &'a Arc<Root>,
     key: Arc<str>,
@@ -73,9 +73,10 @@ impl Original<'_> {
         verify: impl Fn(&mut [u8]) -> Parsed<usize>,
     ) -> Result<bytes::Bytes> {
         let length = length as usize;
-        let verified = refetch_damage(self.context, || async {
+        let verified = refetch_damage(self.resources, || async {
             let read = Read { root: self.root.clone(), key: self.key.clone(), offset, length };
-            let fetch = self.context.stores.fetch(vec![read], Buffer::new(&self.account, length)?);
+            let fetch =
+                self.resources.stores.fetch(vec![read], Buffer::new(&self.account, length)?);
             let mut buffer = fetch.await.map_err(|(_, error)| error)?;
             let good = verify(&mut buffer[..length]).map_err(|reason| {
                 let url = self.root.url(&self.key);

@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::time::Duration;
 
-use crate::client::Context;
+use crate::client::Client;
 use crate::format::index::{self, Extent};
 use crate::format::location::Location;
 use crate::format::section::{MAX_COPIED_CELL_BYTES, stored_bytes};
@@ -65,15 +65,16 @@ pub(super) fn request_bytes(settings: &MergeSettings) -> f64 {
 }
 
 impl<'a> Model<'a> {
-    pub(super) fn new(context: &'a Context, shuffle: &Shuffle, readers: u32) -> Self {
-        let settings = &context.settings.merge;
-        let is_local = context.writable_roots().all(|root| root.is_file_system());
+    pub(super) fn new(client: &'a Client, shuffle: &Shuffle, readers: u32) -> Self {
+        let resources = &client.resources;
+        let settings = &resources.settings.merge;
+        let is_local = resources.writable_roots().all(|root| root.is_file_system());
         let usual_latency = if is_local { Duration::ZERO } else { REMOTE_LATENCY };
         Self {
             settings,
             latency: settings.latency.unwrap_or(usual_latency).as_secs_f64(),
-            part_bytes: context.settings.part_size as f64,
-            most_extents: context.merge_quota.for_one_merge() as f64,
+            part_bytes: resources.settings.part_size as f64,
+            most_extents: client.merge_quota.for_one_merge() as f64,
             maps: shuffle.maps().into(),
             partitions: shuffle.partitions().into(),
             readers: readers.min(shuffle.partitions()).into(),

@@ -9,11 +9,11 @@ use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::Role;
-use crate::client::Context;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::logging::warning;
 use crate::format::lease::{Lease, RENEWALS_PER_TIMEOUT};
 use crate::format::shuffle::Application;
-use crate::logging::warning;
+use crate::resources::Resources;
 use crate::store::Root;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
@@ -39,19 +39,19 @@ struct LeaseCopy {
 
 impl Keeper {
     /// Sends nothing.
-    pub(super) fn new(context: &Context, application: &Application, role: Role) -> Self {
+    pub(super) fn new(resources: &Resources, application: &Application, role: Role) -> Self {
         let (is_inherited, is_disposable) = (role == Role::LaterDriver, role == Role::OnlyDriver);
-        let Some(timeout) = context.settings.lease_timeout else { return Self::default() };
+        let Some(timeout) = resources.settings.lease_timeout else { return Self::default() };
         let copy = |root: &Arc<Root>| LeaseCopy {
             lease: Lease { application: application.clone(), timeout, is_disposable },
             // Inherited data may be old enough for a sweep already.
-            delay: if is_inherited { Duration::ZERO } else { context.settings.lease_delay },
+            delay: if is_inherited { Duration::ZERO } else { resources.settings.lease_delay },
             root: root.clone(),
-            runtime: context.runtime.handle.clone(),
+            runtime: resources.runtime.handle.clone(),
             may_make_root: !is_inherited && !root.is_draining(),
             may_exist: is_inherited.into(),
         };
-        let copies = context.stores.all().iter().map(copy).map(Arc::new).collect();
+        let copies = resources.stores.all().iter().map(copy).map(Arc::new).collect();
         Self { copies, renewing: Mutex::default() }
     }
 

@@ -4,7 +4,7 @@ use super::Tracker;
 use super::cost::Model;
 use super::proposals::Facts;
 use super::table::ShuffleEntry;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::pack::Pack;
 use crate::merge::Merge;
 
@@ -12,9 +12,9 @@ impl Tracker {
     /// Whether [`propose_merge`](Self::propose_merge) could ever propose anything for a shuffle
     /// of this shape, with these settings. If not, an engine need not ask.
     pub fn may_merge(&self, shuffle: u32) -> Result<bool> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let shuffle = self.shuffle(shuffle)?;
-        Ok(Model::new(&self.0.context, &shuffle, shuffle.partitions()).may_merge())
+        Ok(Model::new(&self.0.client, &shuffle, shuffle.partitions()).may_merge())
     }
 
     /// The next merge that is worth doing, if there is one now. `readers` is how many tasks are
@@ -24,10 +24,10 @@ impl Tracker {
     /// with [`Client::merge`](crate::Client::merge), and [register](Self::register_pack) its pack.
     /// Each merge is proposed once, and one that fails or is never run needs no report.
     pub fn propose_merge(&self, shuffle: u32, readers: u32) -> Result<Option<Merge>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let mut table = self.0.table.write();
         let ShuffleEntry { shuffle, outputs, packs, proposals } = table.get_mut(shuffle)?;
-        let model = Model::new(&self.0.context, shuffle, readers);
+        let model = Model::new(&self.0.client, shuffle, readers);
         if !model.may_merge() {
             return Ok(None);
         }
@@ -39,7 +39,7 @@ impl Tracker {
     /// Records a pack. Plans made afterwards use it where that saves requests, and only for the
     /// attempts that are registered then. Registering it again changes nothing.
     pub fn register_pack(&self, pack: &Pack) -> Result<()> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let mut table = self.0.table.write();
         let ShuffleEntry { shuffle, packs, .. } = table.get_mut(pack.id.shuffle.id)?;
         let refuse = |reason: &str| Err(Error::invalid(format!("{pack:?} {reason}")));
@@ -47,7 +47,7 @@ impl Tracker {
             return refuse("belongs to another application");
         } else if pack.partitions.end > shuffle.partitions() {
             return refuse("has partitions that its shuffle has not");
-        } else if self.0.context.stores.by_id(pack.id.root).is_none() {
+        } else if self.resources().stores.by_id(pack.id.root).is_none() {
             return refuse("is outside the configured roots");
         }
         pack.members.iter().try_for_each(|member| shuffle.check_map(member.output.map))?;
@@ -57,7 +57,7 @@ impl Tracker {
 
     /// A shuffle's registered packs, as a mirror would need them.
     pub fn packs(&self, shuffle: u32) -> Result<Vec<Pack>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         Ok(self.0.table.read().get(shuffle)?.packs.all().cloned().collect())
     }
 }

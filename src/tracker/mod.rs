@@ -22,15 +22,17 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::RwLock;
 
-use crate::client::{Client, Context};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Owned;
+use crate::base::fork::Shared;
+use crate::base::limits::{self, MAX_METADATA_BYTES};
+use crate::base::random;
+use crate::client::Client;
 use crate::encryption;
-use crate::error::{Error, Result};
-use crate::fork::Owned;
 use crate::format::location::Location;
 use crate::format::shuffle::{Application, Shuffle, ShuffleKey};
 use crate::format::snapshot::{self, MapOutput};
-use crate::limits::{self, MAX_METADATA_BYTES};
-use crate::random;
+use crate::resources::Resources;
 use lease::Keeper;
 use saving::OwnSlots;
 use table::Table;
@@ -60,7 +62,7 @@ impl Watch {
 }
 
 struct State {
-    context: Arc<Context>,
+    client: Client,
     application: Application,
     label_checksum: Option<u32>,
     role: Role,
@@ -85,10 +87,11 @@ impl Tracker {
     /// Starts an application. `application` is any text that helps people to find its data, and
     /// may repeat or be empty: a random number is added to it.
     pub fn new(client: &Client, application: &str) -> Result<Self> {
-        client.0.check_process()?;
+        client.resources.check_process()?;
         let label_checksum = Some(snapshot::label_checksum(application));
         loop {
-            let named = Application::new(application, random::nonce()?, client.0.settings.prefixes);
+            let named =
+                Application::new(application, random::nonce()?, client.resources.settings.prefixes);
             if !Application::is_disposable(named.name()) {
                 return Ok(Self::empty(client, named, label_checksum, Role::FirstDriver));
             }
@@ -96,17 +99,22 @@ impl Tracker {
     }
 
     pub(crate) fn disposable(client: &Client, application: &str, serial: u32) -> Self {
-        let application = Application::disposable(application, serial, client.0.settings.prefixes);
+        let application =
+            Application::disposable(application, serial, client.resources.settings.prefixes);
         Self::empty(client, application, None, Role::OnlyDriver)
     }
 
     /// Makes a table for one shuffle in a process other than its driver, which is given the
     /// locations and plans for itself. A mirror cannot delete, move or save anything.
     pub fn mirror(client: &Client, shuffle: &Shuffle) -> Result<Self> {
-        client.0.check_process()?;
+        client.resources.check_process()?;
         let mirror = Self::empty(client, shuffle.key.application.clone(), None, Role::Mirror);
         mirror.0.table.write().add_shuffle(shuffle.clone())?;
         Ok(mirror)
+    }
+
+    fn resources(&self) -> &Shared<Resources> {
+        &self.0.client.resources
     }
 
     fn empty(
@@ -116,13 +124,12 @@ impl Tracker {
         role: Role,
     ) -> Self {
         let (table, snapshots, relocating) = Default::default();
-        let context = client.0.clone();
         let lease = match role {
             Role::Mirror => Keeper::default(),
-            _ => Keeper::new(&context, &application, role),
+            _ => Keeper::new(&client.resources, &application, role),
         };
         Self(Arc::new(Owned::new(State {
-            context,
+            client: client.clone(),
             application,
             label_checksum,
             role,
@@ -144,7 +151,7 @@ impl Tracker {
     /// Registering it again changes nothing, except that `maps` may grow. Older descriptors stay
     /// good for their maps.
     pub fn register_shuffle(&self, id: u32, maps: u32, partitions: u32) -> Result<Shuffle> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let shuffle = Shuffle::new(self.shuffle_key(id), maps, partitions)?;
         let mut table = self.0.table.write();
         let shuffle = table.add_shuffle(shuffle)?;
@@ -158,7 +165,7 @@ impl Tracker {
     /// [`delete_shuffle`](Self::delete_shuffle), an unknown shuffle is
     /// [`OutputLost`](crate::ErrorKind::OutputLost).
     pub fn shuffle(&self, id: u32) -> Result<Shuffle> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         Ok(self.0.table.read().get(id)?.shuffle.clone())
     }
 
@@ -170,7 +177,7 @@ impl Tracker {
     /// Records a map's output, with up to 64 KiB of the caller's own. Returns `false`, and changes
     /// nothing, if another attempt is registered. Registering the winner again returns `true`.
     pub fn register(&self, location: &Location, metadata: &[u8]) -> Result<bool> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let output = self.admit(location, metadata)?;
         let mut table = self.0.table.write();
         let entry = table.entry_for(location)?;
@@ -183,7 +190,7 @@ impl Tracker {
 
     /// Records a map's output in place of any other.
     pub fn replace(&self, location: &Location, metadata: &[u8]) -> Result<()> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let output = self.admit(location, metadata)?;
         self.0.table.write().entry_for(location)?.insert(output);
         Ok(())
@@ -192,7 +199,7 @@ impl Tracker {
     /// Forgets a map's output, so that the map is missing. Returns false, and changes nothing,
     /// unless this attempt is the registered one: a late report must not remove a good rerun.
     pub fn unregister(&self, shuffle: u32, map: u32, attempt: u64) -> Result<bool> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let mut table = self.0.table.write();
         let entry = table.get_mut(shuffle)?;
         entry.shuffle.check_map(map)?;
@@ -202,7 +209,7 @@ impl Tracker {
 
     /// A map's registered output, if it has one.
     pub fn output(&self, shuffle: u32, map: u32) -> Result<Option<MapOutput>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
         entry.shuffle.check_map(map)?;
@@ -211,7 +218,7 @@ impl Tracker {
 
     /// The maps that have no registered output, in order.
     pub fn missing(&self, shuffle: u32) -> Result<Vec<u32>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let table = self.0.table.read();
         let entry = table.get(shuffle)?;
         Ok((0..entry.shuffle.maps()).filter(|map| !entry.outputs.contains_key(map)).collect())
@@ -227,8 +234,8 @@ impl Tracker {
 
     fn admit(&self, location: &Location, metadata: &[u8]) -> Result<MapOutput> {
         limits::check("bytes of metadata", metadata.len(), MAX_METADATA_BYTES)?;
-        self.0.context.root_of(location.id(), location.0.root)?;
-        if let Some(master) = &self.0.context.settings.encryption_key {
+        self.resources().root_of(location.id(), location.0.root)?;
+        if let Some(master) = &self.resources().settings.encryption_key {
             let shuffle = self.shuffle(location.shuffle())?;
             let checked = encryption::check_output(master, &shuffle, &location.0.footer);
             checked.map_err(|error| location.id().blame(error))?;
@@ -242,11 +249,11 @@ impl Tracker {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         if self.0.role == Role::Mirror {
             return Err(Error::invalid("a mirror tracker cannot delete, move or save anything"));
         }
-        self.0.context.runtime.run(work(self.clone())).await
+        self.resources().runtime.run(work(self.clone())).await
     }
 }
 

@@ -7,7 +7,7 @@ use futures::TryStreamExt;
 use futures::future::try_join_all;
 
 use super::Tracker;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::lease::{self, Lease};
 use crate::format::shuffle::Application;
 use crate::format::snapshot::Snapshot;
@@ -21,7 +21,7 @@ impl Tracker {
         snapshot: &Snapshot,
         now: SystemTime,
     ) -> Result<()> {
-        let (owner, stores) = (&snapshot.application, &self.0.context.stores);
+        let (owner, stores) = (&snapshot.application, &self.resources().stores);
         if *owner == self.0.application {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use super::{Tracker, cost};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::format::index::PartitionSize;
 use crate::format::location::Location;
 use crate::format::plan::Plan;
@@ -24,7 +24,7 @@ impl Tracker {
         maps: impl IntoIterator<Item = u32>,
         partitions: Range<u32>,
     ) -> Result<Plan> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         // The iterator is the caller's code, so it runs outside the lock.
         let most = self.shuffle(shuffle)?.maps() as usize + 1;
         let mut maps: Vec<u32> = maps.into_iter().take(most).collect();
@@ -57,7 +57,7 @@ impl Tracker {
         let packs = entry.packs.serving(
             &parts,
             &partitions,
-            cost::request_bytes(&self.0.context.settings.merge),
+            cost::request_bytes(&self.resources().settings.merge),
         );
         // Even a plan with no records must lead to the schema.
         if parts.is_empty() {
@@ -69,16 +69,16 @@ impl Tracker {
     /// The exact size of each partition that has records, in order, over the outputs registered so
     /// far. It reads the indexes that locations do not carry.
     pub async fn sizes(&self, shuffle: u32) -> Result<Vec<PartitionSize>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         let locations: Vec<Location> =
             self.0.table.read().get(shuffle)?.locations().cloned().collect();
-        let context = &self.0.context;
+        let context = &self.0.client.reading;
         let mut sizes: HashMap<u32, PartitionSize> = HashMap::new();
         for locations in locations.chunks(SIZED_TOGETHER) {
             let mut wanted = VecDeque::new();
             for location in locations {
                 let everything = location.select(&(0..location.0.footer.partitions))?;
-                wanted.push_back(Wanted::new(context, everything)?);
+                wanted.push_back(Wanted::new(self.resources(), everything)?);
             }
             while !wanted.is_empty() {
                 let found = Lookup::start(context, &mut wanted)?.finish(context).await?;

@@ -13,7 +13,7 @@ use super::copy::copy;
 use super::slot::Slot;
 use super::snapshots::fetch;
 use super::verify::is_whole_in;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
 use crate::format::snapshot::{self, MapOutput, Snapshot};
@@ -39,7 +39,7 @@ impl Tracker {
             let locations = tracker.draining_locations();
             if !locations.is_empty() {
                 // This also makes a new root's folder.
-                try_join_all(tracker.0.context.writable_roots().map(|root| root.check())).await?;
+                try_join_all(tracker.resources().writable_roots().map(|root| root.check())).await?;
             }
             let outcomes: Vec<_> = stream::iter(locations)
                 .map(|location| tracker.clone().relocate_one(location, turn.clone()))
@@ -58,7 +58,7 @@ impl Tracker {
     }
 
     fn is_draining(&self, root: u32) -> bool {
-        self.0.context.stores.by_id(root).is_some_and(|root| root.is_draining())
+        self.resources().stores.by_id(root).is_some_and(|root| root.is_draining())
     }
 
     fn forget_draining_packs(&self) {
@@ -78,7 +78,7 @@ impl Tracker {
         let moved = self.0.table.write().still_at(&old).map(|output| output.location = new.clone());
         if moved.is_none() && self.shuffle(old.shuffle()).is_err() {
             // The shuffle's clean-up may have listed before the copy was there.
-            self.0.context.root_of(new.id(), new.0.root)?.delete(vec![new.id().key()]).await?;
+            self.resources().root_of(new.id(), new.0.root)?.delete(vec![new.id().key()]).await?;
         }
         Ok(moved.is_some())
     }
@@ -86,14 +86,14 @@ impl Tracker {
     /// Makes a copy in a root that stays, and says where.
     async fn copy_of(&self, old: &Location, turn: Turn) -> Result<Location> {
         let key = old.id().key();
-        let target = self.0.context.stores.for_writing(ObjectId::writer_tag(&key).into());
+        let target = self.resources().stores.for_writing(ObjectId::writer_tag(&key).into());
         self.ensure_copy(old, target, turn).await.map_err(|error| old.id().blame(error))?;
         Ok(Location::new(Placement { root: target.id(), ..(*old.0).clone() }))
     }
 
     /// A snapshot keeps what it held, which need not be what the table holds now.
     async fn relocate_snapshots(&self, turn: &Turn) -> Result<()> {
-        if !self.0.context.stores.all().iter().any(|root| root.is_draining()) {
+        if !self.resources().stores.all().iter().any(|root| root.is_draining()) {
             return Ok(());
         }
         let mut own = self.0.snapshots.lock().await;
@@ -118,7 +118,7 @@ impl Tracker {
     /// They are listed, since earlier drivers may have saved under names that this one never used.
     async fn all_slots(&self) -> Result<BTreeSet<Slot>> {
         let mut slots = BTreeSet::new();
-        for root in self.0.context.stores.all() {
+        for root in self.resources().stores.all() {
             let (folders, _) = root.children(snapshot::FOLDER).await?;
             slots.extend(folders.into_iter().map(|prefix| Slot { prefix }));
         }
@@ -126,8 +126,8 @@ impl Tracker {
     }
 
     async fn own_snapshot(&self, slot: &Slot) -> Result<Option<Snapshot>> {
-        let master = self.0.context.settings.encryption_key.as_ref();
-        match fetch(&self.0.context, slot).await {
+        let master = self.resources().settings.encryption_key.as_ref();
+        match fetch(self.resources(), slot).await {
             // A forged one must not be signed along with the change.
             Ok(saved) => Ok(saved
                 .and_then(|saved| saved.authenticated(master).ok())
@@ -159,21 +159,21 @@ impl Tracker {
     }
 
     async fn ensure_copy(&self, location: &Location, target: &Arc<Root>, turn: Turn) -> Result<()> {
-        let context = &self.0.context;
+        let resources = self.resources();
         // A driver that died may have made the copy, or part of it. Or the two roots are one place
         // under two names, and this is the only copy.
-        if is_whole_in(context, target, location).await? {
+        if is_whole_in(resources, target, location).await? {
             return Ok(());
         }
         let cancel = CancellationToken::new();
         let _cancel_if_dropped = cancel.clone().drop_guard();
-        let (owner, location, target) = (context.clone(), location.clone(), target.clone());
+        let (owner, location, target) = (resources.clone(), location.clone(), target.clone());
         let work = move || {
             let _turn = turn;
             owner.runtime.handle.block_on(target.delete(vec![location.id().key()]))?;
             copy(&owner, &location, &target, owner.memory.budget / 2 / COPIED_TOGETHER, cancel)
         };
-        context.runtime.spawn_to_completion(work).await?
+        resources.runtime.spawn_to_completion(work).await?
     }
 }
 

@@ -13,7 +13,7 @@ use super::Tracker;
 use super::claim::Claim;
 use super::clean_up::{delete_in, in_each_root};
 use super::slot::{Fingerprint, Saved, Slot};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::store::Root;
 
 /// The slots that a tracker has loaded or written, each with its last save if that was finished.
@@ -50,7 +50,7 @@ impl Tracker {
                 }
             }
             let prefixes = std::slice::from_ref(&slot.prefix);
-            in_each_root(&tracker.0.context, |root| delete_in(root, prefixes)).await?;
+            in_each_root(tracker.resources(), |root| delete_in(root, prefixes)).await?;
             own.remove(&slot);
             Ok(())
         })
@@ -61,7 +61,7 @@ impl Tracker {
     pub(super) async fn delete_own_snapshots(&self) -> Result<()> {
         let mut own = self.0.snapshots.lock().await;
         for slot in own.keys() {
-            in_each_root(&self.0.context, |root| async move {
+            in_each_root(self.resources(), |root| async move {
                 match slot.read(root).await?.map(|saved| saved.snapshot) {
                     Some(Ok(snapshot)) if snapshot.application != self.0.application => Ok(()),
                     _ => delete_in(root, std::slice::from_ref(&slot.prefix)).await,
@@ -136,7 +136,7 @@ impl Tracker {
     /// The roots that get a copy. Only the first is made, since another may be a missing mount.
     async fn targets(&self, named_roots: &BTreeSet<u32>) -> Result<Vec<Arc<Root>>> {
         let mut targets = Vec::new();
-        for (place, root) in self.0.context.stores.all().iter().enumerate() {
+        for (place, root) in self.resources().stores.all().iter().enumerate() {
             let has_outputs = named_roots.contains(&root.id());
             if root.is_draining() && !has_outputs {
                 continue;
@@ -157,7 +157,7 @@ impl Tracker {
 
     async fn copies(&self, slot: &Slot) -> Result<Vec<(Arc<Root>, Saved)>> {
         let mut copies = Vec::new();
-        for root in self.0.context.stores.all() {
+        for root in self.resources().stores.all() {
             let saved = slot.read(root).await?;
             copies.extend(saved.map(|saved| (root.clone(), saved)));
         }

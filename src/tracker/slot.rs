@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::limits::{self, MAX_MESSAGE_BYTES};
 use crate::codec::MasterKey;
 use crate::encryption;
-use crate::error::{Error, ErrorKind, Result};
 use crate::format::snapshot::{self, Snapshot};
-use crate::limits::{self, MAX_MESSAGE_BYTES};
 use crate::store::Root;
 
 const MAX_ESCAPED_NAME_BYTES: usize = 200;

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 
 use super::slot::{Saved, Slot};
 use super::{Role, Tracker};
-use crate::client::{Client, Context};
+use crate::base::error::{Error, Result};
+use crate::client::Client;
 use crate::encryption;
-use crate::error::{Error, Result};
 use crate::format::snapshot::Snapshot;
+use crate::resources::Resources;
 
 impl Tracker {
     /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted. With
     /// `encryption.key` the bytes are signed, so that no one without it can change them unseen.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
-        self.0.context.check_process()?;
+        self.resources().check_process()?;
         self.require_resumable()?;
         Ok(self.snapshot_and_roots()?.0)
     }
@@ -22,9 +23,13 @@ impl Tracker {
     /// Carries on the application that made `snapshot`. Call [`verify`](Self::verify) for each
     /// shuffle next, and run the maps that are then [`missing`](Self::missing).
     pub fn restore(client: &Client, snapshot: &[u8]) -> Result<Self> {
-        client.0.check_process()?;
+        client.resources.check_process()?;
         let decoded = Snapshot::decode(snapshot)?;
-        encryption::check_snapshot(client.0.settings.encryption_key.as_ref(), &decoded, snapshot)?;
+        encryption::check_snapshot(
+            client.resources.settings.encryption_key.as_ref(),
+            &decoded,
+            snapshot,
+        )?;
         Self::resume(client, decoded)
     }
 
@@ -48,9 +53,9 @@ impl Tracker {
     ) -> Result<Option<Self>> {
         let (slot, owner) = (Slot::named(name)?, client.clone());
         let load = async move {
-            let Some(saved) = fetch(&owner.0, &slot).await? else { return Ok(None) };
+            let Some(saved) = fetch(&owner.resources, &slot).await? else { return Ok(None) };
             let url = saved.url.clone();
-            let snapshot = saved.authenticated(owner.0.settings.encryption_key.as_ref())?;
+            let snapshot = saved.authenticated(owner.resources.settings.encryption_key.as_ref())?;
             if let Some(required) = required.filter(|required| !snapshot.is_of(required)) {
                 return Err(Error::invalid(format!(
                     "{url} is the snapshot of another application, {}, and not of {required:?}",
@@ -61,7 +66,7 @@ impl Tracker {
             tracker.0.snapshots.lock().await.insert(slot, None);
             Ok(Some(tracker))
         };
-        client.0.runtime.run(load).await
+        client.resources.runtime.run(load).await
     }
 
     fn resume(client: &Client, snapshot: Snapshot) -> Result<Self> {
@@ -76,7 +81,9 @@ impl Tracker {
             }
         }
         // A pack only saves requests, so one in a root that has been retired is left out.
-        for pack in packs.iter().filter(|pack| client.0.stores.by_id(pack.id.root).is_some()) {
+        for pack in
+            packs.iter().filter(|pack| client.resources.stores.by_id(pack.id.root).is_some())
+        {
             tracker.register_pack(pack)?;
         }
         Ok(tracker)
@@ -94,7 +101,7 @@ impl Tracker {
     }
 
     pub(super) fn signed(&self, snapshot: Vec<u8>) -> Result<Vec<u8>> {
-        let master = self.0.context.settings.encryption_key.as_ref();
+        let master = self.resources().settings.encryption_key.as_ref();
         encryption::sign_snapshot(master, &self.0.application, snapshot)
     }
 
@@ -109,9 +116,9 @@ impl Tracker {
 }
 
 /// The first whole copy in the order of the roots, or else the first that cannot be read.
-pub(super) async fn fetch(context: &Context, slot: &Slot) -> Result<Option<Saved>> {
+pub(super) async fn fetch(resources: &Resources, slot: &Slot) -> Result<Option<Saved>> {
     let mut unreadable = None;
-    for root in context.stores.all() {
+    for root in resources.stores.all() {
         match slot.read(root).await? {
             Some(saved) if saved.snapshot.is_ok() => return Ok(Some(saved)),
             other => unreadable = unreadable.or(other),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::packs::Packs;
 use super::proposals::Proposals;
-use crate::error::{Error, MapAttempt, Result};
+use crate::base::error::{Error, MapAttempt, Result};
 use crate::format::location::Location;
 use crate::format::shuffle::Shuffle;
 use crate::format::snapshot::MapOutput;

@@ -10,15 +10,15 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::batch::Batch;
 use super::lanes::Lanes;
+use crate::base::error::Result;
 use crate::codec::{CACHE_LINE, Span, prefetch};
-use crate::error::Result;
 use crate::format::block::MAX_BLOCK_BYTES;
 use crate::memory::{Account, Buffer};
 
 /// Set in a span's length if the record goes on in the partition's next span.
-pub(super) const FRAGMENT: u32 = 1 << 31;
+pub const FRAGMENT: u32 = 1 << 31;
 /// What a record takes beside its own bytes.
-pub(super) const RECORD_OVERHEAD: usize = size_of::<Entry>() + size_of::<Span>();
+pub const RECORD_OVERHEAD: usize = size_of::<Entry>() + size_of::<Span>();
 /// A counting sort needs a counter for each partition.
 const MAX_COUNTED_PARTITIONS: usize = 1 << 18;
 
@@ -31,21 +31,21 @@ struct Entry {
 
 /// One partition's records: the spans from the end of the group before, up to `end`.
 #[derive(Clone, Copy)]
-pub(super) struct Group {
+pub struct Group {
     pub partition: u32,
     pub end: u32,
 }
 
 /// An arena's records, ready to be encoded.
 #[derive(Clone, Copy)]
-pub(super) struct Grouped<'a> {
+pub struct Grouped<'a> {
     pub data: &'a [u8],
     pub spans: &'a [Span],
     /// If set, a span holds any number of records of this length. Otherwise it holds one.
     pub record_length: Option<usize>,
 }
 
-pub(super) struct Arena {
+pub struct Arena {
     buffer: Buffer,
     partitions: usize,
     data_bytes: usize,
@@ -55,17 +55,17 @@ pub(super) struct Arena {
 }
 
 impl Arena {
-    pub(super) fn new(account: &Arc<Account>, partitions: usize) -> Result<Self> {
+    pub fn new(account: &Arc<Account>, partitions: usize) -> Result<Self> {
         let buffer = Buffer::new(account, 0)?;
         Ok(Self { buffer, partitions, data_bytes: 0, records: 0, lanes: None })
     }
 
-    pub(super) fn capacity(&self) -> usize {
+    pub fn capacity(&self) -> usize {
         self.buffer.len()
     }
 
     /// Whether a record, or a piece of one, of this length can be added.
-    pub(super) fn make_room(&mut self, length: usize) -> bool {
+    pub fn make_room(&mut self, length: usize) -> bool {
         self.lanes.take_if(|lanes| lanes.length() != length && lanes.used() == 0);
         match &self.lanes {
             Some(lanes) => lanes.length() == length && lanes.has_room(self.capacity()),
@@ -77,11 +77,11 @@ impl Arena {
         self.capacity() - self.data_bytes - self.records * RECORD_OVERHEAD
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.lanes.as_ref().map_or(self.records, Lanes::used) == 0
     }
 
-    pub(super) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         match &mut self.lanes {
             Some(lanes) => lanes.clear(),
             None => self.lanes = self.only_length().and_then(|length| self.lanes_for(length)),
@@ -104,7 +104,7 @@ impl Arena {
     }
 
     /// Moves the contents to a buffer of `capacity` bytes, which must hold them.
-    pub(super) fn resize(&mut self, account: &Arc<Account>, capacity: usize) -> Result<()> {
+    pub fn resize(&mut self, account: &Arc<Account>, capacity: usize) -> Result<()> {
         let mut buffer = Buffer::new(account, capacity)?;
         let entries = &self.buffer[self.entries_start()..];
         let entries_start = buffer.len() - entries.len();
@@ -119,7 +119,7 @@ impl Arena {
     }
 
     /// Takes records from the front of `batch` until one does not fit here or in a block.
-    pub(super) fn take<'a>(&mut self, batch: &mut Batch<'a>) -> Batch<'a> {
+    pub fn take<'a>(&mut self, batch: &mut Batch<'a>) -> Batch<'a> {
         if let Some(lanes) = &mut self.lanes {
             return lanes.take(&mut self.buffer, batch);
         }
@@ -142,7 +142,7 @@ impl Arena {
     }
 
     /// Adds one piece of a large record. There must be room.
-    pub(super) fn push_piece(&mut self, partition: u32, piece: &[u8], is_last: bool) {
+    pub fn push_piece(&mut self, partition: u32, piece: &[u8], is_last: bool) {
         if let Some(lanes) = &mut self.lanes {
             // Only the last piece can be this short, and nothing marks it.
             let (lengths, partitions) = (&[piece.len() as u32], &[partition]);
@@ -162,7 +162,7 @@ impl Arena {
     }
 
     /// Orders the spans by partition, then arrival. Nothing can be added until `clear`.
-    pub(super) fn group(&mut self) -> Vec<Group> {
+    pub fn group(&mut self) -> Vec<Group> {
         if let Some(lanes) = &mut self.lanes {
             return lanes.group();
         }
@@ -177,7 +177,7 @@ impl Arena {
     }
 
     /// The records' bytes, and their spans as `group` left them.
-    pub(super) fn grouped(&self) -> Grouped<'_> {
+    pub fn grouped(&self) -> Grouped<'_> {
         let data = &self.buffer[..];
         if let Some(lanes) = &self.lanes {
             return Grouped { data, spans: lanes.stretches(), record_length: Some(lanes.length()) };

@@ -9,8 +9,8 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::object::{ObjectWriter, Stored};
-use crate::error::Result;
-use crate::runtime::Runtime;
+use crate::base::error::Result;
+use crate::base::runtime::Runtime;
 
 pub(super) struct Background {
     /// Locked by each job for its whole run, so an abort comes strictly before or after one.

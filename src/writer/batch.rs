@@ -2,8 +2,8 @@
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_nano_inline};
 
-use crate::error::{Error, Result};
-use crate::limits::{self, MAX_RECORD_BYTES};
+use crate::base::error::{Error, Result};
+use crate::base::limits::{self, MAX_RECORD_BYTES};
 
 /// Records that lie back to back, each with its length and partition.
 #[derive(Clone, Copy, Debug)]

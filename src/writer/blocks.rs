@@ -6,8 +6,8 @@ use std::vec;
 
 use super::arena::{Arena, FRAGMENT, Group, Grouped};
 use super::series::{Frame, SeriesWriter};
+use crate::base::error::{Error, Result};
 use crate::codec::{Cipher, Encoder, Span};
-use crate::error::{Error, Result};
 use crate::format::block::{self, Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// How far the encoding of an arena has come.

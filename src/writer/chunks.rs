@@ -5,7 +5,7 @@ use std::vec;
 use bytes::Bytes;
 
 use super::series::{SeriesReader, SeriesWriter};
-use crate::error::Result;
+use crate::base::error::Result;
 pub(super) use crate::memory::ChunkWriter;
 
 impl SeriesWriter for ChunkWriter {

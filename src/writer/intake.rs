@@ -4,9 +4,9 @@ use std::task::{self, Poll, ready};
 
 use super::batch::Batch;
 use super::pipeline::Pipeline;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::limits::KIB;
 use crate::format::block::MAX_BLOCK_BYTES;
-use crate::limits::KIB;
 
 /// A little under a block's limit, so that whole pieces fill arenas and read buffers.
 const PIECE_BYTES: usize = MAX_BLOCK_BYTES - KIB;

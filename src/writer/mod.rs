@@ -1,6 +1,6 @@
 //! Turns one map attempt's records into one object.
 
-mod arena;
+pub mod arena;
 mod background;
 mod batch;
 mod blocks;
@@ -26,16 +26,17 @@ use tokio_util::sync::CancellationToken;
 pub use batch::Batch;
 pub use options::{Commit, WriterOptions};
 
-use crate::client::Context;
+use crate::base::counters::{Meter, WaitClock};
+use crate::base::error::{Error, MapAttempt, Result};
+use crate::base::fork::Shared;
+use crate::base::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
+use crate::base::random;
 use crate::codec::{Encoder, Signer};
-use crate::counters::{Meter, WaitClock};
 use crate::encryption;
-use crate::error::{Error, MapAttempt, Result};
 use crate::format::object::{Object, ObjectId};
 use crate::format::shuffle::Shuffle;
-use crate::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
 use crate::memory::Account;
-use crate::random;
+use crate::resources::Resources;
 use crate::trace::Recording;
 use crate::trace::events::Event;
 use background::Background;
@@ -58,7 +59,7 @@ const INLINE_INDEX_BYTES_PER_SHUFFLE: usize = 32 * MIB;
 /// any other error aborts it. So does dropping the future of a write before it ends: each later
 /// write fails, and so does the commit.
 pub struct Writer {
-    context: Arc<Context>,
+    resources: Shared<Resources>,
     id: ObjectId,
     partitions: u32,
     account: Arc<Account>,
@@ -83,17 +84,17 @@ fn aborted() -> Error {
 
 impl Writer {
     pub(crate) fn new(
-        context: &Arc<Context>,
+        resources: &Shared<Resources>,
         shuffle: &Shuffle,
         output: MapAttempt,
         options: WriterOptions,
     ) -> Result<Self> {
         let nonce = options.nonce.map_or_else(random::nonce, Ok)?;
         let id = ObjectId { shuffle: shuffle.key.clone(), output, nonce };
-        let account = context.memory.account();
-        let pipeline = assemble(context, &account, shuffle, &id, options.fixed_width)?;
+        let account = resources.memory.account();
+        let pipeline = assemble(resources, &account, shuffle, &id, options.fixed_width)?;
         Ok(Self {
-            context: context.clone(),
+            resources: resources.clone(),
             id,
             partitions: shuffle.partitions(),
             account,
@@ -152,7 +153,7 @@ impl Writer {
     }
 
     pub(crate) fn check_process(&self) -> Result<()> {
-        self.context.check_process()
+        self.resources.check_process()
     }
 
     /// Call it when a write's future is made, since one that is never polled loses records too.
@@ -242,7 +243,7 @@ impl Writer {
         let Stored { location, sizes, spilled_bytes } =
             ready!(self.drive(|pipeline, _| pipeline.poll_finish(cx, attachment_hash)))?;
         self.pipeline = Err(Error::invalid("the writer is already committed"));
-        let (counters, _metered) = (&self.context.counters, self.meter.enter());
+        let (counters, _metered) = (&self.resources.counters, self.meter.enter());
         counters.bytes_uncompressed.add(sizes.iter().map(|size| size.record_bytes).sum());
         counters.bytes_compressed.add(sizes.iter().map(|size| size.stored_bytes).sum());
         let (content_hash, peak_memory) =
@@ -280,7 +281,7 @@ impl Writer {
     ) -> Poll<Result<T>> {
         let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
         let _metered = self.meter.enter();
-        self.waits.resume(&self.context.counters);
+        self.waits.resume(&self.resources.counters);
         pipeline.begin_poll();
         let outcome = step(pipeline, &mut self.intake);
         self.waits.pause_if(outcome.is_pending());
@@ -304,7 +305,7 @@ impl Writer {
         {
             let _metered = self.meter.enter();
             let cleaned = self.cleaned.insert(CancellationToken::new()).clone();
-            pipeline.into_background().abort(&self.context.runtime, cleaned);
+            pipeline.into_background().abort(&self.resources.runtime, cleaned);
         }
     }
 }
@@ -322,13 +323,14 @@ impl fmt::Debug for Writer {
 }
 
 fn assemble(
-    context: &Arc<Context>,
+    resources: &Shared<Resources>,
     account: &Arc<Account>,
     shuffle: &Shuffle,
     id: &ObjectId,
     fixed_width: u32,
 ) -> Result<Pipeline> {
-    let (settings, stores, counters) = (&context.settings, &context.stores, &context.counters);
+    let (settings, stores, counters) =
+        (&resources.settings, &resources.stores, &resources.counters);
     let key = id.key();
     let writer_tag = ObjectId::writer_tag(&key);
     let cancel = CancellationToken::new();
@@ -352,5 +354,5 @@ fn assemble(
         inline_index_bytes: MAX_INLINE_INDEX_BYTES
             .min(INLINE_INDEX_BYTES_PER_SHUFFLE / shuffle.maps() as usize),
     };
-    Pipeline::new(context, account, policy, blocks, Background::new(object, cancel), description)
+    Pipeline::new(resources, account, policy, blocks, Background::new(object, cancel), description)
 }

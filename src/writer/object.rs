@@ -8,13 +8,13 @@ use tokio_util::sync::CancellationToken;
 use super::chunks::{ChunkReader, ChunkWriter};
 use super::series::{Frame, SeriesReader, SeriesWriter};
 use super::spill::Spills;
+use crate::base::error::Result;
+use crate::base::limits::{self, MAX_INDEX_BYTES, MIB};
 use crate::codec::Signer;
-use crate::error::Result;
 use crate::format::footer::Footer;
 use crate::format::index::{Directory, Extent, PartitionSize};
 use crate::format::location::{Location, Placement};
 use crate::format::object::{Attachment, Object};
-use crate::limits::{self, MAX_INDEX_BYTES, MIB};
 use crate::memory::{Account, CHUNK_BYTES, Charge, Turn};
 use crate::store::Upload;
 

@@ -13,9 +13,10 @@ use super::blocks::{BlockMaker, Progress};
 use super::chunks::ChunkWriter;
 use super::object::{self, Description, Held, Stored, Window};
 use super::policy::{Backlog, FLOOR_ARENA_BYTES, LEAST_SHARE_FOR_PARTS, Policy, chunk_bytes};
-use crate::client::Context;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::fork::Shared;
 use crate::memory::{Account, Lease, Role, SMALL_CHUNK_BYTES};
+use crate::resources::Resources;
 
 /// A call answers "pending" this often, so that a slow codec or a huge batch delays no cancel.
 const LONGEST_POLL: Duration = Duration::from_millis(200);
@@ -23,7 +24,7 @@ const LONGEST_POLL: Duration = Duration::from_millis(200);
 const SLACK_BYTES: usize = 2 * SMALL_CHUNK_BYTES;
 
 pub(super) struct Pipeline {
-    context: Arc<Context>,
+    resources: Shared<Resources>,
     account: Arc<Account>,
     lease: Lease,
     policy: Policy,
@@ -46,7 +47,7 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub(super) fn new(
-        context: &Arc<Context>,
+        resources: &Shared<Resources>,
         account: &Arc<Account>,
         policy: Policy,
         blocks: BlockMaker,
@@ -54,9 +55,9 @@ impl Pipeline {
         description: Description,
     ) -> Result<Self> {
         Ok(Self {
-            context: context.clone(),
+            resources: resources.clone(),
             account: account.clone(),
-            lease: Lease::new(account, Role::Writer, context.settings.writer_memory),
+            lease: Lease::new(account, Role::Writer, resources.settings.writer_memory),
             policy,
             // The attachment has a partition of its own.
             arena: Arena::new(account, description.partitions as usize + 1)?,
@@ -115,7 +116,7 @@ impl Pipeline {
                     && self.lease.cover(object::bytes_to_join(&held)),
             };
             let description = Description { attachment_hash, ..description };
-            self.background.start(&self.context.runtime, move |object| {
+            self.background.start(&self.resources.runtime, move |object| {
                 object.finish(held, window, at_once, description).map(Some)
             });
         }
@@ -249,7 +250,7 @@ impl Pipeline {
     fn hand_off(&mut self) -> Result<()> {
         let backlog = self.backlog();
         let held = self.take_held()?;
-        let runtime = &self.context.runtime;
+        let runtime = &self.resources.runtime;
         if self.policy.is_worth_a_run(backlog) && self.may_run() {
             let window = Window { bytes: self.lease.share() / 3, is_covered: false };
             self.spilled_bytes = 0;

@@ -1,6 +1,6 @@
 //! How large the arena gets, and whether blocks leave memory as a run or as a spill.
 
-use crate::limits::{KIB, MIB};
+use crate::base::limits::{KIB, MIB};
 use crate::memory::{CHUNK_BYTES, SMALL_CHUNK_BYTES};
 
 const FIRST_ARENA_BYTES: usize = 128 * KIB;

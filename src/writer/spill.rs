@@ -7,9 +7,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::chunks::ChunkWriter;
 use super::series::{self, SeriesReader, SeriesWriter};
-use crate::counters::Counters;
-use crate::error::{Error, Result};
-use crate::limits::{KIB, MIB};
+use crate::base::counters::Counters;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{KIB, MIB};
 use crate::memory::{Account, Buffer, LocalFile, SMALL_CHUNK_BYTES, Turn};
 
 /// This many spills are joined into one of the next level, which bounds a merge's buffers.

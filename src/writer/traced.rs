@@ -5,16 +5,22 @@ use std::task::{self, Poll};
 use std::time::Instant;
 
 use super::{Batch, Commit, Writer, WriterOptions};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::format::shuffle::Shuffle;
 use crate::trace::events::Event;
 use crate::trace::outline::{Outcome, Role, WriterRole};
-use crate::trace::{Labels, Recording};
+use crate::trace::{Labels, Recording, Tracer};
 
 impl Writer {
     /// Starts a trace of this new writer, if the settings choose it.
-    pub(crate) fn traced(mut self, labels: &Labels, of: &Shuffle, options: &WriterOptions) -> Self {
-        if let Some(tracer) = &self.context.tracer {
+    pub(crate) fn traced(
+        mut self,
+        tracer: Option<&Tracer>,
+        labels: &Labels,
+        of: &Shuffle,
+        options: &WriterOptions,
+    ) -> Self {
+        if let Some(tracer) = tracer {
             let role = Role::Writer(WriterRole {
                 output: self.id.output,
                 maps: of.maps(),
@@ -22,7 +28,7 @@ impl Writer {
                 fixed_width: options.fixed_width,
                 content_hash: options.content_hash,
             });
-            self.trace = tracer.start(&self.context, labels, &of.key, role);
+            self.trace = tracer.start(&self.resources, labels, &of.key, role);
         }
         self
     }

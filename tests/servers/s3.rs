@@ -1,11 +1,9 @@
 //! The S3 test server as a program, for tests in other languages.
 //!
 //! It prints its endpoint on one line, and runs until its standard input closes. The bucket and
-//! keys are in `support/s3/mod.rs`, and its commands in `support/s3/control.rs`.
+//! keys are in `tests/testing/src/s3/mod.rs`, and its commands in `control.rs` beside it.
 
-#[allow(dead_code, reason = "the rest is for tests in the same process")]
-#[path = "../suite/support/s3/mod.rs"]
-mod s3;
+use dovetail_testing::s3;
 
 fn main() -> std::io::Result<()> {
     let server = s3::Server::start();

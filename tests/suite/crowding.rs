@@ -1,7 +1,5 @@
 //! With many tasks at once, what each needs to go on is inside the budget too.
 
-use std::time::{Duration, Instant};
-
 use dovetail::{Client, Reader, Tracker, Writer, WriterOptions};
 use futures::future::try_join_all;
 
@@ -102,9 +100,5 @@ fn a_client_that_falls_idle_gives_all_its_memory_back() {
     let plan = job.tracker.plan(0, [0], 0..100).unwrap();
     assert!(read(&job.client, &[plan]).unwrap() == expected(&inputs, 0..100));
     let held = || ["memory.used", "memory.idle"].map(|name| job.client.counters()[name]);
-    let start = Instant::now();
-    while held() != [0, 0] {
-        assert!(start.elapsed().as_secs() < 120, "still holding {:?}", held());
-        std::thread::sleep(Duration::from_millis(100));
-    }
+    wait_until(|| held() == [0, 0]);
 }

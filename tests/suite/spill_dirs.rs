@@ -88,7 +88,7 @@ fn a_trace_goes_on_from_disk_to_disk() {
         let trace_root = traces.path().to_str().unwrap();
         let job = Job::new(&[("trace.root", trace_root), ("spill.dir", &disks.join(","))]);
         job.run_map(&job.shuffle(1, 100), 0, &input(1));
-        crate::tracing::wait_for(&job.client, "traces.written", 1);
+        wait_for(&job.client, "traces.written", 1);
         assert_eq!(job.client.counters()["traces.cut"], 0);
         let replayed = json(&vec![], &["replay", "run", trace_root], 0);
         assert_eq!(replayed["traces"][0]["matches"], true, "{replayed:#}");

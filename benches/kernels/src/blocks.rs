@@ -5,9 +5,9 @@ use std::hint::black_box;
 use lz4_flex::block as lz4;
 
 use crate::Case;
-use crate::codec::{Compression, Decoder, Encoder};
-use crate::format::block::checksum;
 use crate::rows::Rows;
+use dovetail::internals::codec::{Compression, Decoder, Encoder};
+use dovetail::internals::format::block::checksum;
 
 pub(crate) fn cases(rows: &Rows) -> Vec<Case> {
     let group = format!("block-{}", rows.name);

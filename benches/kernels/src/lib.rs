@@ -1,25 +1,11 @@
 //! The cases that both the timed benchmark and the count of instructions run.
 //!
-//! The modules named as the library's hold its source files, at the paths where they look for each
-//! other. Each case checks its result once, as it is set up.
-
-// Only part of each file is used, and a few are compiled twice to get at what their module hides.
-#![allow(dead_code, unused_imports, clippy::duplicate_mod)]
-
-#[path = "../../../src/codec/mod.rs"]
-mod codec;
-#[path = "../../../src/error.rs"]
-mod error;
-mod format;
-#[path = "../../../src/limits.rs"]
-mod limits;
-#[path = "../../../src/memory/mod.rs"]
-mod memory;
-mod writer;
+//! Each case checks its result once, as it is set up.
 
 mod blocks;
 mod planes;
 mod rows;
+mod writer;
 
 use std::hint::black_box;
 

@@ -1,24 +1,14 @@
 //! The steps inside the planes layout: transposing tiles of rows, packing bits, and coding text.
 
-#[path = "../../../src/codec/bits.rs"]
-mod bits;
-#[path = "../../../src/codec/buffer.rs"]
-mod buffer;
-#[path = "../../../src/codec/input.rs"]
-mod input;
-#[path = "../../../src/codec/kernels/mod.rs"]
-mod kernels;
-
 use std::hint::black_box;
 
-use buffer::{Buffer, SLACK};
-use input::Input;
-use kernels::{Alphabet, Kernels, RUN, TILE};
+use dovetail::internals::codec::bits;
+use dovetail::internals::codec::buffer::{Buffer, SLACK};
+use dovetail::internals::codec::input::Input;
+use dovetail::internals::codec::kernels::{Alphabet, Kernels, RUN, TILE};
 
 use crate::Case;
 use crate::rows::Rows;
-
-type Decoded<T> = Result<T, &'static str>;
 
 /// One tile of each of a block's narrow rows, on the best kernels that this CPU has.
 pub(crate) fn transposes() -> Vec<Case> {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::codec::Span;
+use dovetail::internals::codec::Span;
 
 const WORD: usize = 8;
 const LABELS: [&str; 5] = ["AIR", "MAIL", "RAIL", "DELIVER IN PERSON", "TAKE BACK RETURN"];

@@ -1,22 +1,15 @@
 //! Grouping rows by partition in the writer's arena.
 
-#[path = "../../../src/writer/arena.rs"]
-mod arena;
-#[path = "../../../src/writer/batch.rs"]
-mod batch;
-#[path = "../../../src/writer/lanes.rs"]
-mod lanes;
-
 use std::hint::black_box;
 use std::rc::Rc;
 
-use arena::{Arena, Grouped};
-use batch::Batch;
+use dovetail::Batch;
+use dovetail::internals::writer::arena::{Arena, Grouped};
 
 use crate::Case;
-use crate::codec::{Compression, Encoder};
-use crate::memory::Memory;
 use crate::rows::Rows;
+use dovetail::internals::codec::{Compression, Encoder};
+use dovetail::internals::memory::Memory;
 
 pub(crate) fn cases(rows: Rows) -> Vec<Case> {
     let (group, rows) = (format!("arena-{}", rows.name), Rc::new(rows));

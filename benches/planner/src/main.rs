@@ -3,17 +3,6 @@
 //! The outputs and packs are made up, with the library's own encoders. Requests are counted from
 //! the merges that the tracker proposes and the plans that it makes.
 
-// The library keeps these private.
-#[allow(dead_code)]
-#[path = "../../../src/error.rs"]
-mod error;
-#[allow(dead_code)]
-#[path = "../../../src/format/mod.rs"]
-mod format;
-#[allow(dead_code)]
-#[path = "../../../src/limits.rs"]
-mod limits;
-
 mod store;
 
 use std::process::Command;

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use crate::error::MapAttempt;
-use crate::format::footer::Footer;
-use crate::format::index::{Directory, Extent};
-use crate::format::location::{Location, Placement};
-use crate::format::object::{Object, ObjectId};
-use crate::format::pack::{Member, Pack, PackId};
-use crate::format::plan::{Part, Plan};
-use crate::format::section::{self, Position, Section};
-use crate::format::shuffle::Shuffle;
-use crate::limits::MIB;
+use dovetail::internals::base::limits::MIB;
+use dovetail::internals::format::footer::Footer;
+use dovetail::internals::format::index::{Directory, Extent};
+use dovetail::internals::format::location::Placement;
+use dovetail::internals::format::object::{Object, ObjectId};
+use dovetail::internals::format::pack::{Member, PackId};
+use dovetail::internals::format::plan::Part;
+use dovetail::internals::format::section::{self, Position, Section};
+use dovetail::internals::{InsideLocation, InsidePack, InsidePlan, InsideShuffle};
+use dovetail::{Location, MapAttempt, Pack, Plan, Shuffle};
 
 pub const ROOT: &str = "s3://bucket/shuffle";
 /// The library's defaults.
@@ -34,8 +34,8 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn new(shuffle: &dovetail::Shuffle, block_bytes: u32) -> Self {
-        let shuffle = Shuffle::from_bytes(&shuffle.to_bytes()).unwrap();
+    pub fn new(shuffle: &Shuffle, block_bytes: u32) -> Self {
+        let shuffle = shuffle.clone();
         let extent = |partition| Extent {
             partition,
             offset: u64::from(partition) * u64::from(block_bytes),
@@ -64,9 +64,9 @@ impl Store {
         }
     }
 
-    pub fn commit(&mut self, map: u32) -> dovetail::Location {
+    pub fn commit(&mut self, map: u32) -> Location {
         let Member { output, nonce } = member(map);
-        let id = ObjectId { shuffle: self.shuffle.key.clone(), output, nonce };
+        let id = ObjectId { shuffle: self.shuffle.key().clone(), output, nonce };
         let object = Object { id, encryption: None, attachment: None };
         let footer = Footer {
             object,
@@ -78,11 +78,11 @@ impl Store {
         self.map_puts += puts(object_length, 2 * PART_BYTES);
         let location =
             Location::new(Placement { footer, root: root(), object_length, index: None });
-        dovetail::Location::from_bytes(&location.to_bytes()).unwrap()
+        Location::from_bytes(&location.to_bytes()).unwrap()
     }
 
     /// Each partition is large enough to begin a section.
-    pub fn merge(&mut self, merge: &dovetail::Merge) -> dovetail::Pack {
+    pub fn merge(&mut self, merge: &dovetail::Merge) -> Pack {
         let (maps, most_cells) = (merge.locations.len() as u32, MIB as u32 / self.cell_bytes);
         let mut sections: Vec<Section> = Vec::new();
         for partition in merge.partitions.clone() {
@@ -102,19 +102,11 @@ impl Store {
         self.merge_puts += puts(bytes, PART_BYTES);
         self.pack_bytes += bytes;
         self.packs += 1;
-        let pack = Pack {
-            id: PackId {
-                shuffle: self.shuffle.key.clone(),
-                beside: 0,
-                nonce: self.packs,
-                root: root(),
-            },
-            partitions: merge.partitions.clone(),
-            members: merge.locations.iter().map(|location| member(location.map())).collect(),
-            sections: sections.into(),
-            digests: None,
-        };
-        dovetail::Pack::from_bytes(&pack.to_bytes()).unwrap()
+        let shuffle = self.shuffle.key().clone();
+        let id = PackId { shuffle, beside: 0, nonce: self.packs, root: root() };
+        let members = merge.locations.iter().map(|location| member(location.map())).collect();
+        let pack = Pack::new(id, merge.partitions.clone(), members, sections.into(), None);
+        Pack::from_bytes(&pack.to_bytes()).unwrap()
     }
 
     /// Listing each prefix, and deleting what was found.
@@ -126,16 +118,16 @@ impl Store {
 }
 
 /// For a plan of one partition, with no index cached and no read shared.
-pub fn requests_to_read(plan: &dovetail::Plan) -> u64 {
-    let plan = Plan::from_bytes(&plan.to_bytes()).unwrap();
-    let seats = plan.packs.iter().flat_map(|pack| &pack.seats);
+pub fn requests_to_read(plan: &Plan) -> u64 {
+    let (parts, packs) = plan.parts();
+    let seats = packs.iter().flat_map(|pack| &pack.seats);
     let packed: HashSet<u32> = seats.map(|seat| seat.map).collect();
     let is_unpacked = |part: &&Part| !packed.contains(&part.object.id.output.map);
     let bytes =
         |sections: &[Section]| sections.iter().map(|one| u64::from(one.length)).sum::<u64>();
     let from_packs: u64 =
-        plan.packs.iter().map(|pack| bytes(&pack.sections).div_ceil(WINDOW_BYTES)).sum();
-    from_packs + 2 * plan.parts.iter().filter(is_unpacked).count() as u64
+        packs.iter().map(|pack| bytes(&pack.sections).div_ceil(WINDOW_BYTES)).sum();
+    from_packs + 2 * parts.iter().filter(is_unpacked).count() as u64
 }
 
 fn member(map: u32) -> Member {

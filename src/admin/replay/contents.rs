@@ -1,13 +1,13 @@
 //! Sums up a trace's events.
 
 use super::library::Loaded;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::format::plan::Plan;
 use crate::trace::events::Event;
 
 /// What only a trace's events tell.
 #[derive(Default)]
-pub(crate) struct Contents {
+pub struct Contents {
     pub bytes: u64,
     pub records: u64,
     pub batches: u64,
@@ -21,7 +21,7 @@ pub(crate) struct Contents {
 
 impl Contents {
     /// Fails if the trace is damaged.
-    pub(crate) fn of(loaded: &Loaded<'_>) -> Result<Self> {
+    pub fn of(loaded: &Loaded<'_>) -> Result<Self> {
         let bytes = loaded.parts.iter().map(|part| part.len() as u64).sum();
         let mut contents = Self { bytes, ..Self::default() };
         loaded.events(|micros, event| contents.add(micros, event))?;

@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 use crate::admin::interrupt;
 use crate::admin::progress::Progress;
 use crate::admin::survey::require_present;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::client::Client;
-use crate::error::{Error, ErrorKind, Result};
 use crate::settings::{Choice, Settings};
 use crate::store::Root;
 use crate::trace::events::Event;
@@ -20,7 +20,7 @@ use crate::trace::stored::{self, Trace};
 const OUTLINES_SIDE_BY_SIDE: usize = 32;
 const PARTS_SIDE_BY_SIDE: usize = 8;
 
-pub(crate) struct Wanted {
+pub struct Wanted {
     /// The start of the trace's id.
     pub id: Option<String>,
     /// The start of the application's name.
@@ -28,7 +28,7 @@ pub(crate) struct Wanted {
     pub tasks: Choice,
 }
 
-pub(crate) struct Library {
+pub struct Library {
     /// The user's settings, less those that name roots or would record more traces.
     pub(super) given: Vec<(&'static str, String)>,
     pub(super) interrupt: CancellationToken,
@@ -37,7 +37,7 @@ pub(crate) struct Library {
 
 impl Library {
     /// With no `root`, it takes the setting `trace.root`. It sends no request.
-    pub(crate) fn open(
+    pub fn open(
         settings: Vec<(String, String)>,
         root: Option<&String>,
         interrupt: CancellationToken,
@@ -54,18 +54,14 @@ impl Library {
             name => name == "trace.key" || !name.starts_with("trace."),
         });
         let client = Client::new(given.iter().cloned().chain([("root", root)]))?;
-        if client.0.stores.all().len() > 1 {
+        if client.resources.stores.all().len() > 1 {
             return Err(Error::invalid("give one trace root"));
         }
         Ok(Self { given, interrupt, client })
     }
 
     /// The wanted traces, oldest first, and why some that may have been wanted cannot be read.
-    pub(crate) fn find(
-        &self,
-        wanted: &Wanted,
-        opened: &Progress,
-    ) -> Result<(Vec<Trace>, Vec<Error>)> {
+    pub fn find(&self, wanted: &Wanted, opened: &Progress) -> Result<(Vec<Trace>, Vec<Error>)> {
         let (mut traces, mut damaged) = (Vec::new(), Vec::new());
         for found in self.wait_for(self.open_each(wanted, opened))? {
             match found {
@@ -80,17 +76,17 @@ impl Library {
     }
 
     /// The root, as messages name it.
-    pub(crate) fn place(&self) -> String {
+    pub fn place(&self) -> String {
         format!("{:?}", self.root())
     }
 
     /// Whether the trace is encrypted with a key that was not given.
-    pub(crate) fn lacks_key(&self, trace: &Trace) -> bool {
+    pub fn lacks_key(&self, trace: &Trace) -> bool {
         self.unlock(trace).is_err()
     }
 
     fn wait_for<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.client.runtime().block_on(interrupt::unless(&self.interrupt, work))
+        self.client.resources.runtime.handle.block_on(interrupt::unless(&self.interrupt, work))
     }
 
     async fn open_each(&self, wanted: &Wanted, progress: &Progress) -> Result<Vec<Result<Trace>>> {
@@ -112,17 +108,17 @@ impl Library {
     }
 
     fn root(&self) -> &Arc<Root> {
-        &self.client.0.stores.all()[0]
+        &self.client.resources.stores.all()[0]
     }
 
     fn unlock(&self, trace: &Trace) -> Result<Frames> {
-        let settings = &self.client.0.settings;
+        let settings = &self.client.resources.settings;
         let keys: Vec<_> = settings.trace.key.iter().chain(&settings.encryption_key).collect();
         trace.unlock(&keys)
     }
 
     /// Fetches all of a trace, so that the network has no part in a replay's times.
-    pub(crate) fn load<'a>(&'a self, trace: &'a Trace, progress: &Progress) -> Result<Loaded<'a>> {
+    pub fn load<'a>(&'a self, trace: &'a Trace, progress: &Progress) -> Result<Loaded<'a>> {
         self.unlock(trace)?;
         progress.expect(trace.part_count as u64);
         let parts = stream::iter(0..trace.part_count)
@@ -134,7 +130,7 @@ impl Library {
     }
 }
 
-pub(crate) struct Loaded<'a> {
+pub struct Loaded<'a> {
     pub(super) library: &'a Library,
     pub(super) trace: &'a Trace,
     pub(super) parts: Vec<Bytes>,

@@ -7,11 +7,11 @@ mod run;
 mod scratch;
 mod writer;
 
-pub(crate) use contents::Contents;
-pub(crate) use library::{Library, Loaded, Wanted};
-pub(crate) use run::{Changes, Options};
-pub(crate) use scratch::Replayed;
+pub use contents::Contents;
+pub use library::{Library, Loaded, Wanted};
+pub use run::{Changes, Options};
+pub use scratch::Replayed;
 
-pub(crate) use crate::settings::{Choice, Numbers, Patterns};
-pub(crate) use crate::trace::outline::{Figures, Outcome, Role};
-pub(crate) use crate::trace::stored::Trace;
+pub use crate::settings::{Choice, Numbers, Patterns};
+pub use crate::trace::outline::{Figures, Outcome, Role};
+pub use crate::trace::stored::Trace;

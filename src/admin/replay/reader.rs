@@ -7,9 +7,9 @@ use futures::executor::block_on;
 use super::library::Loaded;
 use super::run::Changes;
 use super::scratch::{Digests, Replayed, Scratch};
+use crate::base::error::{MapAttempt, Result};
 use crate::codec::{Cipher, Decoder};
 use crate::encryption;
-use crate::error::{MapAttempt, Result};
 use crate::format::block::{self, Header};
 use crate::format::index::Extent;
 use crate::format::object::{Object, ObjectId};
@@ -22,11 +22,7 @@ use crate::writer::{Batch, WriterOptions};
 /// What the task read of one map's object, by partition and ordinal.
 type Blocks = BTreeMap<(u32, u32), (Header, Vec<u8>)>;
 
-pub(super) fn replay(
-    scratch: &mut Scratch,
-    loaded: &Loaded<'_>,
-    changes: &Changes,
-) -> Result<Replayed> {
+pub fn replay(scratch: &mut Scratch, loaded: &Loaded<'_>, changes: &Changes) -> Result<Replayed> {
     // Maps are numbered afresh, since one reader can take from several shuffles.
     let (mut numbers, mut sources) = (HashMap::new(), Vec::new());
     let (mut maps, mut delivered, mut latest) = (Vec::new(), Digests::new(), (0, 0));
@@ -86,7 +82,7 @@ fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
     let output = MapAttempt { map, attempt: 0 };
     let id = ObjectId { shuffle: scratch.shuffle.clone(), output, nonce: 0 };
     let key = id.key();
-    let master = scratch.client.0.settings.encryption_key.as_ref();
+    let master = scratch.client.resources.settings.encryption_key.as_ref();
     let (encryption, cipher) = master.map(encryption::start).transpose()?.unzip();
     let (mut bytes, mut extents, writer_tag) = (Vec::new(), Vec::new(), ObjectId::writer_tag(&key));
     for (header, body) in blocks.values() {
@@ -114,7 +110,12 @@ fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
         });
     }
     scratch.keys.push(key.clone());
-    scratch.client.runtime().block_on(scratch.root().overwrite(&key, bytes.into()))?;
+    scratch
+        .client
+        .resources
+        .runtime
+        .handle
+        .block_on(scratch.root().overwrite(&key, bytes.into()))?;
     Ok(Part {
         object: Object { id, encryption, attachment: None },
         root: scratch.root().id(),

@@ -5,12 +5,12 @@ use super::scratch::{Replayed, Scratch};
 use super::{reader, writer};
 use crate::admin::panics::catching_panics;
 use crate::admin::progress::Progress;
-use crate::error::Result;
-use crate::random;
+use crate::base::error::Result;
+use crate::base::random;
 use crate::settings::is_tuning;
 use crate::trace::outline::Role;
 
-pub(crate) struct Options {
+pub struct Options {
     /// The root for the task's data, in place of a temporary folder.
     pub scratch: Option<String>,
     /// Another width of records to run with.
@@ -19,13 +19,13 @@ pub(crate) struct Options {
 
 /// How a run differs from the task's.
 #[derive(Default)]
-pub(crate) struct Changes {
+pub struct Changes {
     pub settings: Vec<(&'static str, String)>,
     pub fixed_width: Option<u32>,
 }
 
 impl Changes {
-    pub(crate) fn named(&self) -> Vec<(&'static str, String)> {
+    pub fn named(&self) -> Vec<(&'static str, String)> {
         let width = self.fixed_width.map(|width| ("fixed-width", width.to_string()));
         self.settings.iter().cloned().chain(width).collect()
     }
@@ -33,7 +33,7 @@ impl Changes {
 
 impl Loaded<'_> {
     /// Once as it was, and once more if anything is changed.
-    pub(crate) fn replay(
+    pub fn replay(
         &self,
         options: &Options,
         progress: &Progress,

@@ -11,11 +11,11 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use crate::admin::interrupt;
+use crate::base::error::{Error, Result};
+use crate::base::random;
 use crate::client::Client;
-use crate::error::{Error, Result};
 use crate::format::plan::{Part, Plan};
 use crate::format::shuffle::{Application, ShuffleKey};
-use crate::random;
 use crate::store::Root;
 use crate::trace::events::Digest;
 use crate::trace::outline::Figures;
@@ -25,7 +25,7 @@ use crate::writer::Commit;
 pub(super) type Digests = BTreeMap<(u32, u32), Digest>;
 
 /// One run of a task.
-pub(crate) struct Replayed {
+pub struct Replayed {
     pub figures: Figures,
     /// How many of the task's records the run was compared with.
     pub compared: u64,
@@ -61,7 +61,7 @@ impl Scratch {
         };
         settings.push(("root".to_owned(), root));
         let client = Client::new(settings)?;
-        if client.0.stores.all().len() > 1 {
+        if client.resources.stores.all().len() > 1 {
             return Err(Error::invalid("--scratch takes one root"));
         }
         let application = Application::new("replay", random::nonce()?, 1);
@@ -70,7 +70,7 @@ impl Scratch {
     }
 
     pub(super) fn root(&self) -> &Arc<Root> {
-        &self.client.0.stores.all()[0]
+        &self.client.resources.stores.all()[0]
     }
 
     /// Notes a new object, and gives the part of a plan that reads all of it.
@@ -129,7 +129,7 @@ impl Scratch {
         if keys.is_empty() {
             return Ok(());
         }
-        self.client.runtime().block_on(self.root().delete(keys))
+        self.client.resources.runtime.handle.block_on(self.root().delete(keys))
     }
 }
 

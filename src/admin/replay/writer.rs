@@ -6,13 +6,13 @@ use futures::executor::block_on;
 use super::library::Loaded;
 use super::run::Changes;
 use super::scratch::{Digests, Replayed, Scratch, timed};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::format::shuffle::Shuffle;
 use crate::trace::events::Event;
 use crate::trace::outline::{Figures, WriterRole};
 use crate::writer::{Batch, WriterOptions};
 
-pub(super) fn replay(
+pub fn replay(
     scratch: &mut Scratch,
     loaded: &Loaded<'_>,
     role: &WriterRole,
@@ -44,7 +44,7 @@ pub(super) fn replay(
         Ok(())
     })?;
     let commit = timed(&mut nanos, || block_on(writer.commit()))?;
-    let waited = scratch.client.0.counters.wait_nanos.get();
+    let waited = scratch.client.resources.counters.wait_nanos.get();
 
     let part = scratch.keep(&commit)?;
     let read =

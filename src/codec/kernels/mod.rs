@@ -14,46 +14,46 @@ mod scalar;
 mod tests;
 
 /// Bytes of a row, and so planes, in a tile.
-pub(crate) const TILE: usize = 16;
+pub const TILE: usize = 16;
 /// `split` and `join` take rows in multiples of this.
-pub(crate) const GROUP: usize = 32;
+pub const GROUP: usize = 32;
 
-pub(crate) type Tile = [u8; TILE];
+pub type Tile = [u8; TILE];
 
 /// Bytes of text that have one mask.
-pub(crate) const RUN: usize = 64;
+pub const RUN: usize = 64;
 /// The bytes that have a code. This is also the code for all others.
-pub(crate) const LETTERS: usize = 15;
+pub const LETTERS: usize = 15;
 
 /// The letters. For `to_codes` they must rise as `i8`, and be followed by `i8::MAX`.
-pub(crate) type Alphabet = [u8; LETTERS + 1];
+pub type Alphabet = [u8; LETTERS + 1];
 /// A run's codes, two to a byte, the low half first.
-pub(crate) type Codes = [u8; RUN / 2];
+pub type Codes = [u8; RUN / 2];
 
 /// The extremes of each byte of a tile, over all rows.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Extremes {
-    pub(crate) min: Tile,
-    pub(crate) max: Tile,
+pub struct Extremes {
+    pub min: Tile,
+    pub max: Tile,
     /// With the bytes read as `i8`.
-    pub(crate) signed_min: Tile,
-    pub(crate) signed_max: Tile,
+    pub signed_min: Tile,
+    pub signed_max: Tile,
 }
 
 /// One CPU's kernels. Row `i` is `rows[starts[i]..]`. All panic rather than pass a slice's end.
 #[derive(Clone, Copy)]
-pub(crate) struct Kernels {
-    pub(crate) extremes: fn(rows: &[u8], starts: &[u32]) -> Extremes,
+pub struct Kernels {
+    pub extremes: fn(rows: &[u8], starts: &[u32]) -> Extremes,
     /// Sets `planes[p * stride + i]` to byte `p` of row `i`, less `base[p]`.
-    pub(crate) split: Split,
+    pub split: Split,
     /// Sets byte `p` of row `i` to `planes[p][i]` plus `base[p]`. Rows are written in order, so
     /// where they overlap the later one wins.
-    pub(crate) join: Join,
+    pub join: Join,
     /// Gives each byte its place in the alphabet. Sets its bit in `rare` if its code is `LETTERS`,
     /// as it is for `i8::MAX` too.
-    pub(crate) to_codes: ToCodes,
+    pub to_codes: ToCodes,
     /// Looks each code up in the alphabet, and sets its bit in `rare` if it is `LETTERS`.
-    pub(crate) from_codes: FromCodes,
+    pub from_codes: FromCodes,
 }
 
 type Split = fn(rows: &[u8], starts: &[u32], base: &Tile, planes: &mut [u8], stride: usize);
@@ -62,7 +62,7 @@ type ToCodes = fn(text: &[[u8; RUN]], alphabet: &Alphabet, codes: &mut [Codes], 
 type FromCodes = fn(codes: &[Codes], alphabet: &Alphabet, text: &mut [[u8; RUN]], rare: &mut [u64]);
 
 impl Kernels {
-    pub(crate) fn best() -> Self {
+    pub fn best() -> Self {
         Self::vector().unwrap_or(scalar::KERNELS)
     }
 
@@ -76,11 +76,11 @@ impl Kernels {
     }
 }
 
-pub(crate) const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// Asks for the cache line of `bytes[at]`. Harmless if `at` is past the end.
 #[inline(always)]
-pub(crate) fn prefetch(bytes: &[u8], at: usize) {
+pub fn prefetch(bytes: &[u8], at: usize) {
     let address = bytes.as_ptr().wrapping_add(at);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: SSE is part of x86-64, and a prefetch never faults, whatever the address.

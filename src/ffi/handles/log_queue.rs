@@ -6,8 +6,8 @@ use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use super::monitor::Monitor;
 use super::{Deadline, Reply};
-use crate::fork::PerProcess;
-use crate::logging::TARGET;
+use crate::base::fork::PerProcess;
+use crate::base::logging::TARGET;
 
 /// With lines of at most 2 KiB, a host that takes none loses about half a MiB.
 const MAX_LINES: usize = 256;

@@ -57,7 +57,7 @@ impl Operation {
         work: impl Future<Output = Result<T>> + Send + 'static,
         reply: impl FnOnce(T) -> Reply + Send + 'static,
     ) -> Handle {
-        let task = client.client.runtime().spawn(async move {
+        let task = client.client.resources.runtime.handle.spawn(async move {
             let value = work.await?;
             Ok(Box::new(move || reply(value)) as Finish)
         });

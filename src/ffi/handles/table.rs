@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::RwLock;
 
 use super::signal::Signal;
-use crate::fork::{self, PerProcess};
+use crate::base::fork::{self, PerProcess};
 use crate::{Error, Result};
 
 /// A handle is its own generation: no number is given out twice, so a stale one finds nothing.

@@ -16,8 +16,9 @@ use super::table::{self, Object};
 use super::unfinished::Unfinished;
 use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
 use crate::arrow::{Partitions, Stage};
+use crate::base::limits;
 use crate::format::block::MAX_BLOCK_BYTES;
-use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions, limits};
+use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions};
 
 pub(crate) struct WriterHandle {
     /// Commit and abort both settle the outcome under this lock, so there is only one.
@@ -131,7 +132,10 @@ impl WriterHandle {
             let (stage, writer) = state.arrow()?;
             ready!(stage.poll_ready(writer, cx))?;
             if let Some(import) = import.take() {
-                stage.accept(partitions, import(self.client.client.0.settings.arrow_validate)?)?;
+                stage.accept(
+                    partitions,
+                    import(self.client.client.resources.settings.arrow_validate)?,
+                )?;
             }
             stage.poll_ready(writer, cx)
         })?;

@@ -8,8 +8,8 @@ use jni::{Env, jni_sig, jni_str};
 
 use super::failure::Outcome;
 use crate::Error;
+use crate::base::limits::{self, MAX_METADATA_BYTES};
 use crate::ffi::handles::{Amount, Deadline, Reply};
-use crate::limits::{self, MAX_METADATA_BYTES};
 
 /// Java has no unsigned numbers, and a negative one is always a mistake.
 pub(super) fn unsigned(name: &str, number: jint) -> Outcome<u32> {

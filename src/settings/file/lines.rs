@@ -1,23 +1,20 @@
 //! The lines of a settings file, as people type them or paste them from an engine's configuration.
 
 use super::escapes::{unescape, unescape_if_stored};
+use crate::base::text;
 use crate::settings::names::{ENGINE_PREFIXES, ENGINE_SWITCHES};
 use crate::settings::variables::{Environment, fill_in, has_other_placeholder};
-use crate::text;
 
 /// One setting of the file. Not `Debug`, since it may be a secret.
 #[derive(PartialEq)]
-pub(in crate::settings) struct Line {
+pub struct Line {
     pub number: usize,
     pub name: String,
     pub value: String,
 }
 
 /// The settings in a file's bytes, or the number of a bad line and what is wrong with it.
-pub(in crate::settings) fn parse(
-    bytes: &[u8],
-    environment: Environment<'_>,
-) -> Result<Vec<Line>, (usize, String)> {
+pub fn parse(bytes: &[u8], environment: Environment<'_>) -> Result<Vec<Line>, (usize, String)> {
     let text = text::decode(bytes).replace("\r\n", "\n");
     let mut lines = (1..).zip(text.split(['\n', '\r']).map(str::trim));
     let mut settings = Vec::new();

@@ -7,9 +7,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Error, Result};
-use crate::limits::MAX_SETTINGS_FILE_BYTES;
-pub(super) use lines::{Line, parse};
+use crate::base::error::{Error, Result};
+use crate::base::limits::MAX_SETTINGS_FILE_BYTES;
+pub use lines::{Line, parse};
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();

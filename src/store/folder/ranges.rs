@@ -4,7 +4,7 @@ use std::fs::File;
 
 use super::Folder;
 use super::tree::Trail;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A reducer reads a few bytes from each of many files, so opening them is most of its I/O.
 /// Nothing stays open past one fetch, which leaves no handle to go stale.

@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::tree::split_key;
 use super::{Folder, errors, explain};
-use crate::error::Result;
-use crate::logging::warning;
+use crate::base::error::Result;
+use crate::base::logging::warning;
 
 /// The most that one system call writes, so that cancelling is prompt.
 const STEP: usize = 8 << 20;

@@ -12,7 +12,7 @@ use object_store::{MultipartId, ObjectStore, PutPayload, PutResult};
 use super::failure::Failure;
 use super::s3::S3;
 use super::service::Service;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{S3Keys, S3Settings, Secret, Settings, parse_endpoint};
 
 const PROXY_PORT: u16 = 39999;

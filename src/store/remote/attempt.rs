@@ -21,7 +21,7 @@ use super::failure::{Cause, Failure};
 use super::replies::{self, quotable};
 use super::transport::Transport;
 use super::xml::Xml;
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 
 /// Far over any token or file of credentials.
 const LONGEST_FILE: u64 = 1 << 20;
@@ -175,7 +175,7 @@ impl fmt::Debug for Attempt {
 pub(super) fn read_file(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?.take(LONGEST_FILE).read_to_end(&mut bytes)?;
-    Ok(crate::text::decode(&bytes).trim().to_owned())
+    Ok(crate::base::text::decode(&bytes).trim().to_owned())
 }
 
 pub(super) fn denied(message: impl Into<String>) -> Failure {

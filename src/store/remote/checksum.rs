@@ -11,7 +11,7 @@ use md5::{Digest, Md5};
 use object_store::client::HttpRequestBody;
 
 use super::failure::Failure;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// The label, then the body's CRC32C in base64.
 pub(super) async fn crc32c_header(

@@ -9,10 +9,11 @@ use super::alluxio::Alluxio;
 use super::azure::Azure;
 use super::custom::Custom;
 use super::gcs::Gcs;
+#[cfg(feature = "hdfs")]
 use super::hdfs::Hdfs;
 use super::s3::S3;
 use super::service::Service;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{RootUrl, Settings};
 
 /// The caller's own stores, by the names that `custom://` roots give them.
@@ -36,6 +37,11 @@ pub(in crate::store) fn connect<'a>(
         RootUrl::Gcs { bucket, prefix } => {
             (Box::new(Gcs::connect(bucket, settings, environment)?), prefix)
         }
+        #[cfg(not(feature = "hdfs"))]
+        RootUrl::Hdfs(_) => {
+            return Err(Error::invalid("an hdfs:// root needs the crate's feature `hdfs`"));
+        }
+        #[cfg(feature = "hdfs")]
         RootUrl::Hdfs(folder) => {
             (Box::new(Hdfs::connect(folder, settings, environment)?), &folder.path)
         }

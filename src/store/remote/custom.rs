@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::failure::{Cause, Failure};
 use super::service::Service;
-use crate::error::ErrorKind;
+use crate::base::error::ErrorKind;
 
 type OpenUpload = Arc<tokio::sync::Mutex<Box<dyn MultipartUpload>>>;
 

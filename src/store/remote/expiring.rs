@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::failure::{Cause, Failure};
 use super::retry::Pauses;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// Renewal starts this long before the end, or half-way if that is later.
 const RENEWAL_LEAD: Duration = Duration::from_secs(5 * 60);
@@ -191,7 +191,7 @@ mod tests {
     use futures::future::join_all;
 
     use super::*;
-    use crate::error::ErrorKind;
+    use crate::base::error::ErrorKind;
 
     /// A source whose value is the number of the call, and the count of its calls.
     fn source(failure: fn(usize) -> Option<Cause>) -> (Cache<usize>, Arc<AtomicUsize>) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use object_store::client::{HttpError, HttpErrorKind};
 
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::store::errors;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,11 +35,13 @@ pub(in crate::store) struct Failure {
     pub message: String,
     /// Where the store says that the bucket is, if the request went elsewhere.
     pub region: Option<String>,
+    /// The store's own name for its refusal.
+    pub code: Option<String>,
 }
 
 impl Failure {
     pub(super) fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), region: None }
+        Self { cause, message: message.into(), region: None, code: None }
     }
 
     pub(super) fn is_passing(&self) -> bool {
@@ -115,7 +117,7 @@ impl From<Failure> for Error {
             Cause::NoObject => errors::missing(),
             Cause::NoRange => errors::cut_short(None),
             Cause::Expired => Self::denied(failure.message),
-            Cause::Final(kind) => Self::new(kind, failure.message),
+            Cause::Final(kind) => Self::new(kind, failure.message).with_store_code(failure.code),
             _ => Self::unavailable(failure.message),
         }
     }

@@ -11,7 +11,7 @@ use super::Remote;
 use super::failure::{Cause, Failure};
 use super::replies::text;
 use super::retry::Verb;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::store::listing::{Entry, OpenUpload, Page};
 
 /// One reply to S3's `ListMultipartUploads`. Its keys start at the bucket.

@@ -13,6 +13,7 @@ mod expiring;
 mod failure;
 mod folders;
 mod gcs;
+#[cfg(feature = "hdfs")]
 mod hdfs;
 mod listing;
 mod race;
@@ -39,8 +40,8 @@ use tokio::runtime::Handle;
 
 use super::errors;
 use super::health::Health;
-use crate::counters::Counters;
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::counters::Counters;
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::settings::Settings;
 pub(crate) use connect::CustomStores;
 pub(super) use connect::connect;

@@ -12,7 +12,7 @@ use super::Remote;
 use super::failure::{Cause, Failure};
 use super::race::Pulse;
 use super::retry::Verb;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::store::errors;
 
 /// The buffer of one read. Rival requests get the same bytes, so they share it: whichever is ahead

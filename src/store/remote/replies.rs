@@ -122,6 +122,7 @@ impl Interpreter {
             cause: self.dialect.cause(&refusal),
             message,
             region: self.dialect.region(&refusal),
+            code: (!code.is_empty()).then(|| code.to_owned()),
         }
     }
 }
@@ -179,5 +180,5 @@ pub(super) async fn text(body: HttpResponseBody) -> Result<String, Failure> {
             return Err(Failure::new(Cause::Broken, "the server's reply is far too long"));
         }
     }
-    Ok(crate::text::decode(&text).into_owned())
+    Ok(crate::base::text::decode(&text).into_owned())
 }

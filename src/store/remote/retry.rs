@@ -9,8 +9,8 @@ use futures::stream::FuturesUnordered;
 use super::failure::{Cause, Failure};
 use super::race::{Pulse, Racing};
 use super::turns::{Turn, Turns};
-use crate::counters::Counters;
-use crate::logging::{info, warning};
+use crate::base::counters::Counters;
+use crate::base::logging::{info, warning};
 use crate::settings::Settings;
 use crate::store::health::Health;
 

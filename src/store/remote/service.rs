@@ -11,7 +11,7 @@ use object_store::{
 };
 
 use super::failure::Failure;
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// One bucket. Each call is a single attempt: the stores' own retries are off.
 #[async_trait]

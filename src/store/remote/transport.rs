@@ -18,7 +18,7 @@ use rustls::pki_types::CertificateDer;
 use tokio::time::{Instant, Sleep};
 
 use super::failure::{Cause, Failure, chain};
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::settings::{Proxy, Settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

@@ -17,9 +17,9 @@ use tokio_util::task::TaskTracker;
 use super::failure::{Cause, Failure};
 use super::retry::Verb;
 use super::{Remote, errors};
-use crate::counters::metered;
-use crate::error::{Error, Result};
-use crate::logging::warning;
+use crate::base::counters::metered;
+use crate::base::error::{Error, Result};
+use crate::base::logging::warning;
 
 const LARGEST_SINGLE_PUT: usize = 16 << 20;
 const SMALLEST_PART: usize = 5 << 20;

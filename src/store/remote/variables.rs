@@ -1,6 +1,6 @@
 //! Environment variables, read as tidily as settings.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 /// Looks up an environment variable.
 pub(super) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;

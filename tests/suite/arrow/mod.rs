@@ -1,6 +1,5 @@
 //! Arrow batches through the Rust API.
 
-mod arrays;
 mod c_api;
 mod foreign;
 mod golden;
@@ -16,6 +15,7 @@ use arrow_cmp::make_comparator;
 use arrow_schema::{DataType, Field, Schema, SchemaRef, SortOptions};
 use dovetail::arrow::ArrowWriter;
 use dovetail::{Client, Commit, Plan, Shuffle, Tracker, WriterOptions};
+use dovetail_testing::arrays;
 use fastrand::Rng;
 use futures::executor::block_on;
 use tempfile::TempDir;

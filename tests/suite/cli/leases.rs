@@ -2,7 +2,8 @@
 
 use dovetail::{Client, Tracker};
 
-use super::{App, leases, on_folder, wait_until};
+use super::{App, leases, on_folder};
+use crate::support::job::wait_until;
 use crate::support::job::{block_on, is_empty};
 use crate::support::s3::Server;
 

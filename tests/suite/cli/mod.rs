@@ -9,7 +9,7 @@ mod usage;
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use dovetail::{Client, Result, Tracker, WriterOptions};
 use serde_json::Value;
@@ -69,15 +69,6 @@ pub fn column(list: &Value, field: &str) -> String {
 
 fn on_folder(root: &Path) -> Settings {
     vec![("root".into(), root.to_str().unwrap().into())]
-}
-
-#[track_caller]
-fn wait_until(condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed().as_secs() < 120, "still waiting");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 /// The leases in a folder that may change meanwhile.

@@ -8,7 +8,8 @@ use std::process::Stdio;
 use dovetail::{ErrorKind, WriterOptions};
 
 use super::leases::leases_in;
-use super::{App, HOUR, age, column, dovetail, json, leases, on_folder, said, text, wait_until};
+use super::{App, HOUR, age, column, dovetail, json, leases, on_folder, said, text};
+use crate::support::job::wait_until;
 use crate::support::job::{block_on, files, is_empty, random_input, write};
 use crate::support::process::{again, role};
 use crate::support::s3::Server;

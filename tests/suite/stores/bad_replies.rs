@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use dovetail::ErrorKind;
 
+use dovetail_testing::wait::eventually;
+
 use super::{Job, MIB, PARTITIONS, assert_fails, drain, expected};
 use crate::support::s3::Server;
 
@@ -179,9 +181,7 @@ async fn an_object_that_goes_in_the_middle_of_a_read_is_lost() {
     server.fault("hold on=get count=1");
     server.fault("cut=3000 count=1");
     let delete = async {
-        while server.count("held") == 0 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        eventually("requests are held", async || server.count("held") > 0).await;
         server.delete(&server.keys()[0]);
         server.release();
     };

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use futures::future::{join, join_all, try_join_all};
 
+use dovetail_testing::wait::eventually;
+
 use super::{Job, MIB, PARTITIONS, drain, expected};
 use crate::support::s3::Server;
 
@@ -47,9 +49,7 @@ async fn requests_in_flight_stay_within_the_limit() {
     let job = Job::new(server.settings(), &[("request.concurrency", "4")]);
     server.fault("hold count=4");
     let release = async {
-        while server.count("held") < 4 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        eventually("requests are held", async || server.count("held") >= 4).await;
         server.release();
     };
     join(try_join_all((0..40).map(|map| job.write(map, 1000))), release).await.0.unwrap();
@@ -66,9 +66,7 @@ async fn writers_advance_while_every_read_is_stuck() {
     try_join_all((0..20).map(|map| job.write(map, 1000))).await.unwrap();
     server.fault("hold on=get");
     let write = async {
-        while server.count("held") < 3 {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
+        eventually("requests are held", async || server.count("held") >= 3).await;
         job.write(20, 17 * MIB).await.unwrap();
         server.clear_faults();
     };

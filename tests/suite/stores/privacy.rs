@@ -8,6 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use dovetail::{ErrorKind, Tracker};
+use dovetail_testing::wait::eventually;
 use tempfile::TempDir;
 
 use super::{Job, MIB, assert_fails, folder_settings, leaves};
@@ -45,9 +46,8 @@ async fn fill(root: &Path, more: &[(&str, &str)]) {
     job.tracker.save("state").await.unwrap();
     let has =
         |part| leaves(root).iter().any(|leaf| leaf.contains(part) && leaf.ends_with(['t', 'd']));
-    while !(has("leases/") && has("/end")) || leaves(root).concat().contains(".draft") {
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-    }
+    let is_whole = || has("leases/") && has("/end") && !leaves(root).concat().contains(".draft");
+    eventually("the lease and the trace are stored", async || is_whole()).await;
 }
 
 #[tokio::test]

@@ -7,7 +7,6 @@ mod secrets;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use arrow_array::{ArrayRef, RecordBatch, UInt32Array};
 use dovetail::{Client, ErrorKind, Tracker, WriterOptions};
@@ -66,27 +65,6 @@ fn traced(settings: &[(&str, &str)]) -> (Job, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let job = Job::new(&[&[("trace.root", folder.path().to_str().unwrap())], settings].concat());
     (job, folder)
-}
-
-#[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed().as_secs() < 120, "still waiting");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-#[track_caller]
-pub fn wait_for(client: &Client, counter: &str, count: u64) {
-    wait_until(|| client.counters()[counter] >= count);
-    assert_eq!(client.counters()[counter], count);
-}
-
-/// Rows of three 8-byte fields, which compress.
-fn rows(count: u64, partitions: u32) -> Input {
-    let row = |n: u64| [n, n % 7, n / 100].map(u64::to_le_bytes).concat();
-    (0..count).map(|n| (n as u32 % partitions, row(n))).collect()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::identity::{Application, Identity};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{
     AzureAccount, AzureContainer, AzureSecret, AzureSettings, Secret, is_azure_host,
     parse_endpoint, path_of_secret,

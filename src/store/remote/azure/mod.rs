@@ -25,7 +25,7 @@ use super::replies::{Dialect, Interpreter, Refusal};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::{Environment, Variables};
-use crate::error::{Error, ErrorKind, Result};
+use crate::base::error::{Error, ErrorKind, Result};
 use crate::settings::{AzureContainer, AzureSecret, Settings};
 use access::{Access, Credentials};
 use digest::WithDigest;

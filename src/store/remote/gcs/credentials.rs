@@ -13,7 +13,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::service_account::{ServiceAccount, rsa_key};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::Secret;
 use crate::store::remote::attempt::{Attempt, read_file};
 use crate::store::remote::bearer::{self, Tokens};

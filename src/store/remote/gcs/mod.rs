@@ -26,7 +26,7 @@ use super::replies::{Dialect, Interpreter, Refusal};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::{Environment, Variables};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{GcsSettings, Settings, path_of_secret};
 use credentials::Credentials;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hdfs_native::{ClientBuilder, WriteOptions};
 
 use super::properties;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{ClusterPath, HdfsSettings, split_address};
 use crate::store::remote::variables::Environment;
 

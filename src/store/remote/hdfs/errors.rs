@@ -4,7 +4,7 @@ use std::io;
 
 use hdfs_native::HdfsError;
 
-use crate::error::ErrorKind;
+use crate::base::error::ErrorKind;
 use crate::store::remote::failure::{Cause, Failure};
 
 const DENIED: Cause = Cause::Final(ErrorKind::AccessDenied);

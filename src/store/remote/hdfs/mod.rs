@@ -28,7 +28,7 @@ use object_store::{
 use super::failure::{Cause, Failure};
 use super::service::Service;
 use super::variables::Environment;
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::settings::{ClusterPath, Settings};
 use access::Access;
 use cluster::Cluster;

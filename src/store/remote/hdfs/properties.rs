@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::settings::HdfsSettings;
 use crate::store::remote::variables::Environment;
-use crate::text;
 
 const USUAL_FILES: [&str; 2] = ["core-site.xml", "hdfs-site.xml"];
 const LONGEST_FILE: u64 = 16 << 20;

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::cluster::Cluster;
 use super::errors::while_writing;
 use super::folders::Folders;
-use crate::error::{Error, ErrorKind};
+use crate::base::error::{Error, ErrorKind};
 use crate::store::errors::cancelled;
 use crate::store::remote::failure::{Cause, Failure};
 

@@ -5,7 +5,7 @@ use object_store::aws::AmazonS3Builder;
 use url::{Host, Url};
 
 use super::credentials::{Identity, Source, Sts};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{S3Keys, S3Settings, parse_endpoint, parse_region};
 use crate::store::remote::variables::{Environment, Variables};
 

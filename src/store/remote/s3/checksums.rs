@@ -16,8 +16,8 @@ use roxmltree::Document;
 use url::form_urlencoded;
 
 use super::signing::{Addition, Signing};
-use crate::error::ErrorKind;
-use crate::logging::warning;
+use crate::base::error::ErrorKind;
+use crate::base::logging::warning;
 use crate::store::remote::checksum::{crc32c_header, md5_header};
 use crate::store::remote::failure::{Cause, Failure};
 use crate::store::remote::replies::text;

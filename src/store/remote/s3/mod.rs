@@ -22,7 +22,7 @@ use super::replies::Interpreter;
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::Environment;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{Settings, Sse};
 use access::Access;
 use checksums::Checksums;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use http::Uri;
 
-use crate::logging::warning;
+use crate::base::logging::warning;
 use crate::settings::parse_region;
 
 #[derive(Debug)]

@@ -1,6 +1,6 @@
 //! What S3 means by its errors.
 
-use crate::error::ErrorKind;
+use crate::base::error::ErrorKind;
 use crate::store::remote::failure::Cause;
 use crate::store::remote::replies::{Dialect, Refusal};
 

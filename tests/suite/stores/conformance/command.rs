@@ -1,6 +1,6 @@
 //! The `dovetail` command on each store that it can reach.
 
-use std::time::{Duration, Instant};
+use dovetail_testing::wait::eventually;
 
 use super::places::{self, Place};
 use crate::cli::{column, json};
@@ -27,17 +27,12 @@ on!(azurite, places::azure::azurite(), "needs Azurite: make test-azure");
 on!(hdfs, places::clusters::hdfs(), "needs HDFS: make test-hdfs");
 on!(alluxio, places::clusters::alluxio(), "needs Alluxio: make test-alluxio");
 
-async fn wait_until(condition: impl AsyncFn() -> bool) {
-    let start = Instant::now();
-    while !condition().await {
-        assert!(start.elapsed().as_secs() < 120, "still waiting");
-        tokio::time::sleep(Duration::from_millis(200)).await;
-    }
-}
-
 pub async fn wait_for_leases(place: &Place, count: usize) {
     let is_lease = |key: &&String| key.starts_with("leases/") && key.ends_with("/latest");
-    wait_until(async || place.keys().await.iter().filter(is_lease).count() == count).await;
+    eventually("the store shows it", async || {
+        place.keys().await.iter().filter(is_lease).count() == count
+    })
+    .await;
 }
 
 async fn checks_lists_verifies_and_sweeps(place: Place) {
@@ -57,8 +52,8 @@ async fn checks_lists_verifies_and_sweeps(place: Place) {
     drop(dead);
 
     let states = |arguments: &[&str]| column(&run(arguments)["applications"], "state");
-    wait_until(async || states(&["ls"]) == "dead live").await;
-    wait_until(async || states(&["sweep", "--delete"]) == "live").await;
+    eventually("the store shows it", async || states(&["ls"]) == "dead live").await;
+    eventually("the store shows it", async || states(&["sweep", "--delete"]) == "live").await;
     let left = place.keys().await;
     assert!(left.len() == 2 && left.iter().all(|key| key.contains("app-10-")), "{left:?}");
     live.assert_intact(0..1, 5000).await;

@@ -3,9 +3,8 @@
 mod command;
 pub mod places;
 
-use std::time::{Duration, Instant};
-
 use dovetail::{ErrorKind, Tracker, WriterOptions};
+use dovetail_testing::wait::eventually;
 use futures::future::try_join_all;
 
 use super::{MIB, PARTITIONS, assert_fails, drain, expected, records};
@@ -149,11 +148,8 @@ async fn a_cut_output_is_corrupt(place: Place) {
 async fn an_abort_leaves_nothing(place: Place) {
     let job = place.job(&[("memory", "16m")]);
     let writer = job.fill(0, 40 * MIB).await.unwrap();
-    let start = Instant::now();
-    while place.keys().await.len() + place.open_uploads().await == 0 {
-        assert!(start.elapsed().as_secs() < 60, "the upload never began");
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
+    let has_begun = async || place.keys().await.len() + place.open_uploads().await > 0;
+    eventually("the upload has begun", has_begun).await;
     writer.abort().await;
     assert_eq!((place.keys().await, place.open_uploads().await), (vec![], 0));
 }

@@ -7,6 +7,8 @@ use std::net::TcpListener;
 use dovetail::{Client, ErrorKind, Result};
 use futures::future::try_join_all;
 
+use dovetail_testing::wait::eventually;
+
 use super::{Job, MIB, assert_fails};
 use crate::support::java_server::ServerFolder;
 
@@ -164,5 +166,5 @@ async fn a_full_quota_is_named_and_leaves_nothing() {
         let writer = job.fill(0, bytes).await.unwrap();
         assert_fails(writer.commit().await, ErrorKind::Unavailable, &["DSQuotaExceeded"]);
     }
-    outages::wait_until("nothing is left", || folder.leaves().is_empty()).await;
+    eventually("nothing is left", async || folder.leaves().is_empty()).await;
 }

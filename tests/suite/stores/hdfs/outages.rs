@@ -3,23 +3,16 @@
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use dovetail::{ErrorKind, WriterOptions};
+use dovetail_testing::wait::eventually;
 
 use crate::stores::{Job, MIB, assert_fails, records};
 use crate::support::java_server::ServerFolder;
 
 const PATIENT: (&str, &str) = ("retry.timeout", "5m");
 const LARGE: usize = 30 * MIB;
-
-pub(super) async fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed().as_secs() < 300, "gave up waiting until {what}");
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-}
 
 /// Writes a large output, and calls `meanwhile` when the store has some of it but not all.
 async fn write_through(job: &Job, map: u32, meanwhile: impl FnOnce()) {
@@ -98,7 +91,7 @@ async fn with_no_data_nodes_an_output_is_unavailable_and_not_lost() {
     assert_fails(read, ErrorKind::Unavailable, &["no DataNode"]);
     assert_fails(check, ErrorKind::Unavailable, &[]);
     assert_fails(written, ErrorKind::Unavailable, &[]);
-    wait_until("only the output is left", || folder.leaves().len() == 1).await;
+    eventually("only the output is left", async || folder.leaves().len() == 1).await;
     job.assert_intact(0..1, 1000).await;
 }
 
@@ -124,7 +117,7 @@ async fn safe_mode_is_waited_out() {
     let job = Job::new(folder.settings(), &[PATIENT]);
     folder.command("safe-mode", &["ENTER"]);
     let leave = async {
-        wait_until("a request is retried", || job.counter("requests.retried") > 1).await;
+        eventually("a request is retried", async || job.counter("requests.retried") > 1).await;
         folder.command("safe-mode", &["LEAVE"]);
     };
     tokio::join!(job.write(0, 1000), leave).0.unwrap();

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
 use std::path::PathBuf;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::store::remote::variables::Variables;
-use crate::text;
 
 /// Not `Debug`, since it holds secrets.
 #[derive(Default)]
@@ -130,7 +130,7 @@ mod tests {
         let config = "\u{feff}[default]\r\nRegion = a ; why\r\n# region = no\r\ns3 =\r\n  region = \
                       no\r\nkey=x=#y\r\n[ profile  two words ] # hm\n  region=b\n  key=old\n\
                       [sso-session default]\nregion = no\n[bare]\nregion = no";
-        profiles.add(&crate::text::decode(config.as_bytes()), true);
+        profiles.add(&crate::base::text::decode(config.as_bytes()), true);
         profiles.add("stray\n[two words]\nkey = new\n", false);
         let values = |name| ["region", "key"].map(|key| profiles.get(name)?.text(key));
         assert_eq!(values("default"), [Some("a"), Some("x=#y")]);

@@ -8,7 +8,7 @@ use reqsign_core::{FileRead, ProvideCredential, StaticEnv};
 use ring::{digest, hmac};
 
 use super::profile::{Profile, Profiles};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::settings::{parse_endpoint, parse_region};
 use crate::store::remote::attempt::{Attempt, read_file};
 use crate::store::remote::failure::Failure;

@@ -10,7 +10,7 @@ use super::metadata::{Container, Instance};
 use super::process::Process;
 use super::profile::{Profile, Profiles};
 use super::sign_on::SignOn;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::settings::{
     S3Identity, S3Keys, S3Role, S3Settings, Secret, parse_endpoint, parse_region,
 };

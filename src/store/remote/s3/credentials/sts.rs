@@ -10,7 +10,7 @@ use reqsign_aws_v4::{AssumeRoleWithWebIdentityCredentialProvider, Credential};
 use url::{Url, form_urlencoded};
 
 use super::{Fetched, issued};
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::settings::S3Role;
 use crate::store::remote::attempt::Attempt;
 use crate::store::remote::failure::Failure;

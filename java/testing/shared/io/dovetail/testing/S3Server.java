@@ -17,7 +17,7 @@ import java.util.stream.Collectors;
 
 /**
  * Runs the project's S3 test server, whose one bucket is named shuffle. Its faults and commands are
- * described in tests/suite/support/s3. It compiles as Java 8.
+ * described in tests/testing/src/s3. It compiles as Java 8.
  */
 public final class S3Server implements AutoCloseable {
   public static final String ACCESS_KEY = "dovetail-test";

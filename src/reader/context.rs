@@ -1,0 +1,35 @@
+//! What a client's readers share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::page_cache::PageCache;
+use super::shared::SharedReads;
+use crate::base::fork::Shared;
+use crate::resources::Resources;
+
+/// How often cached pages, and then the buffers that nobody uses, are given back.
+const IDLE_CHECK: Duration = Duration::from_secs(2);
+
+pub(crate) struct ReadContext {
+    pub(super) pages: PageCache,
+    pub(super) shared_reads: Arc<SharedReads>,
+    pub resources: Shared<Resources>,
+}
+
+impl ReadContext {
+    pub(crate) fn new(resources: Shared<Resources>) -> Self {
+        let pages = PageCache::new(&resources.memory);
+        let (idle_pages, memory) = (pages.clone(), resources.memory.clone());
+        resources.runtime.repeat(IDLE_CHECK, move || {
+            idle_pages.clear_if_idle();
+            memory.release_idle();
+        });
+        Self { pages, shared_reads: SharedReads::new(&resources.memory).into(), resources }
+    }
+
+    /// The same caches, for resources that differ in their settings.
+    pub(crate) fn with(&self, resources: Shared<Resources>) -> Self {
+        Self { pages: self.pages.clone(), shared_reads: self.shared_reads.clone(), resources }
+    }
+}
