@@ -25,8 +25,8 @@ $(TOOLS)/spark/%/jars:
 	test-spark-bad-network test-merge-requests
 
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring PlannedSizes BlockSampler Streaming \
-	Reaping
+	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring \
+	PlannedSizes BlockSampler Streaming Reaping Layout Linker StageHistory
 SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings ContainerMemory Elasticity \
 	MergedExecutorLoss MergedClusterDamage History
 
@@ -58,7 +58,7 @@ test-spark-cluster-%: $(SPARK_JAR) s3-test-server | $(call spark_jars,%)
 	@$(call spark_test,$*,$(SPARK_CLUSTER_TESTS))
 
 test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)
-	@$(call spark_test,$*,Smoke)
+	@$(call spark_test,$*,Smoke Linker)
 
 test-spark-checksum-%: $(SPARK_JAR) | $(call spark_jars,%)
 	@$(call spark_test,$*,RowChecksum)

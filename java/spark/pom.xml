@@ -25,7 +25,7 @@
       <artifactId>dovetail-core</artifactId>
       <optional>true</optional>
     </dependency>
-    <!-- The oldest Spark served. SparkCompat bridges what later ones changed. -->
+    <!-- The oldest Spark served. The package compat bridges what later ones changed. -->
     <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.12</artifactId>
