@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use log::Level;
 use parking_lot::Mutex;
 
+/// The target of every line that the library logs.
 pub const TARGET: &str = "dovetail";
 const MAX_LINE_BYTES: usize = 2048;
 /// One place may write this many lines at once, and earns one more in each `PAUSE`.

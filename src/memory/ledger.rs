@@ -2,7 +2,7 @@
 //!
 //! The budget has three parts. *Floors* are kept for writers and readers, even for those that are
 //! not open yet, since a newcomer cannot wait for others to give way. Some is kept for *turns*, so
-//! that one upload can always run. The rest is *spare*: leases share it, and turns use what is left.
+//! that one upload can always run. The rest is *spare*: grants share it, and turns use what is left.
 
 use crate::base::limits::{KIB, MIB};
 
@@ -52,7 +52,7 @@ pub(super) struct Ledger {
     /// Of the open handles.
     pub floors: usize,
     /// By role, beyond the floors.
-    pub leases: [Totals; 4],
+    pub grants: [Totals; 4],
     pub turns: Totals,
 }
 
@@ -61,31 +61,31 @@ impl Ledger {
     pub(super) fn new(budget: usize, tasks: usize) -> Self {
         let kept_for_floors = tasks * (Role::Writer.floor() + Role::Reader.floor());
         let kept_for_turns = (budget / 8).max(LEAST_FOR_TURNS).min(budget / 4);
-        let (floors, leases, turns) = Default::default();
-        Self { budget, kept_for_floors, kept_for_turns, floors, leases, turns }
+        let (floors, grants, turns) = Default::default();
+        Self { budget, kept_for_floors, kept_for_turns, floors, grants, turns }
     }
 
     fn beyond_floors(&self) -> usize {
         self.budget.saturating_sub(self.floors.max(self.kept_for_floors))
     }
 
-    fn leased(&self) -> usize {
-        self.leases.iter().map(|totals| totals.bytes).sum()
+    fn granted(&self) -> usize {
+        self.grants.iter().map(|totals| totals.bytes).sum()
     }
 
-    /// What all the leases of a role may add up to.
+    /// What all the grants of a role may add up to.
     pub(super) fn limit(&self, role: Role) -> usize {
         role.limit(self.beyond_floors().saturating_sub(self.kept_for_turns))
     }
 
-    /// How much a lease of this role can grow.
-    pub(super) fn free_to_lease(&self, role: Role) -> usize {
-        let taken = self.leased() + self.turns.bytes.max(self.kept_for_turns);
-        let for_role = self.limit(role).saturating_sub(self.leases[role as usize].bytes);
+    /// How much a grant of this role can grow.
+    pub(super) fn free_to_grant(&self, role: Role) -> usize {
+        let taken = self.granted() + self.turns.bytes.max(self.kept_for_turns);
+        let for_role = self.limit(role).saturating_sub(self.grants[role as usize].bytes);
         self.beyond_floors().saturating_sub(taken).min(for_role)
     }
 
     pub(super) fn free_for_turns(&self) -> usize {
-        self.beyond_floors().saturating_sub(self.leased() + self.turns.bytes)
+        self.beyond_floors().saturating_sub(self.granted() + self.turns.bytes)
     }
 }

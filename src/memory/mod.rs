@@ -1,12 +1,12 @@
 //! One client's memory budget.
 //!
-//! Handles never wait for each other. Each holds a [`Lease`] on part of the budget, and when the
-//! lease cannot grow it frees its own memory by I/O, or goes on within a small floor that is kept
+//! Handles never wait for each other. Each holds a [`Grant`] on part of the budget, and when the
+//! grant cannot grow it frees its own memory by I/O, or goes on within a small floor that is kept
 //! for it. Uploads and merges do wait for each other: each takes a [`Turn`].
 
 mod buffer;
 mod chunks;
-mod lease;
+mod grant;
 mod ledger;
 mod local_file;
 mod turn;
@@ -18,7 +18,7 @@ use parking_lot::{Condvar, Mutex};
 
 pub(crate) use buffer::Buffer;
 pub(crate) use chunks::{CHUNK_BYTES, ChunkWriter, SMALL_CHUNK_BYTES};
-pub(crate) use lease::Lease;
+pub(crate) use grant::Grant;
 pub use ledger::Role;
 pub(crate) use local_file::LocalFile;
 pub(crate) use turn::Turn;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Account;
 use crate::base::error::{Error, Result};
 
-/// How often one that waits looks for a cancel, and for leases that have shrunk.
+/// How often one that waits looks for a cancel, and for grants that have shrunk.
 const PAUSE: Duration = Duration::from_millis(20);
 
 /// A claim on the budget. Its holder must not wait for a caller, or for a second turn.

@@ -6,13 +6,13 @@ use bytes::Bytes;
 
 use crate::base::error::Result;
 use crate::base::fork::Shared;
-use crate::memory::{CHUNK_BYTES, ChunkWriter, Lease, LocalFile, Role};
+use crate::memory::{CHUNK_BYTES, ChunkWriter, Grant, LocalFile, Role};
 use crate::resources::Resources;
 
 /// A stream of bytes. When the budget is short, its oldest chunks go to local disk.
 pub(super) struct Staging {
     resources: Shared<Resources>,
-    lease: Lease,
+    grant: Grant,
     spill: Option<LocalFile>,
     spilled: u64,
     /// What follows the spilled bytes. Only the last can be short, after `seal`.
@@ -27,7 +27,7 @@ impl Staging {
         Self {
             resources: resources.clone(),
             // The merge still needs room to fetch and to upload, and map tasks run beside it.
-            lease: Lease::new(account, Role::Writer, Some(resources.memory.budget / 4)),
+            grant: Grant::new(account, Role::Writer, Some(resources.memory.budget / 4)),
             spill: None,
             spilled: 0,
             held: VecDeque::new(),
@@ -48,9 +48,9 @@ impl Staging {
         Ok(self.length - bytes.len() as u64)
     }
 
-    /// Spills until the lease covers one more chunk, or nothing is left to spill.
+    /// Spills until the grant covers one more chunk, or nothing is left to spill.
     fn make_room(&mut self) -> Result<()> {
-        while !self.lease.cover(CHUNK_BYTES)
+        while !self.grant.cover(CHUNK_BYTES)
             && let Some(oldest) = self.held.pop_front()
         {
             self.spill(&oldest)?;

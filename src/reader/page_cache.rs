@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::source::Source;
 use crate::format::index::Page;
-use crate::memory::{Account, Charge, Lease, Memory, Role};
+use crate::memory::{Account, Charge, Grant, Memory, Role};
 
 /// The map's slot, the key's text and the allocator's headers.
 const ENTRY_OVERHEAD: usize = 200;
@@ -29,7 +29,7 @@ struct Generations {
     young: Generation,
     old: Generation,
     charge: Charge,
-    lease: Lease,
+    grant: Grant,
     used: Instant,
 }
 
@@ -51,7 +51,7 @@ impl PageCache {
             young: Generation::default(),
             old: Generation::default(),
             charge: Charge::new(&account, 0),
-            lease: Lease::new(&account, Role::Cache, None),
+            grant: Grant::new(&account, Role::Cache, None),
             used: Instant::now(),
         }));
         Self { account, generations }
@@ -87,12 +87,12 @@ impl PageCache {
 impl Generations {
     /// Unless the budget has no room for it.
     fn keep(&mut self, key: Key, bytes: Arc<[u8]>) {
-        let (cost, most) = (bytes.len() + ENTRY_OVERHEAD, self.lease.share() / 2);
+        let (cost, most) = (bytes.len() + ENTRY_OVERHEAD, self.grant.share() / 2);
         if cost <= most && self.young.bytes + cost > most {
             self.old = std::mem::take(&mut self.young);
         }
         self.recount();
-        if cost <= most && self.lease.cover(cost) && self.young.pages.insert(key, bytes).is_none() {
+        if cost <= most && self.grant.cover(cost) && self.young.pages.insert(key, bytes).is_none() {
             self.young.bytes += cost;
         }
         self.used = Instant::now();
@@ -101,6 +101,6 @@ impl Generations {
 
     fn recount(&mut self) {
         self.charge.set(self.young.bytes + self.old.bytes);
-        self.lease.cover(0);
+        self.grant.cover(0);
     }
 }

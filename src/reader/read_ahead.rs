@@ -23,7 +23,7 @@ use crate::base::limits::MIB;
 use crate::base::logging::warning;
 use crate::format::index::Extent;
 use crate::format::plan::Plan;
-use crate::memory::{Account, Buffer, Lease, Role};
+use crate::memory::{Account, Buffer, Grant, Role};
 
 /// A reader may always have one window of this size.
 const FLOOR_BYTES: usize = Role::Reader.floor();
@@ -39,7 +39,7 @@ const ENOUGH_ITEMS: usize = 256;
 pub(super) struct ReadAhead {
     context: Shared<ReadContext>,
     account: Arc<Account>,
-    lease: Lease,
+    grant: Grant,
     wanted: VecDeque<Wanted>,
     lookup: Option<AbortOnDropHandle<Result<Vec<Found>>>>,
     items: VecDeque<Item>,
@@ -60,7 +60,7 @@ impl ReadAhead {
         Self {
             context: context.clone(),
             account: account.clone(),
-            lease: Lease::new(account, Role::Reader, None),
+            grant: Grant::new(account, Role::Reader, None),
             wanted: wanted.into(),
             lookup: None,
             items: VecDeque::new(),
@@ -136,7 +136,7 @@ impl ReadAhead {
     /// Cancels all I/O and frees all memory.
     pub(super) fn stop(&mut self) {
         (self.wanted, self.lookup, self.items, self.windows) = Default::default();
-        self.lease.release();
+        self.grant.release();
     }
 
     fn take_item(&mut self) -> Option<Item> {
@@ -149,7 +149,7 @@ impl ReadAhead {
     fn fetch_past_cut(&mut self, least: usize) -> Result<()> {
         let mut rest = VecDeque::from_iter(self.take_item());
         let whole = Layout::of(&rest, 0);
-        let is_covered = self.lease.cover(Buffer::size_for(whole.bytes));
+        let is_covered = self.grant.cover(Buffer::size_for(whole.bytes));
         let layout = if is_covered { whole } else { Layout::cut_to(&rest, least.max(FLOOR_BYTES)) };
         let window = Window::start(&self.context, &self.account, &mut rest, layout, None)?;
         self.requests += window.requests() as u64;
@@ -289,14 +289,14 @@ impl ReadAhead {
         let (most_windows, mut limit) = if first.is_on_file_system() {
             (FILE_WINDOWS, SMALL_WINDOW_BYTES)
         } else {
-            let limit = (self.lease.share() / 4).next_power_of_two();
+            let limit = (self.grant.share() / 4).next_power_of_two();
             (REMOTE_WINDOWS, limit.clamp(FLOOR_BYTES, LARGE_WINDOW_BYTES))
         };
         if self.windows.len() >= most_windows || self.windows.front().is_some_and(Window::is_cut) {
             return Ok(false);
         }
         let mut layout = Layout::of(&self.items, limit);
-        while !self.lease.cover(Buffer::size_for(layout.bytes)) {
+        while !self.grant.cover(Buffer::size_for(layout.bytes)) {
             if !self.windows.is_empty() {
                 return Ok(false);
             } else if limit <= FLOOR_BYTES {

@@ -18,7 +18,7 @@ use super::streak::Streak;
 use crate::base::error::{Error, Result};
 use crate::base::fork::Shared;
 use crate::base::limits::{KIB, MIB};
-use crate::memory::{Account, Buffer, Charge, Lease, Memory, Role};
+use crate::memory::{Account, Buffer, Charge, Grant, Memory, Role};
 use crate::store::Read;
 
 /// The most bytes that are fetched for each request saved.
@@ -36,7 +36,7 @@ const IDLE_TIME: Duration = Duration::from_secs(20);
 /// A widened read. The first reader to want it fetches it, and if that one leaves, the next.
 pub(super) struct Span {
     read: Read,
-    /// Allocated with the span, so that it is inside the lease.
+    /// Allocated with the span, so that it is inside the grant.
     spare: Mutex<Option<Buffer>>,
     /// A failure is shared too, or each waiter would retry for the whole `retry.timeout` in turn.
     bytes: OnceCell<Result<Buffer>>,
@@ -54,7 +54,7 @@ struct Entry {
 struct Table {
     entries: HashMap<(u32, Arc<str>), Entry>,
     charge: Charge,
-    lease: Lease,
+    grant: Grant,
     is_swept: bool,
 }
 
@@ -70,10 +70,10 @@ impl SharedReads {
         let table = Table {
             entries: HashMap::new(),
             charge: Charge::new(&account, 0),
-            lease: Lease::new(&account, Role::SharedReads, None),
+            grant: Grant::new(&account, Role::SharedReads, None),
             is_swept: false,
         };
-        let capacity = table.lease.share();
+        let capacity = table.grant.share();
         Self { account, capacity, table: Arc::new(Mutex::new(table)) }
     }
 
@@ -169,9 +169,9 @@ impl Entry {
 }
 
 impl Table {
-    /// If the lease is refused, forgets the half of the objects that were read longest ago.
+    /// If the grant is refused, forgets the half of the objects that were read longest ago.
     fn make_room(&mut self, bytes: usize) -> bool {
-        if self.lease.cover(bytes) {
+        if self.grant.cover(bytes) {
             return true;
         }
         let mut times: Vec<_> = self.entries.values().map(|entry| entry.used).collect();
@@ -181,12 +181,12 @@ impl Table {
             self.entries.retain(|_, entry| entry.used > median);
             self.recount();
         }
-        self.lease.cover(bytes)
+        self.grant.cover(bytes)
     }
 
     fn recount(&mut self) {
         self.charge.set(self.entries.len() * ENTRY_OVERHEAD);
-        self.lease.cover(0);
+        self.grant.cover(0);
     }
 }
 

@@ -37,7 +37,7 @@ pub(super) fn bytes_to_join(held: &Held) -> usize {
 /// How much of a run may be under way to the store.
 pub(super) struct Window {
     pub bytes: usize,
-    /// Whether the writer's lease covers the run, which then needs no turn.
+    /// Whether the writer's grant covers the run, which then needs no turn.
     pub is_covered: bool,
 }
 

@@ -15,7 +15,7 @@ use super::object::{self, Description, Held, Stored, Window};
 use super::policy::{Backlog, FLOOR_ARENA_BYTES, LEAST_SHARE_FOR_PARTS, Policy, chunk_bytes};
 use crate::base::error::{Error, Result};
 use crate::base::fork::Shared;
-use crate::memory::{Account, Lease, Role, SMALL_CHUNK_BYTES};
+use crate::memory::{Account, Grant, Role, SMALL_CHUNK_BYTES};
 use crate::resources::Resources;
 
 /// A call answers "pending" this often, so that a slow codec or a huge batch delays no cancel.
@@ -26,7 +26,7 @@ const SLACK_BYTES: usize = 2 * SMALL_CHUNK_BYTES;
 pub(super) struct Pipeline {
     resources: Shared<Resources>,
     account: Arc<Account>,
-    lease: Lease,
+    grant: Grant,
     policy: Policy,
     arena: Arena,
     /// Set while the arena is being encoded.
@@ -57,7 +57,7 @@ impl Pipeline {
         Ok(Self {
             resources: resources.clone(),
             account: account.clone(),
-            lease: Lease::new(account, Role::Writer, resources.settings.writer_memory),
+            grant: Grant::new(account, Role::Writer, resources.settings.writer_memory),
             policy,
             // The attachment has a partition of its own.
             arena: Arena::new(account, description.partitions as usize + 1)?,
@@ -110,10 +110,10 @@ impl Pipeline {
             // Blocks that are in memory already cost little more while they upload.
             let is_in_memory = backlog.spilled == 0;
             let window = Window {
-                bytes: self.lease.share() / if is_in_memory { 1 } else { 2 },
-                is_covered: self.lease.cover(0)
+                bytes: self.grant.share() / if is_in_memory { 1 } else { 2 },
+                is_covered: self.grant.cover(0)
                     && is_in_memory
-                    && self.lease.cover(object::bytes_to_join(&held)),
+                    && self.grant.cover(object::bytes_to_join(&held)),
             };
             let description = Description { attachment_hash, ..description };
             self.background.start(&self.resources.runtime, move |object| {
@@ -130,11 +130,11 @@ impl Pipeline {
     }
 
     pub(super) fn share(&self) -> usize {
-        self.lease.share()
+        self.grant.share()
     }
 
     pub(super) fn can_hold(&mut self, extra: usize) -> bool {
-        self.lease.cover(extra + SLACK_BYTES)
+        self.grant.cover(extra + SLACK_BYTES)
     }
 
     /// Keeps as much again for the arena's blocks, or others could leave it room only for tiny
@@ -143,13 +143,13 @@ impl Pipeline {
         if capacity < self.arena.capacity() {
             self.arena.resize(&self.account, 0)?;
         }
-        self.lease.keep(2 * capacity + SLACK_BYTES);
+        self.grant.keep(2 * capacity + SLACK_BYTES);
         self.arena.resize(&self.account, capacity)
     }
 
     fn grow_arena(&mut self, needed: usize) -> Result<bool> {
         let capacity = self.arena.capacity();
-        let mut grown = self.policy.grown_arena(capacity, self.lease.share());
+        let mut grown = self.policy.grown_arena(capacity, self.grant.share());
         // A larger arena is no use without room for the blocks that it turns into.
         while grown > capacity && grown > FLOOR_ARENA_BYTES && !self.can_hold(2 * grown - capacity)
         {
@@ -219,7 +219,7 @@ impl Pipeline {
     /// After a flush: starts the I/O that the next would wait for, to run while the arena fills.
     fn plan_ahead(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
         self.policy.note_flush(self.arena.capacity(), self.flushed_bytes);
-        let share = self.lease.share();
+        let share = self.grant.share();
         if let Some(capacity) = self.policy.shrunk_arena(self.arena.capacity(), share) {
             self.resize_arena(capacity)?;
         }
@@ -239,7 +239,7 @@ impl Pipeline {
     }
 
     fn may_run(&self) -> bool {
-        !(self.policy.uploads_in_parts() && self.lease.is_crowded_below(LEAST_SHARE_FOR_PARTS))
+        !(self.policy.uploads_in_parts() && self.grant.is_crowded_below(LEAST_SHARE_FOR_PARTS))
     }
 
     fn backlog(&self) -> Backlog {
@@ -252,7 +252,7 @@ impl Pipeline {
         let held = self.take_held()?;
         let runtime = &self.resources.runtime;
         if self.policy.is_worth_a_run(backlog) && self.may_run() {
-            let window = Window { bytes: self.lease.share() / 3, is_covered: false };
+            let window = Window { bytes: self.grant.share() / 3, is_covered: false };
             self.spilled_bytes = 0;
             self.background.start(runtime, move |object| object.run(held, window).map(|()| None));
         } else {

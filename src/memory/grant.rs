@@ -6,7 +6,7 @@ use super::Account;
 use super::ledger::{Ledger, Role};
 
 /// One handle's claim on the budget, made before it allocates.
-pub(crate) struct Lease {
+pub(crate) struct Grant {
     account: Arc<Account>,
     role: Role,
     cap: usize,
@@ -18,7 +18,7 @@ pub(crate) struct Lease {
     bytes: Option<usize>,
 }
 
-impl Lease {
+impl Grant {
     pub(crate) fn new(account: &Arc<Account>, role: Role, cap: Option<usize>) -> Self {
         let (cap, floor) = (cap.unwrap_or(usize::MAX), role.floor());
         account.memory.ledger.lock().floors += floor;
@@ -26,7 +26,7 @@ impl Lease {
     }
 
     fn uncapped_share(&self, ledger: &Ledger) -> usize {
-        let holders = ledger.leases[self.role as usize].holders + usize::from(self.bytes.is_none());
+        let holders = ledger.grants[self.role as usize].holders + usize::from(self.bytes.is_none());
         self.floor + ledger.limit(self.role) / holders
     }
 
@@ -38,7 +38,7 @@ impl Lease {
     /// Whether there are others in its role, and so many that each has less than `bytes`.
     pub(crate) fn is_crowded_below(&self, bytes: usize) -> bool {
         let ledger = self.account.memory.ledger.lock();
-        ledger.leases[self.role as usize].holders > usize::from(self.bytes.is_some())
+        ledger.grants[self.role as usize].holders > usize::from(self.bytes.is_some())
             && self.uncapped_share(&ledger) < bytes
     }
 
@@ -48,7 +48,7 @@ impl Lease {
     }
 
     /// Tries to cover what the account holds and `extra` bytes more. If that is refused, the
-    /// lease is left at what the account holds, so that other handles allow for it.
+    /// grant is left at what the account holds, so that other handles allow for it.
     pub(crate) fn cover(&mut self, extra: usize) -> bool {
         let (held, used) = (self.bytes.unwrap_or(0), self.account.used.now());
         let wanted = (used + extra).saturating_sub(self.floor);
@@ -59,9 +59,9 @@ impl Lease {
         let kept = self.kept.min(held);
         let granted = wanted <= kept
             || (used + extra <= self.uncapped_share(&ledger).min(self.cap)
-                && wanted <= held + ledger.free_to_lease(self.role));
+                && wanted <= held + ledger.free_to_grant(self.role));
         let bytes = kept.max(if granted { wanted } else { used.saturating_sub(self.floor) });
-        let own = &mut ledger.leases[self.role as usize];
+        let own = &mut ledger.grants[self.role as usize];
         own.holders += usize::from(self.bytes.is_none());
         own.bytes = own.bytes - held + bytes;
         self.bytes = Some(bytes);
@@ -73,14 +73,14 @@ impl Lease {
         let mut ledger = self.account.memory.ledger.lock();
         ledger.floors -= std::mem::take(&mut self.floor);
         if let Some(bytes) = self.bytes.take() {
-            let own = &mut ledger.leases[self.role as usize];
+            let own = &mut ledger.grants[self.role as usize];
             own.holders -= 1;
             own.bytes -= bytes;
         }
     }
 }
 
-impl Drop for Lease {
+impl Drop for Grant {
     fn drop(&mut self) {
         self.release();
     }
@@ -93,14 +93,14 @@ mod tests {
     use crate::base::limits::MIB;
 
     /// Eight tasks' floors take 7 MiB, and turns 8, which leaves 40 spare.
-    fn lease_maker(role: Role) -> impl Fn() -> Lease {
+    fn grant_maker(role: Role) -> impl Fn() -> Grant {
         let memory = Memory::new(55 * MIB, 8);
-        move || Lease::new(&memory.account(), role, None)
+        move || Grant::new(&memory.account(), role, None)
     }
 
     #[test]
     fn a_newcomer_gets_only_its_floor_until_others_give_way() {
-        let (new, floor) = (lease_maker(Role::Writer), Role::Writer.floor());
+        let (new, floor) = (grant_maker(Role::Writer), Role::Writer.floor());
         let (mut first, mut second) = (new(), new());
         assert!(first.cover(floor + 30 * MIB));
         assert!(second.cover(floor) && !second.cover(floor + 1));
@@ -110,14 +110,14 @@ mod tests {
 
     #[test]
     fn readers_get_half_of_what_is_spare_at_most() {
-        let (mut reader, floor) = (lease_maker(Role::Reader)(), Role::Reader.floor());
+        let (mut reader, floor) = (grant_maker(Role::Reader)(), Role::Reader.floor());
         assert!(!reader.cover(floor + 20 * MIB + 1));
         assert!(reader.cover(floor + 20 * MIB));
     }
 
     #[test]
     fn what_is_kept_goes_to_no_other() {
-        let new = lease_maker(Role::Writer);
+        let new = grant_maker(Role::Writer);
         let (mut first, mut second) = (new(), new());
         assert!(first.cover(30 * MIB));
         first.keep(30 * MIB);
