@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.stream.Collectors;
 
 /**
  * Keeps a few stretches of a map's blocks, as Spark's own writer would hand them to its codec.
@@ -15,9 +16,18 @@ import java.util.SplittableRandom;
  * <p>A sample is a run of one partition's records, since what they repeat is what a codec saves.
  * Samples start at evenly spaced bytes of the map's output. Its length is not known beforehand, so
  * the spacing doubles as it grows, and every other pick is dropped.
+ *
+ * <p>A partition with a few percent of the records can escape every pick, though it is the one that
+ * adaptive execution would split. So the first that stands out in a batch gets a sample of its own.
  */
 public final class BlockSampler {
   private static final int MAX_PICKS = 12;
+  private static final int MAX_SAMPLES = 2 * MAX_PICKS;
+
+  /** A partition stands out with this many times its even share of a batch, and so many records. */
+  private static final int HEAVY_FACTOR = 4;
+
+  private static final int HEAVY_RECORDS = 16;
 
   private final int prefixBytes;
   private final int sampleBytes;
@@ -31,6 +41,9 @@ public final class BlockSampler {
 
   /** The samples of each pick, which is at {@code firstPick + index * spacing}. */
   private List<List<Sample>> picks = new ArrayList<>();
+
+  /** Null until a partition has stood out. */
+  private Sample ofHeavy;
 
   private long firstPick;
   private long spacing = 1;
@@ -51,6 +64,9 @@ public final class BlockSampler {
       dropEveryOtherPick();
     }
     if (nextPick() < end) {
+      if (ofHeavy == null) {
+        lookForHeavy(batch);
+      }
       pickAndFill(batch);
     } else if (isAnyFilling()) {
       fill(batch);
@@ -58,11 +74,33 @@ public final class BlockSampler {
     position = end;
   }
 
-  /** Oldest first. */
-  public Set<Sample> samples() {
+  public List<Sample> samples() {
+    return held().stream().limit(MAX_SAMPLES).collect(Collectors.toList());
+  }
+
+  /** Those of the picks, oldest first, and then the heavy partition's. */
+  private Set<Sample> held() {
     Set<Sample> samples = new LinkedHashSet<>();
     picks.forEach(samples::addAll);
+    if (ofHeavy != null) {
+      samples.add(ofHeavy);
+    }
     return samples;
+  }
+
+  private void lookForHeavy(Batch batch) {
+    int[] partitions = batch.partitions();
+    int[] records = new int[latest.length];
+    int heaviest = 0;
+    for (int index = 0; index < batch.size(); index++) {
+      if (++records[partitions[index]] > records[heaviest]) {
+        heaviest = partitions[index];
+      }
+    }
+    if (records[heaviest]
+        >= Math.max(HEAVY_RECORDS, HEAVY_FACTOR * batch.size() / records.length)) {
+      ofHeavy = latest[heaviest] == null ? begin(heaviest) : latest[heaviest];
+    }
   }
 
   private boolean isAnyFilling() {
@@ -73,7 +111,7 @@ public final class BlockSampler {
         }
       }
     }
-    return false;
+    return ofHeavy != null && isFilling[ofHeavy.partition];
   }
 
   private long nextPick() {
@@ -109,6 +147,10 @@ public final class BlockSampler {
         List<Sample> pick = new ArrayList<>(2);
         wantsAnother = latest[partition] == null ? null : pick;
         if (length > sampleBytes) {
+          // This fills the sample that it replaces, which would otherwise be left with a gap.
+          if (isFilling[partition]) {
+            latest[partition].addRecord(batch.data(), offset, length);
+          }
           int skipped = (int) Math.min(nextPick - start, length - sampleBytes);
           begin(partition).append(batch.data(), offset + skipped, sampleBytes);
         } else if (!isFilling[partition]) {
@@ -141,7 +183,7 @@ public final class BlockSampler {
 
   /** Odd or even by chance, so that the maps of a stage do not all miss the same stretch. */
   private void dropEveryOtherPick() {
-    samples().forEach(sample -> setLatest(sample.partition, null));
+    held().forEach(sample -> setLatest(sample.partition, null));
     int first = random.nextInt(2);
     List<List<Sample>> kept = new ArrayList<>();
     for (int index = first; index < picks.size(); index += 2) {
@@ -150,7 +192,11 @@ public final class BlockSampler {
     picks = kept;
     firstPick += first * spacing;
     spacing *= 2;
-    samples().forEach(sample -> setLatest(sample.partition, sample));
+    if (ofHeavy != null) {
+      setLatest(ofHeavy.partition, ofHeavy);
+    }
+    // A later sample of the same partition takes its place.
+    picks.forEach(pick -> pick.forEach(sample -> setLatest(sample.partition, sample)));
   }
 
   public final class Sample {
