@@ -429,6 +429,9 @@ dovetail_status dovetail_tracker_restore(dovetail_handle client,
 // Starts to take over the application last saved under a name. The result's `numbers[0]` is a
 // tracker, which you must free; it has no numbers if there is no such snapshot. After a crash,
 // follow it with `dovetail_tracker_verify()` and run the maps that are missing.
+//
+// It takes the snapshot of whichever application saved it. To require an owner, use
+// `dovetail_tracker_load_for()`.
 dovetail_status dovetail_tracker_load(dovetail_handle client,
                                       const char *name,
                                       dovetail_handle *operation);
@@ -511,7 +514,9 @@ dovetail_status dovetail_tracker_plan_maps(dovetail_handle tracker,
                                            uint32_t end_partition,
                                            struct dovetail_result *result);
 
-// `items[0]` is the whole table, for `dovetail_tracker_restore()`.
+// `items[0]` is the whole table, for `dovetail_tracker_restore()`. Bytes that are kept outside the
+// store do not keep a sweep away, and go stale after `dovetail_tracker_relocate()`. What
+// `dovetail_tracker_save()` stores has neither fault.
 dovetail_status dovetail_tracker_snapshot(dovetail_handle tracker, struct dovetail_result *result);
 
 // Starts to sum the registered outputs of a shuffle. The result has `partitions`.

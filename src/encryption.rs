@@ -77,12 +77,36 @@ pub(crate) fn check_snapshot(
 ) -> Result<()> {
     let Some(master) = master else { return Ok(()) };
     let signer = snapshot_signer(master, &decoded.application);
-    let is_signed = snapshot::split_signature(bytes)
+    let is_authentic = snapshot::split_signature(bytes)
         .is_some_and(|(signed, signature)| signer.accepts(signed, signature));
-    if is_signed || is_of_unsigned_form(decoded) {
+    if is_authentic || is_of_unsigned_form(decoded) {
         return Ok(());
     }
     Err(Error::denied("the snapshot was not made with this `encryption.key`, or has been changed"))
+}
+
+/// Whether a snapshot has a signature, by any key. Other bytes can look like one, but only a real
+/// one is left out when the snapshot is encoded again.
+pub(crate) fn is_signed(decoded: &Snapshot, bytes: &[u8]) -> bool {
+    snapshot::split_signature(bytes).is_some()
+        && decoded.to_bytes().is_ok_and(|unsigned| unsigned.len() < bytes.len())
+}
+
+/// The random end of a new application's name. With a key, it also says that every snapshot of
+/// the application is signed, which a forger cannot take back without changing the name.
+pub(crate) fn name_nonce(master: Option<&MasterKey>) -> Result<u64> {
+    let nonce = random::nonce()?;
+    Ok(if master.is_some() { with_signing_check(nonce) } else { nonce })
+}
+
+fn with_signing_check(nonce: u64) -> u64 {
+    let high = (nonce >> 32) as u32;
+    u64::from(high) << 32 | u64::from(crc32c::crc32c(&high.to_le_bytes()))
+}
+
+fn always_signs(application: &Application) -> bool {
+    let nonce = application.name().rsplit('-').next().unwrap_or_default();
+    u64::from_str_radix(nonce, 16).is_ok_and(|nonce| nonce == with_signing_check(nonce))
 }
 
 fn snapshot_signer(master: &MasterKey, application: &Application) -> Signer {
@@ -90,7 +114,8 @@ fn snapshot_signer(master: &MasterKey, application: &Application) -> Signer {
 }
 
 fn is_of_unsigned_form(snapshot: &Snapshot) -> bool {
-    snapshot.packs.iter().all(|pack| pack.digests.is_none())
+    !always_signs(&snapshot.application)
+        && snapshot.packs.iter().all(|pack| pack.digests.is_none())
         && snapshot.shuffles.iter().all(|(shuffle, outputs)| {
             shuffle.takes_unsigned_outputs
                 && outputs.iter().all(|output| output.location.0.footer.signature.is_none())

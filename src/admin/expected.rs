@@ -23,7 +23,8 @@ impl Expected {
             for saved in &application.snapshots {
                 let bytes = survey.roots[saved.root].get(&saved.entry.key, MAX_MESSAGE_BYTES);
                 let Some(bytes) = bytes.await? else { continue };
-                let shuffles = Snapshot::decode(&bytes)?.shuffles;
+                // A save that broke off leaves a torn copy beside the whole one.
+                let Ok(Snapshot { shuffles, .. }) = Snapshot::decode(&bytes) else { continue };
                 for output in shuffles.into_iter().flat_map(|(_, outputs)| outputs) {
                     let (location, key) = (&output.location, output.location.id().key());
                     if filter.takes_output(&key, name, location.shuffle()) {

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::denied::Denied;
 use super::expected::Expected;
 use super::filter::Filter;
 use super::key::Kind;
@@ -62,6 +63,10 @@ impl Inspection {
         survey.require_match(&filter)?;
         let expected = Expected::of(&survey, &filter).await?;
         Ok(Self { client: client.clone(), filter, survey, expected })
+    }
+
+    pub fn denied(&self) -> &Denied {
+        &self.survey.denied
     }
 
     /// Gives `each` one shuffle at a time, so that only one is held in memory.

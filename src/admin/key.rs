@@ -68,7 +68,7 @@ impl<'a> Key<'a> {
             [MARKS_FOLDER, application, name] if stem(application).is_some() => {
                 Self::Mark { application, is_draft: is_draft(name)? }
             }
-            [snapshot::FOLDER, _] => Self::Folder,
+            [snapshot::FOLDER, name] if is_escaped(name) => Self::Folder,
             [snapshot::FOLDER, _, name] if is_spare(name) => Self::SpareSnapshot,
             [snapshot::FOLDER, _, name] if is_nonce_after(snapshot::CLAIM, name) => {
                 Self::Snapshot { is_draft: true }
@@ -118,6 +118,10 @@ fn kind(name: &str) -> Option<Kind> {
             Some(Kind::Map(MapAttempt { map: number(map)?, attempt: number(attempt)? }))
         }
     }
+}
+
+fn is_escaped(name: &str) -> bool {
+    name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
 }
 
 fn is_spare(name: &str) -> bool {

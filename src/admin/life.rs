@@ -15,7 +15,7 @@ pub enum State {
     Saved,
     /// It has no lease, and has not been silent for long enough to do without one.
     Unleased,
-    /// Its lease cannot be read, or nothing of it has a time.
+    /// Its lease cannot be read, or a snapshot that could be its, or nothing of it has a time.
     Unknown,
 }
 
@@ -64,8 +64,9 @@ impl Rules {
                 let is_late = silence > 2 * (timeout / RENEWALS_PER_TIMEOUT);
                 if is_late { State::Late } else { State::Live }
             }
-            _ if application.snapshots.is_empty() => State::Dead,
-            _ => State::Saved,
+            _ if !application.snapshots.is_empty() => State::Saved,
+            _ if application.may_be_saved => State::Unknown,
+            _ => State::Dead,
         }
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod check;
 pub mod damage;
+pub mod denied;
 mod expected;
 pub mod filter;
 pub mod inspect;
@@ -27,6 +28,7 @@ pub mod survey;
 pub mod sweep;
 pub mod trial;
 pub mod verify;
+mod vigil;
 
 pub use reaper::Reaper;
 

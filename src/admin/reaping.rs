@@ -12,20 +12,30 @@ use futures::TryStreamExt;
 use super::filter::Filter;
 use super::key::{self, Key, MARKS_FOLDER};
 use super::life::{Rules, State};
-use super::marks;
 use super::progress::Progress;
 use super::removal::Removal;
-use super::survey::{Survey, scan, top_of};
+use super::survey::{LeaseTerms, Survey, scan, top_of};
+use super::{marks, vigil};
 use crate::base::error::{ErrorKind, Result};
 use crate::base::logging::{info, warning};
 use crate::base::random;
-use crate::format::lease;
+use crate::format::lease::{self, RENEWALS_PER_TIMEOUT};
 use crate::format::shuffle::Application;
 use crate::store::{OpenUpload, Root};
 
 /// Of each: marked applications, others with a lease, and the rest.
 const LOOKED_AT: usize = 8;
-const LONGEST_GRACE: Duration = Duration::from_secs(10 * 60);
+/// Ample for a live driver to write its first lease.
+const UNLEASED_GRACE: Duration = lease::MAX_DELAY.saturating_mul(10);
+
+/// What a look at one application found.
+enum Verdict {
+    Spared,
+    /// It may go after this long.
+    Marked(Duration),
+    /// Its mark is old enough. It may go if it stays silent for this long while the store works.
+    Due(Box<Survey>, Duration),
+}
 
 /// Where the name of one application was seen. Roots go by their place.
 #[derive(Default)]
@@ -50,17 +60,44 @@ pub(super) async fn pass(
         }
     }
     found.retain(|name, _| !is_own(name));
-    let mut next_due = None;
+    let (mut next_due, mut due, mut wait) = (None, Vec::new(), Duration::ZERO);
     for (name, sightings) in choose(found) {
-        match reap(&roots, &name, sightings).await {
-            Ok(due) => next_due = due.into_iter().chain(next_due).min(),
-            // It is another user's, whose own drivers will reap it.
-            Err(error) if error.kind() == ErrorKind::AccessDenied => {}
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            Err(error) => warning!("cannot reap {name}: {error}"),
+        match unless_only_its(&name, judge(&roots, &name, sightings).await)? {
+            Some(Verdict::Marked(left)) => next_due = next_due.into_iter().chain([left]).min(),
+            Some(Verdict::Due(survey, time_to_renew)) => {
+                wait = wait.max(time_to_renew);
+                due.push((name, survey));
+            }
+            Some(Verdict::Spared) | None => {}
+        }
+    }
+    if let Some((first, _)) = due.first() {
+        vigil::keep(&roots, wait, Some(&probe_key(first)?)).await?;
+    }
+    for (name, survey) in due {
+        if unless_only_its(&name, reap(&survey, &name).await)?.is_some() {
+            // Drivers that die together leave more than one pass looks at.
+            next_due = Some(Duration::ZERO);
         }
     }
     Ok(next_due)
+}
+
+/// `None` for a failure that concerns only this application, so that the pass goes on.
+fn unless_only_its<T>(name: &str, outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Ok(value) => return Ok(Some(value)),
+        // It is another user's, whose own drivers will reap it.
+        Err(error) if error.kind() == ErrorKind::AccessDenied => {}
+        Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+        Err(error) => warning!("cannot reap {name}: {error}"),
+    }
+    Ok(None)
+}
+
+/// Among the marks, where the next pass finds it if this process ends first.
+fn probe_key(name: &str) -> Result<String> {
+    Ok(format!("{}/.draft-{:016x}", marks::prefix(name), random::nonce()?))
 }
 
 async fn find_names(
@@ -113,8 +150,8 @@ fn choose(found: BTreeMap<String, Sightings>) -> Vec<(String, Sightings)> {
     groups.into_iter().flat_map(some).collect()
 }
 
-/// Takes one step: it marks a dead application, deletes one that is due, or unmarks a live one.
-async fn reap(roots: &[Arc<Root>], name: &str, sightings: Sightings) -> Result<Option<Duration>> {
+/// Marks a dead application, and unmarks a live one.
+async fn judge(roots: &[Arc<Root>], name: &str, sightings: Sightings) -> Result<Verdict> {
     let mut rules = Rules::by_this_clock(roots.len());
     let glance = Survey::of(roots, [&sightings.marks[..], &sightings.leases].concat()).await?;
     let looks_dead = match glance.applications.contains_key(name) {
@@ -122,12 +159,11 @@ async fn reap(roots: &[Arc<Root>], name: &str, sightings: Sightings) -> Result<O
         false => looks_abandoned(roots, &sightings, &rules).await?,
     };
     if !looks_dead {
-        marks::remove(&glance, name, &[]).await;
-        return Ok(None);
+        marks::remove(&glance, name).await;
+        return Ok(Verdict::Spared);
     }
 
-    // Among the marks, where the next pass finds it if this process ends first.
-    let probe = format!("{}/.draft-{:016x}", marks::prefix(name), random::nonce()?);
+    let probe = probe_key(name)?;
     let mut prefixes = sightings.outputs;
     for (place, root) in roots.iter().enumerate() {
         rules.heed(place, marks::read_clock(root, &probe).await?);
@@ -138,32 +174,37 @@ async fn reap(roots: &[Arc<Root>], name: &str, sightings: Sightings) -> Result<O
         survey.note_upload(root, upload, &Filter::default());
     }
     if !is_reapable(&survey, name, &rules) {
-        marks::remove(&survey, name, &[]).await;
-        return Ok(None);
+        marks::remove(&survey, name).await;
+        return Ok(Verdict::Spared);
     }
 
-    let grace = grace(rules.timeout(&survey.applications[name]));
-    let (unmarked, left) = marks::standing(&survey, name, &rules, grace);
+    let application = &survey.applications[name];
+    let grace = match application.lease {
+        // Two renewals, so that the lease of a live driver is sure to have changed.
+        LeaseTerms::Timeout(timeout) => 2 * (timeout / RENEWALS_PER_TIMEOUT),
+        _ => UNLEASED_GRACE,
+    };
+    let time_to_renew = vigil::time_to_renew(rules.timeout(application));
+    let (unmarked, left) = marks::standing(&survey, name, &rules, grace).await?;
     marks::write(&survey, name, &unmarked).await?;
-    if !left.is_zero() {
-        return Ok(Some(left));
-    }
-    let removal = Removal { survey: &survey, progress: &Progress::default(), is_real: true };
+    Ok(match left.is_zero() {
+        true => Verdict::Due(Box::new(survey), time_to_renew),
+        false => Verdict::Marked(left),
+    })
+}
+
+/// Deletes the application, unless it has written since the survey.
+async fn reap(survey: &Survey, name: &str) -> Result<()> {
+    let removal = Removal { survey, progress: &Progress::default(), is_real: true };
     let outcome = removal.application(name).await;
-    marks::remove(&survey, name, &[]).await;
+    marks::remove(survey, name).await;
     if let Some(error) = outcome.errors.into_iter().next() {
         return Err(error);
     }
     if !outcome.came_back {
         info!("reaped the dead application {name}: {} bytes", outcome.deleted.bytes);
     }
-    // Drivers that die together leave more than one pass looks at.
-    Ok(Some(Duration::ZERO))
-}
-
-/// Nobody waits for a reaper, so it gives drivers longer than a sweep does.
-fn grace(timeout: Duration) -> Duration {
-    (timeout / 6).clamp(marks::time_to_renew(timeout), LONGEST_GRACE)
+    Ok(())
 }
 
 fn is_reapable(survey: &Survey, name: &str, rules: &Rules) -> bool {

@@ -94,15 +94,18 @@ impl Removal<'_> {
         Ok(())
     }
 
-    /// Whether a lease, or one of these objects, is newer than all that the survey saw.
+    /// Whether a lease has been renewed since the survey, or one of these objects written. A lease
+    /// is compared only with itself, since another clock may have stamped the objects.
     async fn came_back(&self, name: &str, batch: &[Stored], outcome: &mut Outcome) -> Result<bool> {
         let roots = self.survey.roots.clone();
         let prefixes = (0..roots.len()).map(|root| (root, lease::prefix(name)));
         let mut leases: Vec<_> = scan(roots, prefixes.collect()).try_concat().await?;
         leases.retain(|found| matches!(Key::of(&found.entry.key), Key::Lease { .. }));
-        let seen = &self.survey.applications[name].last_writes;
-        let is_new = |found: &Stored| Some(&found.entry.modified) > seen.get(&found.root);
-        outcome.came_back = leases.iter().chain(batch).any(is_new);
+        let seen = &self.survey.applications[name];
+        let is_renewed =
+            |lease: &Stored| Some(lease.entry.modified) > seen.last_renewal(lease.root);
+        let is_new = |it: &Stored| Some(&it.entry.modified) > seen.last_writes.get(&it.root);
+        outcome.came_back = leases.iter().any(is_renewed) || batch.iter().any(is_new);
         Ok(outcome.came_back)
     }
 

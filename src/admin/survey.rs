@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 
+use super::denied::{Denied, has_private_folders};
 use super::filter::Filter;
 use super::key::{self, Key, Kind, MARKS_FOLDER};
 use super::progress::Progress;
@@ -13,6 +14,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::MAX_MESSAGE_BYTES;
 use crate::client::Client;
 use crate::format::lease::{self, Lease};
+use crate::format::shuffle;
 use crate::format::snapshot::{self, Snapshot};
 use crate::store::{Entry, OpenUpload, Root};
 
@@ -32,6 +34,8 @@ pub struct Survey {
     pub damaged_snapshots: Vec<(Stored, Error)>,
     /// What is in Dovetail's folders and is not Dovetail's.
     pub foreign: u64,
+    /// Nothing else of these applications is in the survey, even what could be read.
+    pub denied: Denied,
     /// Why stores did not list their uploads.
     pub upload_errors: Vec<Error>,
 }
@@ -48,6 +52,8 @@ pub struct Application {
     pub lease: LeaseTerms,
     /// One of its leases does not say that it is disposable.
     pub may_be_resumed: bool,
+    /// A snapshot that this user may not read could be its.
+    pub may_be_saved: bool,
     pub lease_files: Vec<Stored>,
     pub snapshots: Vec<Stored>,
     pub uploads: Vec<(usize, OpenUpload)>,
@@ -84,6 +90,11 @@ impl Tally {
 }
 
 impl Application {
+    /// The time on its lease in one root.
+    pub(super) fn last_renewal(&self, root: usize) -> Option<SystemTime> {
+        self.lease_files.iter().filter(|it| it.root == root).map(|it| it.entry.modified).max()
+    }
+
     pub(crate) fn total(&self) -> Tally {
         let mut total = Tally::default();
         self.shuffles
@@ -115,11 +126,14 @@ impl Survey {
         Ok(survey)
     }
 
-    /// A survey of only these prefixes.
+    /// A survey of only these prefixes, all of which must be readable.
     pub(super) async fn of(roots: &[Arc<Root>], prefixes: Vec<(usize, String)>) -> Result<Self> {
         let mut survey = Self { roots: roots.to_vec(), ..Self::default() };
         survey.fill(prefixes, &Filter::default(), &Progress::default()).await?;
-        Ok(survey)
+        match survey.denied.is_empty() {
+            true => Ok(survey),
+            false => Err(Error::denied("it is another user's")),
+        }
     }
 
     async fn fill(
@@ -129,11 +143,19 @@ impl Survey {
         progress: &Progress,
     ) -> Result<()> {
         // Leases come last, so that they are no older than the rest of what is known.
-        let (leases, others) =
+        let (leases, others): (Vec<_>, Vec<_>) =
             prefixes.into_iter().partition(|(_, prefix)| prefix.starts_with(lease::FOLDER));
         for prefixes in [others, leases] {
-            let mut pages = scan(self.roots.clone(), prefixes);
-            while let Some(page) = pages.try_next().await? {
+            let roots = self.roots.clone();
+            let listings = stream::iter(prefixes).map(|place: (usize, String)| {
+                scan(roots.clone(), vec![place.clone()]).map(move |page| (place.clone(), page))
+            });
+            let mut pages = listings.flatten_unordered(SIDE_BY_SIDE);
+            while let Some(((root, prefix), page)) = pages.next().await {
+                let page = match page {
+                    Err(error) if self.denied.excuses(&roots[root], &prefix, &error) => continue,
+                    page => page?,
+                };
                 progress.add(page.len() as u64, page.iter().map(|found| found.entry.bytes).sum());
                 for found in page {
                     self.note(found, filter).await?;
@@ -141,7 +163,18 @@ impl Survey {
             }
         }
         self.excuse_replaced_snapshots();
+        self.leave_out_denied();
         self.read_leases().await
+    }
+
+    /// What cannot be seen may be the sign of life, or the snapshot, of what can.
+    fn leave_out_denied(&mut self) {
+        self.applications.retain(|name, _| !self.denied.applications.contains(name));
+        self.marks.retain(|name, _| !self.denied.applications.contains(name));
+        for (name, application) in &mut self.applications {
+            application.may_be_saved =
+                !self.denied.snapshots.is_empty() && !shuffle::Application::is_disposable(name);
+        }
     }
 
     /// Only Dovetail's folders are entered, however much else the root holds.
@@ -152,19 +185,34 @@ impl Survey {
         let probes = beside.into_iter().filter(|entry| Key::of(&entry.key) == Key::Probe);
         self.scraps.extend(probes.filter(|it| it.is_object).map(|entry| Stored { root, entry }));
 
-        let (spreads, mut prefixes): (Vec<_>, Vec<_>) =
-            folders.into_iter().partition(|folder| key::spread(folder).is_some());
-        prefixes.retain(|top| NAMED_FOLDERS.contains(&&**top) || key::is_probe(top));
-        if filter.application.is_none() {
-            return Ok([prefixes, spreads].concat());
+        let (mut prefixes, mut divided) = (Vec::new(), Vec::new());
+        for top in folders {
+            let (is_spread, is_named) =
+                (key::spread(&top).is_some(), NAMED_FOLDERS.contains(&&*top));
+            // Folder by folder where some are not wanted, or may be closed to this user.
+            if is_spread && filter.application.is_some()
+                || (is_spread || is_named) && has_private_folders(&store)
+            {
+                divided.push(top);
+            } else if is_spread || is_named || key::is_probe(&top) {
+                prefixes.push(top);
+            }
         }
-        let listings = spreads.iter().map(|spread| store.children(spread));
-        let mut listings = stream::iter(listings).buffer_unordered(SIDE_BY_SIDE);
-        while let Some((folders, _)) = listings.try_next().await? {
-            let is_wanted = |folder: &String| {
-                Key::of(folder) == Key::Folder && filter.takes_application(&folder["00/".len()..])
-            };
-            prefixes.extend(folders.into_iter().filter(is_wanted));
+        let listings = divided.iter().map(|top| store.children(top));
+        let listings: Vec<_> =
+            stream::iter(listings).buffer_unordered(SIDE_BY_SIDE).try_collect().await?;
+        for (folders, beside) in listings {
+            for entry in beside {
+                self.note(Stored { root, entry }, filter).await?;
+            }
+            for folder in folders {
+                let (top, name) = folder.split_once('/').unwrap_or_default();
+                if Key::of(&folder) != Key::Folder {
+                    self.foreign += 1;
+                } else if top == snapshot::FOLDER || filter.takes_application(name) {
+                    prefixes.push(folder);
+                }
+            }
         }
         Ok(prefixes)
     }
@@ -218,6 +266,7 @@ impl Survey {
             }
             Ok(Some(bytes)) => Snapshot::decode(&bytes),
             Err(error) if error.kind() == ErrorKind::LimitExceeded => Err(error),
+            Err(error) if self.denied.excuses(&self.roots[root], key, &error) => return Ok(()),
             Err(error) => return Err(error),
         };
         match decoded {
@@ -287,7 +336,8 @@ impl Survey {
     pub(super) fn note_upload(&mut self, root: usize, upload: OpenUpload, filter: &Filter) {
         match Key::of(&upload.key) {
             Key::Output { application, shuffle, .. }
-                if filter.takes_output(&upload.key, application, shuffle) =>
+                if filter.takes_output(&upload.key, application, shuffle)
+                    && !self.denied.applications.contains(application) =>
             {
                 let owner = match upload.started {
                     Some(time) => self.written_by(application, root, time),
@@ -310,7 +360,13 @@ impl Survey {
             Some(_) => self.shuffles().next().is_some(),
             None => filter.takes_all() || !self.applications.is_empty(),
         };
-        if is_found { Ok(()) } else { Err(filter.nothing_found()) }
+        match (is_found, self.denied.applications.first()) {
+            (true, _) => Ok(()),
+            (false, Some(name)) if filter.application.is_some() => {
+                Err(Error::denied(format!("this user may not read the folders of {name}")))
+            }
+            (false, _) => Err(filter.nothing_found()),
+        }
     }
 
     pub fn shuffles(&self) -> impl Iterator<Item = (&str, u32, &Shuffle)> {

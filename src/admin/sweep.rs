@@ -1,18 +1,19 @@
 //! Finds what dead applications left, and deletes it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 
+use super::denied::Denied;
 use super::filter::Filter;
 use super::life::{Rules, State};
 use super::listing::ApplicationSummary;
-use super::marks;
 use super::progress::Progress;
 use super::removal::{Outcome, Removal};
 use super::survey::{LeaseTerms, Survey, require_present};
+use super::{marks, vigil};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::client::Client;
 use crate::store::{Root, probe};
@@ -25,17 +26,17 @@ pub struct Options {
     pub deletes: bool,
     pub unleased_timeout: Duration,
     pub includes_saved: bool,
-    /// Whether to write nothing: no marks, and no probe to read the store's clock.
+    /// Whether to write nothing: not even a probe to read the store's clock.
     pub trusts_clock: bool,
 }
 
-/// A sweep that has marked the dead, and has deleted nothing yet.
+/// A sweep that has found the dead, and has deleted nothing yet.
 pub struct Sweep {
     options: Options,
     survey: Survey,
     rules: Rules,
-    /// The applications that are to go, each with the roots in which this sweep marked it.
-    due: BTreeMap<String, Vec<usize>>,
+    /// The applications that are to go.
+    due: BTreeSet<String>,
     /// How long their drivers still have to show that they are alive.
     pub wait: Duration,
 }
@@ -58,6 +59,7 @@ pub struct Report {
     /// Why stores did not list their uploads.
     pub upload_errors: Vec<Error>,
     pub foreign_files: u64,
+    pub denied: Denied,
     /// Whether something may have stayed that should have gone.
     pub is_incomplete: bool,
 }
@@ -75,51 +77,36 @@ impl Sweep {
         let mut survey = Survey::take(client, &options.filter, listed).await?;
         survey.add_uploads(&options.filter).await;
         survey.require_match(&options.filter)?;
-        let mut sweep = Self { options, survey, rules, due: BTreeMap::new(), wait: Duration::ZERO };
-        sweep.mark().await?;
-        Ok(sweep)
-    }
-
-    async fn mark(&mut self) -> Result<()> {
-        for (name, application) in &self.survey.applications {
-            if !self.is_due(self.rules.state(application)) {
-                continue;
-            }
-            let mut marked = Vec::new();
-            if self.options.deletes {
-                let grace = marks::time_to_renew(self.rules.timeout(application));
-                let (unmarked, left) = marks::standing(&self.survey, name, &self.rules, grace);
-                self.wait = self.wait.max(left);
-                marked.extend(unmarked.into_iter().filter(|_| !self.options.trusts_clock));
-            }
-            self.due.insert(name.clone(), marked);
+        if options.includes_saved {
+            survey.applications.values_mut().for_each(|it| it.may_be_saved = false);
         }
-        let writes = self.due.iter().map(|(name, roots)| marks::write(&self.survey, name, roots));
-        stream::iter(writes).buffer_unordered(APPLICATIONS_SIDE_BY_SIDE).try_collect().await
+        let mut sweep = Self { options, survey, rules, due: BTreeSet::new(), wait: Duration::ZERO };
+        for (name, application) in &sweep.survey.applications {
+            if sweep.is_due(sweep.rules.state(application)) {
+                sweep.due.insert(name.clone());
+                if sweep.options.deletes {
+                    let timeout = sweep.rules.timeout(application);
+                    sweep.wait = sweep.wait.max(vigil::time_to_renew(timeout));
+                }
+            }
+        }
+        Ok(sweep)
     }
 
     /// Waits, and deletes the applications that have stayed silent.
     pub async fn finish(self, deleted: &Progress) -> Result<Report> {
         let Self { options, survey, rules, due, wait } = &self;
-        tokio::time::sleep(*wait).await;
-        if !wait.is_zero() && !options.trusts_clock {
-            // If the store has gone down again, the wait showed nothing.
-            for root in &survey.roots {
-                read_clock(root).await?;
-            }
-        }
+        let probe = (!options.trusts_clock).then(probe_key);
+        let waited = vigil::keep(&survey.roots, *wait, probe.as_deref()).await;
+        waited.map_err(|error| error.context("nothing is deleted, since the store failed"))?;
         let removal = &Removal { survey, progress: deleted, is_real: options.deletes };
-        let sweeps = survey.applications.keys().map(|name| async move {
-            let marked = due.get(name)?;
-            let outcome = removal.application(name).await;
-            if options.deletes {
-                marks::remove(survey, name, marked).await;
-            }
-            Some(outcome)
-        });
+        let sweeps = survey
+            .applications
+            .keys()
+            .map(|name| async move { Some(removal.application(due.get(name)?).await) });
         let outcomes = stream::iter(sweeps).buffered(APPLICATIONS_SIDE_BY_SIDE).collect().await;
-        for name in survey.marks.keys().filter(|name| options.deletes && !due.contains_key(*name)) {
-            marks::remove(survey, name, &[]).await;
+        for name in survey.marks.keys().filter(|_| options.deletes) {
+            marks::remove(survey, name).await;
         }
         let scraps = match options.filter.takes_all() {
             true => removal.scraps(rules).await,
@@ -168,13 +155,18 @@ impl Sweep {
             unreadable_leases,
             upload_errors: survey.upload_errors,
             foreign_files: survey.foreign,
+            denied: survey.denied,
         }
     }
 }
 
+fn probe_key() -> String {
+    format!("{}/0", probe::new_name())
+}
+
 async fn read_clock(root: &Arc<Root>) -> Result<SystemTime> {
     require_present(root).await?;
-    let time = marks::read_clock(root, &format!("{}/0", probe::new_name())).await;
+    let time = marks::read_clock(root, &probe_key()).await;
     time.map_err(|error| {
         error.context("cannot read the store's clock (--trust-clock does without)")
     })

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::damage::{Damage, Findings, examine};
+use super::denied::Denied;
 use super::expected::Expected;
 use super::filter::Filter;
 use super::key::Kind;
@@ -35,6 +36,7 @@ pub struct Report {
     /// Objects that were listed, and deleted before they were read.
     pub vanished: u64,
     pub foreign_files: u64,
+    pub denied: Denied,
     /// In the order in which they were found.
     pub faults: Vec<Fault>,
 }
@@ -54,7 +56,11 @@ impl Verification {
         let survey = Survey::take(client, &filter, listed).await?;
         survey.require_match(&filter)?;
         let expected = Expected::of(&survey, &filter).await?;
-        let mut report = Report { foreign_files: survey.foreign, ..Report::default() };
+        let mut report = Report {
+            foreign_files: survey.foreign,
+            denied: survey.denied.clone(),
+            ..Report::default()
+        };
         if filter.shuffle.is_none() {
             report.faults = in_leases_and_snapshots(&survey, filter.takes_all());
         }

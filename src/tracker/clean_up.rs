@@ -3,6 +3,7 @@
 use futures::future::{join_all, try_join_all};
 
 use super::Tracker;
+use super::saving::OwnSlots;
 use crate::base::error::{Error, Result};
 use crate::base::limits::MAX_MAPS;
 use crate::base::logging::warning;
@@ -16,7 +17,7 @@ impl Tracker {
         self.run_as_driver(|tracker| {
             let mut table = tracker.0.table.write();
             let maps = table.shuffles.remove(&id).map_or(MAX_MAPS, |entry| entry.shuffle.maps());
-            if table.shuffles.is_empty() {
+            if table.shuffles.is_empty() && !table.has_saved {
                 tracker.0.lease.stop_renewing();
             }
             drop(table);
@@ -34,6 +35,7 @@ impl Tracker {
             {
                 let mut table = state.table.write();
                 table.shuffles.clear();
+                table.has_saved = false;
                 state.lease.stop_renewing();
             }
             tracker.delete_outputs(&state.application.key_prefixes()).await?;
@@ -41,6 +43,29 @@ impl Tracker {
             tracker.delete_own_snapshots().await
         })
         .await
+    }
+
+    /// Others tell by the lease that a snapshot's name is in use, also between two shuffles.
+    pub(super) fn hold_lease_for_snapshot(&self) {
+        let mut table = self.0.table.write();
+        table.has_saved = true;
+        self.0.lease.hold();
+    }
+
+    /// Gives the lease up if it was held only for snapshots, and none is left.
+    pub(super) async fn release_lease_if_unused(&self, own: &OwnSlots) {
+        {
+            let mut table = self.0.table.write();
+            if !own.is_empty()
+                || !std::mem::take(&mut table.has_saved)
+                || !table.shuffles.is_empty()
+            {
+                return;
+            }
+            self.0.lease.stop_renewing();
+        }
+        // A failure is logged, and the lease then runs out.
+        let _ = in_each_root(self.resources(), |root| self.0.lease.remove_from(root)).await;
     }
 
     /// The lease stays where objects do, so that a sweep knows them for a dead application's.

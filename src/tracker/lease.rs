@@ -1,4 +1,4 @@
-//! Keeps the application's lease in each root, for as long as it has a shuffle.
+//! Keeps the application's lease in each root, for as long as it has a shuffle or a snapshot.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -40,7 +40,8 @@ struct LeaseCopy {
 impl Keeper {
     /// Sends nothing.
     pub(super) fn new(resources: &Resources, application: &Application, role: Role) -> Self {
-        let (is_inherited, is_disposable) = (role == Role::LaterDriver, role == Role::OnlyDriver);
+        let (is_inherited, is_disposable) =
+            (matches!(role, Role::LaterDriver { .. }), role == Role::OnlyDriver);
         let Some(timeout) = resources.settings.lease_timeout else { return Self::default() };
         let copy = |root: &Arc<Root>| LeaseCopy {
             lease: Lease { application: application.clone(), timeout, is_disposable },

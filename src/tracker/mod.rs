@@ -26,7 +26,6 @@ use crate::base::error::{Error, Result};
 use crate::base::fork::Owned;
 use crate::base::fork::Shared;
 use crate::base::limits::{self, MAX_METADATA_BYTES};
-use crate::base::random;
 use crate::client::Client;
 use crate::encryption;
 use crate::format::location::Location;
@@ -44,8 +43,8 @@ use table::Table;
 /// reads the same records whatever the tracker is told later. Objects of losing and replaced
 /// attempts stay until their shuffle is deleted.
 ///
-/// While it has a shuffle, it keeps a lease in each root, which tells `dovetail sweep` that the
-/// application is alive.
+/// While it has a shuffle or a saved snapshot, it keeps a lease in each root, which tells
+/// `dovetail sweep` and other applications that this one is alive.
 ///
 /// Clones are the same tracker, and any thread may use it. Dropping it deletes nothing, but lets
 /// the lease run out.
@@ -77,7 +76,10 @@ struct State {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     FirstDriver,
-    LaterDriver,
+    /// It carries on from a snapshot.
+    LaterDriver {
+        was_signed: bool,
+    },
     /// Of a disposable application.
     OnlyDriver,
     Mirror,
@@ -89,9 +91,10 @@ impl Tracker {
     pub fn new(client: &Client, application: &str) -> Result<Self> {
         client.resources.check_process()?;
         let label_checksum = Some(snapshot::label_checksum(application));
+        let settings = &client.resources.settings;
         loop {
-            let named =
-                Application::new(application, random::nonce()?, client.resources.settings.prefixes);
+            let nonce = encryption::name_nonce(settings.encryption_key.as_ref())?;
+            let named = Application::new(application, nonce, settings.prefixes);
             if !Application::is_disposable(named.name()) {
                 return Ok(Self::empty(client, named, label_checksum, Role::FirstDriver));
             }

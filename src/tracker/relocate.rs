@@ -35,6 +35,7 @@ impl Tracker {
     pub async fn relocate(&self) -> Result<u64> {
         self.run_as_driver(|tracker| async move {
             let turn = Arc::new(tracker.0.relocating.clone().lock_owned().await);
+            tracker.require_key_for_snapshots().await?;
             tracker.forget_draining_packs();
             let locations = tracker.draining_locations();
             if !locations.is_empty() {
@@ -55,6 +56,21 @@ impl Tracker {
             outcomes.into_iter().map(|moved| moved.map(u64::from)).sum()
         })
         .await
+    }
+
+    /// Fails before anything is copied, if a snapshot could not be signed again afterwards.
+    async fn require_key_for_snapshots(&self) -> Result<()> {
+        if self.has_draining_root() && self.resources().settings.encryption_key.is_none() {
+            self.require_key_if(self.was_signed())?;
+            for slot in self.all_slots().await? {
+                self.own_snapshot(&slot).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn has_draining_root(&self) -> bool {
+        self.resources().stores.all().iter().any(|root| root.is_draining())
     }
 
     fn is_draining(&self, root: u32) -> bool {
@@ -93,7 +109,7 @@ impl Tracker {
 
     /// A snapshot keeps what it held, which need not be what the table holds now.
     async fn relocate_snapshots(&self, turn: &Turn) -> Result<()> {
-        if !self.resources().stores.all().iter().any(|root| root.is_draining()) {
+        if !self.has_draining_root() {
             return Ok(());
         }
         let mut own = self.0.snapshots.lock().await;
@@ -128,10 +144,15 @@ impl Tracker {
     async fn own_snapshot(&self, slot: &Slot) -> Result<Option<Snapshot>> {
         let master = self.resources().settings.encryption_key.as_ref();
         match fetch(self.resources(), slot).await {
-            // A forged one must not be signed along with the change.
-            Ok(saved) => Ok(saved
-                .and_then(|saved| saved.authenticated(master).ok())
-                .filter(|snapshot| snapshot.application == self.0.application)),
+            Ok(None) => Ok(None),
+            Ok(Some(saved)) => {
+                let is_signed = saved.is_signed();
+                // A forged one must not be signed along with the change.
+                let snapshot = saved.authenticated(master).ok();
+                let own = snapshot.filter(|snapshot| snapshot.application == self.0.application);
+                self.require_key_if(own.is_some() && is_signed)?;
+                Ok(own)
+            }
             Err(error) => match error.kind() {
                 // It is another user's, or its folder is not Dovetail's.
                 ErrorKind::AccessDenied | ErrorKind::InvalidArgument => Ok(None),

@@ -29,10 +29,12 @@ impl Tracker {
     /// leaves the old one or the new one, whole.
     ///
     /// Names are shared by all applications of a root. One that another application has saved
-    /// under is refused for as long as that application is alive or has outputs.
+    /// under is refused for as long as that application is alive or has outputs. It is alive
+    /// while this tracker is open, and for `lease.timeout` after that.
     pub async fn save(&self, name: &str) -> Result<()> {
         let slot = Slot::named(name)?;
         self.require_resumable()?;
+        self.require_key_if(self.was_signed())?;
         // A write cannot be called back, so a cancelled save goes on, and keeps its turn.
         self.run_as_driver(|tracker| async { tokio::spawn(tracker.save_in_turn(slot)).await? })
             .await
@@ -52,6 +54,7 @@ impl Tracker {
             let prefixes = std::slice::from_ref(&slot.prefix);
             in_each_root(tracker.resources(), |root| delete_in(root, prefixes)).await?;
             own.remove(&slot);
+            tracker.release_lease_if_unused(&own).await;
             Ok(())
         })
         .await
@@ -70,19 +73,32 @@ impl Tracker {
             .await?;
         }
         own.clear();
+        self.release_lease_if_unused(&own).await;
         Ok(())
     }
 
     async fn save_in_turn(self, slot: Slot) -> Result<()> {
         let mut own = self.0.snapshots.lock().await;
-        // Others tell by the lease that the name is in use.
-        self.0.lease.write_early().await;
         let (snapshot, named_roots) = self.snapshot_and_roots()?;
         self.store(&mut own, &slot, snapshot.into(), &named_roots).await
     }
 
     /// `named_roots` are those in which the snapshot has outputs.
     pub(super) async fn store(
+        &self,
+        own: &mut OwnSlots,
+        slot: &Slot,
+        snapshot: Bytes,
+        named_roots: &BTreeSet<u32>,
+    ) -> Result<()> {
+        self.hold_lease_for_snapshot();
+        self.0.lease.write_early().await;
+        let outcome = self.store_leased(own, slot, snapshot, named_roots).await;
+        self.release_lease_if_unused(own).await;
+        outcome
+    }
+
+    async fn store_leased(
         &self,
         own: &mut OwnSlots,
         slot: &Slot,
@@ -98,6 +114,7 @@ impl Tracker {
         let is_ours = |(_, saved): &(_, Saved)| {
             saved.snapshot.as_ref().is_ok_and(|found| found.application == self.0.application)
         };
+        self.require_key_if(copies.iter().any(|copy| is_ours(copy) && copy.1.is_signed()))?;
         if !copies.is_empty() && copies.iter().all(is_ours) {
             write(own, slot, &snapshot, &targets).await?;
             return delete_others(slot, copies, &targets).await;

@@ -31,6 +31,10 @@ pub(super) struct Saved {
 }
 
 impl Saved {
+    pub(super) fn is_signed(&self) -> bool {
+        self.snapshot.as_ref().is_ok_and(|it| encryption::is_signed(it, &self.bytes))
+    }
+
     pub(super) fn authenticated(self, master: Option<&MasterKey>) -> Result<Snapshot> {
         let snapshot = self.snapshot?;
         encryption::check_snapshot(master, &snapshot, &self.bytes)

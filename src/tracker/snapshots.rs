@@ -14,9 +14,13 @@ use crate::resources::Resources;
 impl Tracker {
     /// The whole table as bytes. Metadata is in it as it was given, and is not encrypted. With
     /// `encryption.key` the bytes are signed, so that no one without it can change them unseen.
+    ///
+    /// Bytes that are kept outside the store do not keep a sweep away, and go stale after
+    /// [`relocate`](Self::relocate). What [`save`](Self::save) stores has neither fault.
     pub fn snapshot(&self) -> Result<Vec<u8>> {
         self.resources().check_process()?;
         self.require_resumable()?;
+        self.require_key_if(self.was_signed())?;
         Ok(self.snapshot_and_roots()?.0)
     }
 
@@ -30,18 +34,24 @@ impl Tracker {
             &decoded,
             snapshot,
         )?;
-        Self::resume(client, decoded)
+        let was_signed = encryption::is_signed(&decoded, snapshot);
+        Self::resume(client, decoded, was_signed)
     }
 
     /// [Restores](Self::restore) the snapshot saved under `name`, if there is one, whichever
-    /// application saved it. [`application`](Self::application) tells which did.
+    /// application saved it. [`application`](Self::application) tells which did, and
+    /// [`load_for`](Self::load_for) requires an owner.
+    ///
+    /// A client without `encryption.key` can load a signed snapshot and delete its application,
+    /// but cannot save, snapshot or relocate it.
     pub async fn load(client: &Client, name: &str) -> Result<Option<Self>> {
         Self::load_checked(client, name, None).await
     }
 
     /// Like [`load`](Self::load), but refuses the snapshot of any other application. `application`
     /// is the text that [`new`](Self::new) was given, which stands for all runs that were given
-    /// it, or one run's [name](Self::application).
+    /// it, or one run's [name](Self::application). With `encryption.key`, it also refuses a
+    /// snapshot that has neither a signature nor an output, since anyone could have made it.
     pub async fn load_for(client: &Client, name: &str, application: &str) -> Result<Option<Self>> {
         Self::load_checked(client, name, Some(application.to_owned())).await
     }
@@ -54,24 +64,36 @@ impl Tracker {
         let (slot, owner) = (Slot::named(name)?, client.clone());
         let load = async move {
             let Some(saved) = fetch(&owner.resources, &slot).await? else { return Ok(None) };
-            let url = saved.url.clone();
-            let snapshot = saved.authenticated(owner.resources.settings.encryption_key.as_ref())?;
+            let (url, was_signed) = (saved.url.clone(), saved.is_signed());
+            let master = owner.resources.settings.encryption_key.as_ref();
+            let snapshot = saved.authenticated(master)?;
+            // Outputs show the key when they are registered.
+            if required.is_some() && master.is_some() && !was_signed && snapshot.roots().is_empty()
+            {
+                return Err(Error::denied(format!(
+                    "{url} has no signature and no output, so anyone could have made it: if \
+                     release 0.1.0 saved it, `load` it and `save` it again"
+                )));
+            }
             if let Some(required) = required.filter(|required| !snapshot.is_of(required)) {
                 return Err(Error::invalid(format!(
                     "{url} is the snapshot of another application, {}, and not of {required:?}",
                     snapshot.application.name()
                 )));
             }
-            let tracker = Self::resume(&owner, snapshot).map_err(|error| error.context(url))?;
+            let tracker =
+                Self::resume(&owner, snapshot, was_signed).map_err(|error| error.context(url))?;
             tracker.0.snapshots.lock().await.insert(slot, None);
+            tracker.hold_lease_for_snapshot();
             Ok(Some(tracker))
         };
         client.resources.runtime.run(load).await
     }
 
-    fn resume(client: &Client, snapshot: Snapshot) -> Result<Self> {
+    fn resume(client: &Client, snapshot: Snapshot, was_signed: bool) -> Result<Self> {
         let Snapshot { application, label_checksum, shuffles, packs } = snapshot;
-        let tracker = Self::empty(client, application, label_checksum, Role::LaterDriver);
+        let tracker =
+            Self::empty(client, application, label_checksum, Role::LaterDriver { was_signed });
         for (shuffle, outputs) in shuffles {
             // As it was saved, since that says which forms of output it takes.
             tracker.0.table.write().add_shuffle(shuffle.clone())?;
@@ -103,6 +125,20 @@ impl Tracker {
     pub(super) fn signed(&self, snapshot: Vec<u8>) -> Result<Vec<u8>> {
         let master = self.resources().settings.encryption_key.as_ref();
         encryption::sign_snapshot(master, &self.0.application, snapshot)
+    }
+
+    pub(super) fn was_signed(&self) -> bool {
+        self.0.role == Role::LaterDriver { was_signed: true }
+    }
+
+    /// What replaces a signed snapshot must be signed, or the holders of the key would refuse it.
+    pub(super) fn require_key_if(&self, is_signed: bool) -> Result<()> {
+        if is_signed && self.resources().settings.encryption_key.is_none() {
+            return Err(Error::denied(
+                "the application's snapshot is signed, and `encryption.key` is not set",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn require_resumable(&self) -> Result<()> {

@@ -12,6 +12,8 @@ use crate::format::snapshot::MapOutput;
 #[derive(Default)]
 pub(super) struct Table {
     pub shuffles: BTreeMap<u32, ShuffleEntry>,
+    /// Whether a snapshot's name is in use. It is here to be under the lock that rules the lease.
+    pub has_saved: bool,
 }
 
 /// A shuffle and all that is registered for it.

@@ -32,6 +32,7 @@ fn check(folder: &Path, variant: &Variant) {
         from_footers.register(&location, b"").unwrap();
     }
     let from_snapshot = block_on(Tracker::load(&client, "Golden")).unwrap().unwrap();
+    assert!(block_on(Tracker::load_for(&client, "Golden", "golden")).unwrap().is_some());
     assert_eq!(from_snapshot.output(3, 1).unwrap().unwrap().metadata, b"metadata");
     for tracker in [&from_locations, &from_footers, &from_snapshot] {
         assert_eq!(block_on(tracker.verify(3)).unwrap(), [] as [u32; 0]);

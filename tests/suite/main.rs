@@ -16,6 +16,7 @@ mod manual;
 mod memory;
 mod merge;
 mod monitoring;
+mod partial_batches;
 mod reaping;
 mod recovery;
 mod round_trip;

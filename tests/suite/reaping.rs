@@ -11,7 +11,8 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// So long that no renewal comes by itself.
 const LONG_LEASE: (&str, &str) = ("lease.timeout", "10d");
 const PAST_THE_LEASE: Duration = DAY.saturating_mul(11);
-const PAST_THE_GRACE: Duration = Duration::from_secs(11 * 60);
+const PAST_THE_GRACE: Duration = DAY.saturating_mul(2);
+const PAST_THE_UNLEASED_GRACE: Duration = Duration::from_secs(11 * 60);
 /// The mark of no application. Each pass tries once to delete it, and is refused.
 const TICK: &str = "root/marks/golden-0123456788c10e01/latest";
 
@@ -37,6 +38,10 @@ fn lease_of(tracker: &Tracker) -> String {
 
 fn mark_of(tracker: &Tracker) -> String {
     format!("root/marks/{}/latest", tracker.application())
+}
+
+fn renew(server: &Server, tracker: &Tracker) {
+    server.put(&lease_of(tracker), server.get(&lease_of(tracker)).expect("it has been reaped"));
 }
 
 /// A disposable application with one object and a lease.
@@ -123,20 +128,66 @@ fn a_driver_that_came_back_is_not_held_to_its_old_mark() {
     let server = Server::start();
     let client = client(&server, &[LONG_LEASE]);
     let paused = leased(&server, &client);
-    let renew = || server.put(&lease_of(&paused), server.get(&lease_of(&paused)).unwrap());
     server.age(PAST_THE_LEASE);
     reap(&server);
     // It renews once, and a second outage follows before any reaper has seen that.
-    renew();
+    renew(&server, &paused);
     server.age(PAST_THE_LEASE);
     reap(&server);
     assert_eq!(keys_of(&server, &paused), 3);
 
     server.age(PAST_THE_GRACE);
-    renew();
+    renew(&server, &paused);
     reap(&server);
     assert_eq!((keys_of(&server, &paused), server.get(&mark_of(&paused))), (2, None));
     read(&client, &[paused.plan(0, 0..1, 0..1).unwrap()]).unwrap();
+}
+
+#[test]
+fn a_reaper_that_finds_an_old_mark_still_gives_the_driver_time_to_renew() {
+    let server = Server::start();
+    let cut_off = leased(&server, &client(&server, &[LONG_LEASE]));
+    server.age(PAST_THE_LEASE);
+    reap(&server);
+    // The store failed again before the driver got through, and is back only now.
+    server.age(PAST_THE_GRACE);
+    let (before, mark) = (server.requests().len(), mark_of(&cut_off));
+    let _reaper = start_reaper(&server);
+    // The first probe reads the store's clock, and the next ones belong to the wait.
+    server.wait_until(|server| {
+        let requests = server.requests().split_off(before);
+        let probes =
+            requests.iter().filter(|it| it.operation == "put" && it.key.contains(".draft-"));
+        probes.count() > 2 || server.get(&mark).is_none()
+    });
+    renew(&server, &cut_off);
+    server.wait_until(|server| server.get(&mark).is_none());
+    assert_eq!(keys_of(&server, &cut_off), 2);
+}
+
+/// As on a mount that stamps each file with its writer's clock.
+#[test]
+fn a_lease_that_changes_is_alive_however_old_it_looks() {
+    let server = Server::start();
+    let at_day = |day: i64, write: &dyn Fn()| {
+        server.skew_clock(day * 86_400);
+        write();
+        server.skew_clock(0);
+    };
+    let live = leased(&server, &client(&server, &[LONG_LEASE]));
+    // Its output stays newer than its lease.
+    server.age(PAST_THE_LEASE);
+    at_day(-20, &|| renew(&server, &live));
+    reap(&server);
+    server.age(PAST_THE_GRACE);
+    at_day(-18, &|| renew(&server, &live));
+    reap(&server);
+    assert_eq!(keys_of(&server, &live), 3);
+
+    // A lease this long is not due to be renewed yet.
+    server.age(DAY / 2);
+    reap(&server);
+    assert_eq!(keys_of(&server, &live), 3);
 }
 
 #[test]
@@ -164,6 +215,7 @@ fn several_reapers_at_once_take_many_dead_and_spare_the_live() {
         // A slower reaper may write a mark again, which starts its wait again.
         std::thread::sleep(Duration::from_millis(500));
         server.age(PAST_THE_GRACE);
+        renew(server, &live);
         server.keys().len() == 2
     });
     assert_eq!(keys_of(&server, &live), 2);
@@ -174,12 +226,12 @@ fn a_driver_that_died_before_its_first_lease_is_reaped_after_a_day() {
     let server = Server::start();
     let client = client(&server, &[LONG_LEASE, ("lease.delay", "1m")]);
     run_map(&client, &disposable(&client, "query"));
-    server.age(DAY - PAST_THE_GRACE);
+    server.age(DAY - PAST_THE_UNLEASED_GRACE);
     reap(&server);
     assert_eq!(server.keys().len(), 1);
-    server.age(2 * PAST_THE_GRACE);
+    server.age(2 * PAST_THE_UNLEASED_GRACE);
     reap(&server);
-    server.age(PAST_THE_GRACE);
+    server.age(PAST_THE_UNLEASED_GRACE);
     let _later = start_reaper(&server);
     server.wait_until(|server| server.keys().is_empty());
 }
@@ -196,7 +248,7 @@ fn a_driver_takes_its_own_application_only_once_it_has_closed_it() {
     let mark = mark_of(&closed);
     drop(closed);
     server.wait_until(|server| server.get(&mark).is_some());
-    server.age(PAST_THE_GRACE);
+    server.age(PAST_THE_UNLEASED_GRACE);
     server.wait_until(|server| server.keys().len() == 1);
     assert_eq!(keys_of(&server, &open), 1);
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use dovetail::{Client, ErrorKind, Result, Tracker};
 
 use crate::cli::{column, json};
+use crate::support::forge::without_signature;
 use crate::support::job::*;
 use crate::support::s3::Server;
 
@@ -68,6 +69,58 @@ fn a_name_is_kept_for_a_live_application_and_passes_on_when_it_is_dead() {
     block_on(tracker_of(&client, "job", 3).save(NAME)).unwrap();
     assert_refused(block_on(first.save(NAME)), &["is alive"]);
     assert_eq!(load(&client).shuffles(), [3]);
+}
+
+#[test]
+fn a_name_is_kept_for_a_live_application_that_has_no_shuffle() {
+    let server = Server::start();
+    let client = leased_client(&server);
+    let (first, second) = (tracker_of(&client, "first", 1), Tracker::new(&client, "b").unwrap());
+    block_on(first.save(NAME)).unwrap();
+    block_on(first.delete_shuffle(1)).unwrap();
+    assert_refused(block_on(second.save(NAME)), &["is alive"]);
+    block_on(first.delete_snapshot(NAME)).unwrap();
+    assert_eq!(server.keys(), [""; 0]);
+
+    // This one has never had a shuffle, and neither has the driver that takes over from it.
+    block_on(second.save(NAME)).unwrap();
+    assert_refused(block_on(first.save(NAME)), &["is alive"]);
+    let lease = format!("root/leases/{}/latest", second.application());
+    drop(second);
+    server.delete(&lease);
+    let later = load(&client);
+    server.wait_until(|server| server.get(&lease).is_some());
+    block_on(later.delete_all()).unwrap();
+    assert_eq!(server.keys(), [""; 0]);
+}
+
+#[test]
+fn a_client_without_the_key_cannot_strip_a_signature() {
+    let (job, new_root) = (Job::new(&[("encryption.key", KEY)]), tempfile::tempdir().unwrap());
+    job.run_map(&job.shuffle(1, 1), 0, &vec![(0, vec![1])]);
+    block_on(job.tracker.save(NAME)).unwrap();
+    let keyless =
+        client_on(new_root.path(), &[("draining-root", job.root.path().to_str().unwrap())]);
+    let loaded = load(&keyless);
+    // As a driver has it that carries on from a snapshot of the first release.
+    let unsigned = without_signature(&job.tracker.snapshot().unwrap());
+    let restored = Tracker::restore(&keyless, &unsigned).unwrap();
+    for outcome in [
+        block_on(loaded.relocate()).map(drop),
+        block_on(loaded.save(NAME)),
+        block_on(loaded.save("other")),
+        loaded.snapshot().map(drop),
+        block_on(restored.relocate()).map(drop),
+        block_on(restored.save(NAME)),
+    ] {
+        let error = outcome.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::AccessDenied);
+        assert!(error.to_string().contains("`encryption.key` is not set"), "{error}");
+    }
+    assert!(is_empty(new_root.path()));
+    assert_eq!(load(&job.client).missing(0).unwrap(), [0; 0]);
+    block_on(loaded.delete_all()).unwrap();
+    assert!(is_empty(job.root.path()));
 }
 
 #[test]
@@ -172,4 +225,18 @@ fn on_alluxio_saves_that_break_off_lose_no_snapshot() {
     block_on(tracker.save(NAME)).unwrap();
     assert_eq!(load(&client).shuffles(), [1, 2]);
     assert_eq!(server.keys(), ["root/snapshots/checkpoint/latest"]);
+}
+
+#[test]
+fn verify_goes_by_the_spare_of_a_torn_snapshot() {
+    let job = Job::new(&[]);
+    let location = job.run_map(&job.shuffle(1, 1), 0, &vec![(0, vec![1])]).location;
+    block_on(job.tracker.save(NAME)).unwrap();
+    let latest = job.root.path().join("snapshots/checkpoint/latest");
+    fs::copy(&latest, latest.with_file_name("spare-0")).unwrap();
+    fs::write(&latest, &fs::read(&latest).unwrap()[..20]).unwrap();
+    let verify = |code| json(&vec![], &["verify", job.root.path().to_str().unwrap()], code);
+    assert_eq!(verify(0)["objects"], 1);
+    fs::remove_file(job.file_of(&location)).unwrap();
+    assert_eq!(verify(6)["missing_objects"], 1);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use dovetail::{Client, ErrorKind, Location, Result, Shuffle, Tracker, WriterOptions};
 
-use crate::support::forge::{application_name, resealed, with_same_checksum};
+use crate::support::forge::{application_name, resealed, with_same_checksum, without_signature};
 use crate::support::job::*;
 
 const SETTINGS: [(&str, &str); 2] = [("encryption.key", KEY), ("compression", "none")];
@@ -154,7 +154,35 @@ fn no_byte_of_a_snapshot_can_be_changed() {
             assert!(Tracker::restore(&job.client, &forged).is_err(), "byte {place}, bit {bit}");
         }
     }
-    let unsigned = Tracker::restore(&client_on(job.root.path(), &[]), &snapshot).unwrap();
-    let error = Tracker::restore(&job.client, &unsigned.snapshot().unwrap()).unwrap_err();
+    let error = Tracker::restore(&job.client, &without_signature(&snapshot)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::AccessDenied);
+}
+
+/// As the first release wrote it: shuffle 0, with no maps and one partition.
+fn empty_unsigned_snapshot(name: &str) -> Vec<u8> {
+    let application = [&[name.len() as u8], name.as_bytes(), &[16]].concat();
+    let parts = [&b"DVSN\x01"[..], &application, &[1], &application, &[0, 0, 1, 0, 0, 0], &[0; 4]];
+    resealed(&parts.concat(), |_| {})
+}
+
+#[test]
+fn an_unsigned_snapshot_cannot_stand_in_for_a_signed_one() {
+    let job = Job::new(&SETTINGS);
+    job.run_map(&job.shuffle(1, 2), 0, &input());
+    block_on(job.tracker.save("state")).unwrap();
+    let (name, path) = (job.tracker.application(), job.root.path().join("snapshots/state/latest"));
+    let load = || block_on(Tracker::load(&job.client, "state"));
+    let load_for = |application| block_on(Tracker::load_for(&job.client, "state", application));
+
+    fs::write(&path, empty_unsigned_snapshot(name)).unwrap();
+    let restored = Tracker::restore(&job.client, &empty_unsigned_snapshot(name)).map(Some);
+    for outcome in [load(), load_for(name), load_for("test"), restored] {
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::AccessDenied);
+    }
+
+    // The first release could have stored this one, but nothing in it shows whose it is.
+    fs::write(&path, empty_unsigned_snapshot("test-0123456789abcdef")).unwrap();
+    assert_eq!(load_for("test").unwrap_err().kind(), ErrorKind::AccessDenied);
+    block_on(load().unwrap().unwrap().save("state")).unwrap();
+    assert_eq!(load_for("test").unwrap().unwrap().shuffles(), [0]);
 }

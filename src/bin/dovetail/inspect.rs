@@ -43,6 +43,7 @@ impl Inspect {
         admin::block_on(&client, async {
             let inspection =
                 Inspection::look(&client, filter, &console.progress("listing", "objects")).await?;
+            super::ls::mention_denied(inspection.denied(), console);
             let read = console.progress("inspecting", "objects");
             inspection.finish(with_objects, &read, show).await
         })?;

@@ -9,6 +9,7 @@ use super::{Console, SettingOptions, Status};
 use crate::status::Result;
 use dovetail::Error;
 use dovetail::admin;
+use dovetail::admin::denied::Denied;
 use dovetail::admin::key::Kind;
 use dovetail::admin::life::Rules;
 use dovetail::admin::listing::{self, ApplicationSummary, ObjectSummary};
@@ -40,11 +41,12 @@ impl Ls {
                 mention_unlisted_uploads(&survey.upload_errors, console);
             }
             survey.require_match(&filter)?;
+            mention_denied(&survey.denied, console);
             match (&filter.application, filter.shuffle) {
                 (_, Some(_)) => objects(listing::objects(&survey, &filter, &rules).await?, console),
                 (Some(_), None) => shuffles(&survey, console),
                 (None, None) => {
-                    applications(&listing::applications(&survey, &rules), survey.foreign, console)
+                    applications(&listing::applications(&survey, &rules), &survey, console)
                 }
             }
             Ok(Status::Fine)
@@ -87,23 +89,37 @@ pub(super) fn mention_foreign(files: u64, console: &Console) {
     }
 }
 
+pub(super) fn mention_denied(denied: &Denied, console: &Console) {
+    if !denied.is_empty() {
+        console.warn(format_args!(
+            "passed over {} and {} that this user may not read",
+            text::counted(denied.applications.len() as u64, "application"),
+            text::counted(denied.snapshots.len() as u64, "snapshot")
+        ));
+    }
+}
+
 pub(super) fn mention_unlisted_uploads(errors: &[Error], console: &Console) {
     for error in errors {
         console.warn(format_args!("unfinished uploads are left out: {error}"));
     }
 }
 
-fn applications(all: &[ApplicationSummary], foreign_files: u64, console: &Console) {
+fn applications(all: &[ApplicationSummary], survey: &Survey, console: &Console) {
     let mut table = Table::new(&HEADINGS);
     all.iter().for_each(|application| table.row(row(application)));
     console.table(&table);
     let bytes = all.iter().map(|application| application.stored.bytes).sum();
     let count = text::counted(all.len() as u64, "application");
     console.line(format_args!("{count}, {}.", text::bytes(bytes)));
-    mention_foreign(foreign_files, console);
+    mention_foreign(survey.foreign, console);
     console.json(|| {
         let all: Vec<_> = all.iter().map(to_json).collect();
-        json!({"applications": all, "foreign_files": foreign_files})
+        json!({
+            "applications": all, "foreign_files": survey.foreign,
+            "denied_applications": survey.denied.applications.len(),
+            "denied_snapshots": survey.denied.snapshots.len(),
+        })
     });
 }
 

@@ -22,8 +22,8 @@ const LONGEST_UNLEASED_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 60 * 6
 const EXAMPLES: &str = "\
 An application is dead when it has written nothing, not even its lease, for its own
 `lease.timeout`. No option shortens that. Data with no lease, as under lease.timeout=off, goes
-once it has lain untouched for --unleased-after. Before it deletes, a sweep marks the dead and
-waits up to 30 seconds, so that a driver which an outage kept silent can renew its lease.
+once it has lain untouched for --unleased-after. Before it deletes, a sweep watches the store work
+for up to 30 seconds, so that a driver which an outage kept silent can renew its lease.
 
 Examples:
   dovetail sweep s3://bucket/shuffle            Report
@@ -92,6 +92,12 @@ impl Sweep {
 
     fn warn(&self, report: &Report, console: &Console) {
         ls::mention_unlisted_uploads(&report.upload_errors, console);
+        ls::mention_denied(&report.denied, console);
+        if !(self.include_saved || report.denied.snapshots.is_empty()) {
+            console.warn(
+                "an application that could own such a snapshot goes only with --include-saved",
+            );
+        }
         report.total.errors.iter().for_each(|error| console.warn(error));
         for (url, error) in report.damaged_snapshots.iter().filter(|_| !self.include_saved) {
             console.warn(format_args!("all are kept, since {url} could be anyone's: {error}"));
@@ -137,6 +143,8 @@ impl Sweep {
                 "dry_run": !self.delete, "applications": listed,
                 "objects": deleted.objects, "bytes": deleted.bytes, "uploads": aborted,
                 "failed": failed, "foreign_files": report.foreign_files,
+                "denied_applications": report.denied.applications.len(),
+                "denied_snapshots": report.denied.snapshots.len(),
                 "uploads_listed": report.upload_errors.is_empty(),
                 "damaged_snapshots": Vec::from_iter(snapshots),
             })

@@ -36,6 +36,7 @@ impl Verify {
                     .await?;
             verification.report.faults.iter().for_each(print_fault);
             ls::mention_foreign(verification.report.foreign_files, console);
+            ls::mention_denied(&verification.report.denied, console);
             let read = console.progress("verifying", "objects");
             verification.finish(&read, print_fault).await
         })?;
@@ -108,6 +109,8 @@ fn print_totals(report: &Report, console: &Console) -> Status {
             "objects": report.read.objects, "bytes": report.read.bytes, "blocks": report.blocks,
             "checksum_only_blocks": report.sealed_blocks, "vanished_objects": report.vanished,
             "denied_objects": denied, "damaged_objects": damaged,
+            "denied_applications": report.denied.applications.len(),
+            "denied_snapshots": report.denied.snapshots.len(),
             "unfinished_objects": unfinished.len(), "missing_objects": missing.len(),
             "damage": damage, "unfinished": unfinished, "missing": missing,
         })

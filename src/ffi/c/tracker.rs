@@ -59,6 +59,9 @@ pub unsafe extern "C" fn dovetail_tracker_restore(
 /// Starts to take over the application last saved under a name. The result's `numbers[0]` is a
 /// tracker, which you must free; it has no numbers if there is no such snapshot. After a crash,
 /// follow it with `dovetail_tracker_verify()` and run the maps that are missing.
+///
+/// It takes the snapshot of whichever application saved it. To require an owner, use
+/// `dovetail_tracker_load_for()`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_load(
     client: dovetail_handle,
@@ -283,7 +286,9 @@ pub unsafe extern "C" fn dovetail_tracker_plan_maps(
     })
 }
 
-/// `items[0]` is the whole table, for `dovetail_tracker_restore()`.
+/// `items[0]` is the whole table, for `dovetail_tracker_restore()`. Bytes that are kept outside the
+/// store do not keep a sweep away, and go stale after `dovetail_tracker_relocate()`. What
+/// `dovetail_tracker_save()` stores has neither fault.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_tracker_snapshot(
     tracker: dovetail_handle,

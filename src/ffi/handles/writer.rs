@@ -157,7 +157,7 @@ impl WriterHandle {
             ready!(staging.poll_drain(writer, cx))?;
             let first = taken.records;
             if writer.poll_write(cx, &mut rest)?.is_ready() {
-                unfinished.note(lengths, partitions, first..lengths.len());
+                unfinished.note(lengths, partitions, first..lengths.len(), 0);
                 taken = Amount { records: lengths.len(), bytes: data.len() };
                 return Poll::Ready(Ok(()));
             }
@@ -176,7 +176,7 @@ impl WriterHandle {
                 taken = Amount { records: next + 1, bytes: taken.bytes + length };
                 rest = Batch::new(after, &lengths[next + 1..], &partitions[next + 1..])?;
             }
-            unfinished.note(lengths, partitions, first..taken.records);
+            unfinished.note(lengths, partitions, first..taken.records, data.len() - taken.bytes);
             Poll::Pending
         })?;
         Ok(taken)
@@ -206,7 +206,7 @@ impl WriterHandle {
                 let (lengths, partitions) = (&lengths[records..], &partitions[records..]);
                 let chunk = staging
                     .fill(writer, lengths, partitions, total - bytes, |to| copy(bytes, to))?;
-                unfinished.note(lengths, partitions, 0..chunk.records);
+                unfinished.note(lengths, partitions, 0..chunk.records, total - bytes - chunk.bytes);
                 taken = Amount { records: records + chunk.records, bytes: bytes + chunk.bytes };
                 staging.poll_drain(writer, cx)
             })?;

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::path::Path;
 use std::process::Stdio;
 
 use dovetail::{ErrorKind, WriterOptions};
@@ -22,22 +21,6 @@ fn leave_dead(server: &Server, name: &str) -> App {
     server.wait_until(|server| server.keys().iter().any(|key| key.contains("leases/")));
     server.age(HOUR * 24 * 11);
     app
-}
-
-/// As `leave_dead`, and marked long enough ago that a sweep need not wait.
-fn leave_marked(server: &Server, name: &str) -> App {
-    let app = leave_dead(server, name);
-    server.put(&format!("root/marks/{}/latest", app.tracker.application()), "dead");
-    server.age(HOUR);
-    app
-}
-
-/// The same for an application in a folder.
-fn mark(root: &Path, application: &str) {
-    let folder = root.join("marks").join(application);
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("latest"), "dead").unwrap();
-    age(&folder, "", HOUR / 6);
 }
 
 #[test]
@@ -106,7 +89,7 @@ fn a_wrong_clock_on_either_side_kills_nobody() {
 #[test]
 fn a_driver_that_wakes_during_the_sweep_is_spared() {
     let server = Server::start();
-    let app = leave_marked(&server, "job");
+    let app = leave_dead(&server, "job");
     server.fault("hold on=get key=leases count=1");
     let mut sweep = dovetail(&server.settings(), DELETE);
     let sweep = sweep.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -122,7 +105,7 @@ fn a_driver_that_wakes_during_the_sweep_is_spared() {
 #[test]
 fn a_driver_that_was_swept_sees_lost_outputs_and_can_run_them_again() {
     let server = Server::start();
-    let app = leave_marked(&server, "job");
+    let app = leave_dead(&server, "job");
     json(&server.settings(), DELETE, 0);
     assert_eq!(server.keys(), [""; 0]);
     assert_eq!(app.read_back().unwrap_err().kind(), ErrorKind::OutputLost);
@@ -134,7 +117,7 @@ fn a_driver_that_was_swept_sees_lost_outputs_and_can_run_them_again() {
 #[test]
 fn a_failed_delete_is_logged_and_counted_and_the_next_sweep_finishes() {
     let server = Server::start();
-    drop(leave_marked(&server, "job"));
+    drop(leave_dead(&server, "job"));
     server.fault("no-bulk-delete");
     server.fault("status=403:AccessDenied on=delete key=/0/1-0-");
     let said = text(&server.settings(), DELETE, 1);
@@ -150,7 +133,7 @@ fn a_failed_delete_is_logged_and_counted_and_the_next_sweep_finishes() {
 #[test]
 fn thousands_of_objects_go_in_few_requests_from_a_bucket_with_odd_keys() {
     let server = Server::start();
-    drop(leave_marked(&server, "job"));
+    drop(leave_dead(&server, "job"));
     let folder = server.keys()[0].rsplit_once('/').unwrap().0.to_owned();
     server.skew_clock(-11 * 86_400);
     (0..2500).for_each(|map| server.put(&format!("{folder}/{map}-1-0123456789abcdef"), "x"));
@@ -166,7 +149,6 @@ fn foreign_files_links_and_traces_stay() {
     let (root, outside, settings) = (root.path(), outside.path(), on_folder(root.path()));
     let app = App::start("../App\x1b[2J\n", &settings, &[]);
     wait_until(|| leases(root) == 1);
-    let name = app.tracker.application().to_owned();
     drop(app);
     let ours = files(root);
     let (object, shuffle) = (&ours[0], ours[0].parent().unwrap());
@@ -187,7 +169,6 @@ fn foreign_files_links_and_traces_stay() {
     }
     age(root, "", 100 * HOUR);
     age(outside, "", 100 * HOUR);
-    mark(root, &name);
     let links =
         [shuffle.with_file_name("7"), shuffle.join("8-0-0123456789abcdef"), root.join("ff")];
     for (link, target) in
@@ -210,7 +191,6 @@ fn only_silence_in_every_root_makes_an_application_dead() {
     let state = |settings| column(&json(settings, DELETE, 0)["applications"], "state");
     let app = App::start("job", &settings, &[]);
     wait_until(|| roots.iter().all(|root| leases(root) == 1));
-    let name = app.tracker.application().to_owned();
     drop(app);
 
     age(both, "/0/", 100 * HOUR);
@@ -223,7 +203,6 @@ fn only_silence_in_every_root_makes_an_application_dead() {
     age(both, "/0/1-", HOUR / 60);
     assert_eq!(state(&settings), "live", "a task still writes");
     age(both, "", 2 * HOUR);
-    roots.iter().for_each(|root| mark(root, &name));
     assert_eq!(state(&settings), "dead");
     assert!(roots.iter().all(|root| is_empty(root)));
 }
@@ -239,7 +218,6 @@ fn data_with_no_lease_a_bad_lease_or_a_snapshot_is_kept() {
         .map(|(name, timeout)| App::start(name, &settings, &[("lease.timeout", timeout)]));
     block_on(apps[2].tracker.save("nightly")).unwrap();
     wait_until(|| leases(root) == 2);
-    let names = apps.each_ref().map(|app| app.tracker.application().to_owned());
     drop(apps);
     fs::write(&files(&root.join("leases"))[0], "damaged").unwrap();
     fs::write(root.join("probe-0123456789abcdef"), "").unwrap();
@@ -255,9 +233,7 @@ fn data_with_no_lease_a_bad_lease_or_a_snapshot_is_kept() {
     assert!(text(&settings, &["sweep", "--unleased-after", "0s"], 2).contains("not between"));
     age(root, "", 25 * HOUR);
     assert_eq!(sweep(&["--unleased-after", "never"], 1), "keep keep keep");
-    mark(root, &names[1]);
     assert_eq!(sweep(&[], 1), "keep deleted keep");
-    mark(root, &names[2]);
     assert_eq!(sweep(&["--include-saved", "--app", "saved"], 0), "deleted");
     assert!(files(root).iter().all(|file| file.to_str().unwrap().contains("/bad-")));
 }
@@ -307,21 +283,46 @@ fn each_root_alone_knows_that_an_application_is_saved() {
     assert_eq!(files(both), before);
 }
 
-#[test]
-fn a_sweep_just_after_a_long_outage_gives_drivers_time_to_renew() {
+fn sweep_after_an_outage(was_marked: bool) {
     let server = Server::start();
     let app = App::start("job", &server.settings(), &[("lease.timeout", "20s")]);
     server.wait_until(|server| leases_in(server) == 1);
     server.fault("status=500 on=put key=leases");
     server.age(2 * HOUR);
+    if was_marked {
+        server.put(&format!("root/marks/{}/latest", app.tracker.application()), "0");
+        server.age(HOUR);
+    }
     let mut sweep = dovetail(&server.settings(), DELETE);
     let sweep = sweep.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // The driver gets through only once the sweep has acted on its silence.
     server.wait_until(|server| {
-        server.count("bulk-delete") > 0 || server.keys().iter().any(|key| key.contains("marks/"))
+        let requests = server.requests();
+        let probes =
+            requests.iter().filter(|it| it.operation == "put" && it.key.contains("probe-"));
+        server.count("bulk-delete") > 0 || probes.count() > 1
     });
     server.clear_faults();
     assert!(said(sweep.wait_with_output().unwrap(), 0).contains("came back"));
     app.read_back().unwrap();
+    assert_eq!(server.keys().len(), 4);
+}
+
+#[test]
+fn a_sweep_just_after_a_long_outage_gives_drivers_time_to_renew() {
+    sweep_after_an_outage(false);
+}
+
+#[test]
+fn an_old_mark_does_not_shorten_a_sweeps_wait() {
+    sweep_after_an_outage(true);
+}
+
+#[test]
+fn a_store_that_fails_in_the_middle_of_the_wait_is_not_swept() {
+    let server = Server::start();
+    drop(leave_dead(&server, "job"));
+    server.fault("status=403:AccessDenied on=put key=probe- skip=2 count=1");
+    text(&server.settings(), DELETE, 3);
     assert_eq!(server.keys().len(), 4);
 }

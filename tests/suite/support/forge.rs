@@ -37,3 +37,8 @@ pub fn with_same_checksum(bytes: &mut [u8], edit: impl FnOnce(&mut [u8])) {
     edit(front);
     *last = (register ^ !crc32c::crc32c(front)).to_le_bytes();
 }
+
+/// A signed snapshot less its last field, which is a tag, a length and the signature.
+pub fn without_signature(snapshot: &[u8]) -> Vec<u8> {
+    resealed(snapshot, |bytes| drop(bytes.drain(bytes.len() - 35..bytes.len() - 1)))
+}

@@ -38,7 +38,10 @@ public final class Tracker implements AutoCloseable {
     return new Tracker(client, Native.restore(client.handle, snapshot));
   }
 
-  /** Takes over the application that was last {@linkplain #save saved} under this name, if any. */
+  /**
+   * Takes over the application that was last {@linkplain #save saved} under this name, if any,
+   * whichever it is. To require an owner, use {@link #loadFor}.
+   */
   public static Optional<Tracker> load(Client client, String name) {
     return loading(client, name).await();
   }
@@ -193,7 +196,11 @@ public final class Tracker implements AutoCloseable {
     return Arrays.stream(packs).map(Pack::new).collect(Collectors.toList());
   }
 
-  /** The whole table as bytes, for {@link #restore}. */
+  /**
+   * The whole table as bytes, for {@link #restore}. Bytes that are kept outside the store do not
+   * keep a sweep away, and go stale after {@link #relocate}. What {@link #save} stores has neither
+   * fault.
+   */
   public byte[] snapshot() {
     return Native.snapshot(handle).blobs[0];
   }
