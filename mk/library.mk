@@ -23,6 +23,9 @@ dist-cli: native
 	mkdir -p dist/bin
 	strip --strip-debug -o dist/bin/dovetail $(CARGO_OUTPUT)/dovetail
 
+# Many tests only wait, such as for a sweep, so more of them run at once than there are cores.
+export RUST_TEST_THREADS ?= 8
+
 test-rust:
 	cargo test --locked
 
