@@ -53,6 +53,9 @@ $(TRINO_SERVER):
 	$(CONDA_CREATE) $(TOOLS)/trino/conda-434 --no-deps trino-server=434
 	ln -s conda-434/opt/trino-server $@
 
+# Maven must reach the same repositories on it, so it trusts the certificates that the usual JDK does.
 $(TOOLS)/jdk25/lib/jvm:
 	@echo "Installing JDK 25 (once)"
 	$(CONDA_CREATE) $(TOOLS)/jdk25 openjdk=25
+	ln -sf "$$(java -XshowSettings:properties -version 2>&1 | sed -n 's/ *java.home = //p')/lib/security/cacerts" \
+		$@/lib/security/cacerts
