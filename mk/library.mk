@@ -1,6 +1,6 @@
 # The library and the command, with their tests and benchmarks in Rust, C, Java and Python.
 
-.PHONY: native s3-test-server trace-command dist-cli test-rust
+.PHONY: native s3-test-server cloud-store trace-command dist-cli test-rust
 
 # The copy changes only with its contents, so its time says whether a jar is out of date.
 native:
@@ -14,6 +14,10 @@ $(LIBRARY): native ;
 # Builds target/debug/examples/s3-test-server.
 s3-test-server:
 	cargo build --locked --example s3-test-server
+
+# Builds target/release/cloud-store.
+cloud-store:
+	cargo build --locked --release --package dovetail-s3-server
 
 # Builds target/debug/dovetail. With an example beside it, it shares the dependencies that tests built.
 trace-command:

@@ -1,7 +1,7 @@
 //! The S3 test server as a program, for tests in other languages.
 //!
 //! It prints its endpoint on one line, and runs until its standard input closes. The bucket and
-//! keys are in `tests/testing/src/s3/mod.rs`, and its commands in `control.rs` beside it.
+//! keys are in `tests/s3-server/src/lib.rs`, and its commands in `control.rs` beside it.
 
 use dovetail_testing::s3;
 

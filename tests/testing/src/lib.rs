@@ -3,5 +3,5 @@
 pub mod arrays;
 pub mod golden;
 pub mod job;
-pub mod s3;
-pub mod wait;
+
+pub use dovetail_s3_server::{self as s3, wait};

@@ -17,7 +17,7 @@ import java.util.stream.Collectors;
 
 /**
  * Runs the project's S3 test server, whose one bucket is named shuffle. Its faults and commands are
- * described in tests/testing/src/s3. It compiles as Java 8.
+ * described in tests/s3-server/src. It compiles as Java 8.
  */
 public final class S3Server implements AutoCloseable {
   public static final String ACCESS_KEY = "dovetail-test";
@@ -27,9 +27,26 @@ public final class S3Server implements AutoCloseable {
   private final String endpoint;
 
   public S3Server() {
-    String program = System.getProperty("dovetail.top") + "/target/debug/examples/s3-test-server";
+    this(program("debug/examples/s3-test-server"));
+  }
+
+  /** As slow as a cloud's store, and with little CPU of its own. */
+  public static S3Server cloud() {
+    ProcessBuilder program = program("release/cloud-store");
+    // Memory that is used again costs no page faults.
+    program.environment().put("MALLOC_ARENA_MAX", "1");
+    program.environment().put("MALLOC_MMAP_MAX_", "0");
+    program.environment().put("MALLOC_TRIM_THRESHOLD_", Long.toString(8L << 30));
+    return new S3Server(program);
+  }
+
+  private static ProcessBuilder program(String path) {
+    return new ProcessBuilder(System.getProperty("dovetail.top") + "/target/" + path);
+  }
+
+  private S3Server(ProcessBuilder program) {
     try {
-      process = new ProcessBuilder(program).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+      process = program.redirectError(ProcessBuilder.Redirect.INHERIT).start();
       endpoint = reader(process.getInputStream()).readLine();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -54,6 +71,16 @@ public final class S3Server implements AutoCloseable {
   /** Removes the faults, and lets held requests go. */
   public void clear() {
     control("clear", "");
+  }
+
+  /** Removes the faults, and keeps the held requests. */
+  public void heal() {
+    control("heal", "");
+  }
+
+  /** The bytes of all its objects. */
+  public long size() {
+    return Long.parseLong(control("size", "").get(0));
   }
 
   public void delete(String key) {

@@ -16,10 +16,10 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use s3s::Body;
 use tokio::net::TcpListener;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::faults::Effect;
-use super::{BUCKET, Request, State, checks, control};
+use super::{BUCKET, Request, State, checks, cloud, control};
 
 pub async fn accept(listener: TcpListener, state: Arc<State>) {
     loop {
@@ -67,10 +67,16 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
         })
         .collect();
     let has_expired = request.session_token.as_deref().is_some_and(checks::has_expired);
-    state.record(request, !effects.is_empty());
+    let (operation, arrived) = (request.operation, Instant::now());
+    let is_admitted = state.cloud.as_ref().is_none_or(|it| it.admits(operation, &request.key));
+    state.record(request, !effects.is_empty() || !is_admitted);
     let _in_flight = InFlight(&state);
 
     let body = receive(body, &effects).await?;
+    state.add("bytes-in", body.len() as i64);
+    if !is_admitted {
+        return Ok(refusal(503, Some("SlowDown")));
+    }
     if has_expired {
         state.add("expired", 1);
         return Ok(refusal(400, Some("ExpiredToken")));
@@ -90,12 +96,21 @@ async fn answer(state: Arc<State>, request: http::Request<Incoming>) -> io::Resu
             _ => {}
         }
     }
-    if let Some(code) = checks::mismatch(&head.headers, &body) {
+    if let Some(cloud) = &state.cloud {
+        // Before the request takes effect, so that no one sees an object early.
+        sleep_until(arrived + cloud.time(operation, body.len())).await;
+    } else if let Some(code) = checks::mismatch(&head.headers, &body) {
         return Ok(refusal(400, Some(code)));
     }
     // A task of its own, since a real store acts on a request whose client has gone.
     let acting = tokio::spawn(act(state.clone(), head, body, effects.clone(), released));
     let (mut head, body) = acting.await??.into_parts();
+    if operation == "get" {
+        state.add("bytes-out", body.len() as i64);
+        if state.cloud.is_some() {
+            sleep(cloud::transfer_time(body.len())).await;
+        }
+    }
     if effects.contains(&Effect::DropReply) {
         return Err(io::ErrorKind::ConnectionAborted.into());
     }

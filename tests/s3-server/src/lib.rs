@@ -2,9 +2,11 @@
 
 mod bucket;
 mod checks;
+mod cloud;
 mod control;
 mod faults;
 mod serve;
+pub mod wait;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use tokio::runtime::Runtime;
 use tokio_util::sync::CancellationToken;
 
 use bucket::Bucket;
+use cloud::Cloud;
 use faults::{OPERATIONS, Rule};
 
 pub const BUCKET: &str = "shuffle";
@@ -25,8 +28,17 @@ pub const ACCESS_KEY: &str = "dovetail-test";
 pub const SECRET_KEY: &str = "dovetail-test-secret";
 
 /// Counted beside the operations: all requests, those that a fault hit, those whose token had
-/// expired, and three gauges.
-const TOTALS: [&str; 6] = ["requests", "faulted", "expired", "held", "in-flight", "peak-in-flight"];
+/// expired, the bytes of bodies that came and went, and three gauges.
+const TOTALS: [&str; 8] = [
+    "requests",
+    "faulted",
+    "expired",
+    "bytes-in",
+    "bytes-out",
+    "held",
+    "in-flight",
+    "peak-in-flight",
+];
 
 /// Runs on threads of its own, until it is dropped.
 pub struct Server {
@@ -50,6 +62,7 @@ struct State {
     /// As Alluxio's proxy, which checks no signature.
     alluxio: S3Service,
     bucket: Bucket,
+    cloud: Option<Cloud>,
     rules: Mutex<Vec<Rule>>,
     release: Mutex<CancellationToken>,
     counts: Mutex<BTreeMap<&'static str, i64>>,
@@ -58,6 +71,15 @@ struct State {
 
 impl Server {
     pub fn start() -> Self {
+        Self::start_with(None)
+    }
+
+    /// As slow as a cloud's store. To spare the CPU, it neither checks bodies nor keeps a log.
+    pub fn start_as_cloud() -> Self {
+        Self::start_with(Some(Cloud::new()))
+    }
+
+    fn start_with(cloud: Option<Cloud>) -> Self {
         let bucket = Bucket::default();
         let mut service = S3ServiceBuilder::new(bucket.clone());
         service.set_auth(SimpleAuth::from_single(ACCESS_KEY, SECRET_KEY));
@@ -65,6 +87,7 @@ impl Server {
             service: service.build(),
             alluxio: S3ServiceBuilder::new(bucket.clone()).build(),
             bucket,
+            cloud,
             rules: Mutex::default(),
             release: Mutex::default(),
             counts: Mutex::new(
@@ -214,7 +237,9 @@ impl State {
 
     fn record(&self, request: Request, is_faulted: bool) {
         let operation = request.operation;
-        self.log.lock().push(request);
+        if self.cloud.is_none() {
+            self.log.lock().push(request);
+        }
         self.add("faulted", is_faulted.into());
         for name in [operation, "requests", "in-flight"] {
             self.add(name, 1);

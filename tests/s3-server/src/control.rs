@@ -4,8 +4,10 @@
 //! |---|---|
 //! | `fault` | Adds the rules in the request's body, one to a line |
 //! | `release` | Lets the held requests go, and keeps the rules |
+//! | `heal` | Removes all rules, and keeps the held requests |
 //! | `clear` | Removes all rules, and releases |
 //! | `counts` | Lists `NAME COUNT` lines |
+//! | `size` | The bytes of all objects |
 //! | `keys`, `uploads` | List the keys of the objects, or of the open uploads |
 //! | `get/KEY`, `put/KEY`, `delete/KEY` | Read, write or delete an object, past all faults |
 
@@ -32,6 +34,10 @@ pub fn run(state: &State, command: &str, body: Bytes) -> Response<Body> {
             state.release();
             done()
         }
+        ("heal", "") => {
+            state.rules.lock().clear();
+            done()
+        }
         ("clear", "") => {
             state.clear();
             done()
@@ -39,6 +45,10 @@ pub fn run(state: &State, command: &str, body: Bytes) -> Response<Body> {
         ("counts", "") => lines(
             state.counts.lock().iter().map(|(name, count)| format!("{name} {count}")).collect(),
         ),
+        ("size", "") => {
+            let size: usize = state.bucket.0.lock().objects.values().map(Bytes::len).sum();
+            lines(vec![size.to_string()])
+        }
         ("keys", "") => lines(state.keys()),
         ("uploads", "") => lines(state.open_uploads()),
         ("get", key) => match state.bucket.0.lock().objects.get(key) {
