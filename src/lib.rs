@@ -113,5 +113,6 @@ pub use merge::Merge;
 /// The version of the crate whose stores [`Client::with_stores`] takes.
 pub use object_store;
 pub use reader::{OwnedRecords, Reader, ReaderStats, Records};
+pub use store::PeerRequest;
 pub use tracker::Tracker;
-pub use writer::{Batch, Commit, Writer, WriterOptions};
+pub use writer::{Batch, Commit, PendingUpload, Writer, WriterOptions};

@@ -1,6 +1,7 @@
 //! What all of a client's handles work with: its settings, stores, memory and threads.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 
@@ -11,6 +12,9 @@ use crate::format::object::ObjectId;
 use crate::memory::Memory;
 use crate::settings::Settings;
 use crate::store::{CustomStores, Root, Stores};
+
+/// How often a cache with copies looks at whether its disks are filling up.
+const DISK_CHECK: Duration = Duration::from_millis(500);
 
 /// A clone shares all but the settings.
 #[derive(Clone)]
@@ -36,6 +40,13 @@ impl Resources {
         };
         let counters = Arc::new(Counters::default());
         let stores = Stores::open(&settings, custom, runtime.handle.clone(), counters.clone())?;
+        let cache = stores.cache.clone();
+        runtime.repeat(DISK_CHECK, move || {
+            if cache.used() > 0 {
+                let cache = cache.clone();
+                tokio::task::spawn_blocking(move || cache.yield_to_disks());
+            }
+        });
         let memory = Memory::new(settings.memory, settings.memory_tasks);
         Ok(Self { settings, stores: stores.into(), memory, counters, runtime: runtime.into() })
     }

@@ -96,8 +96,13 @@ fn add_object(mut bytes: Vec<u8>, seeds: &mut Seeds) {
     add_blocks(&mut bytes[..footer.index.offset as usize], seeds);
 
     for index in [None, Some(index.into())] {
-        let location =
-            Location::new(Placement { footer: footer.clone(), root: 0, object_length, index });
+        let location = Location::new(Placement {
+            footer: footer.clone(),
+            root: 0,
+            object_length,
+            index,
+            blocks: None,
+        });
         add_location(&location, seeds);
         let parts = vec![location.select(&(0..2)).unwrap()];
         add_plan(&Plan::new(&location.id().shuffle, parts, Vec::new()), seeds);

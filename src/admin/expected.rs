@@ -27,7 +27,8 @@ impl Expected {
                 let Ok(Snapshot { shuffles, .. }) = Snapshot::decode(&bytes) else { continue };
                 for output in shuffles.into_iter().flat_map(|(_, outputs)| outputs) {
                     let (location, key) = (&output.location, output.location.id().key());
-                    if filter.takes_output(&key, name, location.shuffle()) {
+                    if !location.is_inline() && filter.takes_output(&key, name, location.shuffle())
+                    {
                         committed.insert(key, location.0.root);
                     }
                 }

@@ -32,7 +32,7 @@ pub(super) const NO_FOOTER: &str =
 
 impl Object {
     pub(super) async fn read(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
-        let read = Read { root: self.root.clone(), key: self.key.as_str().into(), offset, length };
+        let read = Read::stored(&self.root, self.key.as_str(), offset, length);
         self.client
             .resources
             .stores

@@ -76,6 +76,13 @@ counters! {
     packs_abandoned: "packs.abandoned",
     failed_merges: "merges.failed",
     bytes_read: "bytes.read",
+    /// What readers got without a store: from plans, from this client's copies, and from peers'.
+    bytes_inline: "bytes.inline",
+    bytes_from_copies: "bytes.copies",
+    bytes_from_peers: "bytes.peers",
+    peer_requests: "peers.requests",
+    /// Ranges that were read from a store, since a copy was gone or its holder did not answer.
+    missed_copies: "copies.missed",
     bytes_written: "bytes.written",
     bytes_spilled: "bytes.spilled",
     /// What committed writers were given, and the blocks that they made of it.

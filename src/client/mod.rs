@@ -1,6 +1,7 @@
 //! Composes the layers below it, and hands out their writers, readers and merges.
 
 mod builder;
+mod copies;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,7 +21,7 @@ use crate::format::plan::Plan;
 use crate::format::shuffle::Shuffle;
 use crate::memory::Memory;
 use crate::merge::{self, ExtentQuota};
-use crate::reader::{self, ReadContext, Reader};
+use crate::reader::{self, Holders, ReadContext, Reader};
 use crate::resources::Resources;
 use crate::trace::{Labels, Tracer};
 use crate::writer::{Writer, WriterOptions};
@@ -95,7 +96,7 @@ impl Client {
         self.resources.runtime.run(async move { resources.stores.check().await }).await
     }
 
-    /// The client's figures by name. All but those for memory and roots are totals since it was made.
+    /// The client's figures by name. All but those for memory, the cache and roots are totals since it was made.
     /// `docs/monitoring.md` lists them.
     pub fn counters(&self) -> BTreeMap<&'static str, u64> {
         let Memory { budget, used, .. } = &*self.resources.memory;
@@ -104,6 +105,7 @@ impl Client {
             ("memory.used", used.now() as u64),
             ("memory.idle", self.resources.memory.idle_bytes() as u64),
             ("memory.peak", used.peak() as u64),
+            ("cache.used", self.resources.stores.cache.used()),
             ("roots.down", self.resources.stores.count_down() as u64),
         ];
         self.meter.counters().unwrap_or(&self.resources.counters).named().chain(gauges).collect()
@@ -167,9 +169,13 @@ impl Client {
     /// Plans that name two attempts of one map, or point outside this client's roots, are refused.
     /// Plans that overlap fail the read, before any record is repeated.
     pub fn reader(&self, plans: &[Plan]) -> Result<Reader> {
+        self.open_reader(plans, &Holders::new())
+    }
+
+    fn open_reader(&self, plans: &[Plan], holders: &Holders) -> Result<Reader> {
         self.resources.check_process()?;
         let _metered = self.meter.enter();
-        Ok(Reader::new(&self.reading, plans)?.traced(self.tracer(), &self.labels, plans))
+        Ok(Reader::new(&self.reading, plans, holders)?.traced(self.tracer(), &self.labels, plans))
     }
 
     /// Rebuilds a committed output's location from its footer, for an engine that has no way to
@@ -181,12 +187,26 @@ impl Client {
         attempt: u64,
         nonce: u64,
     ) -> Result<Location> {
+        self.locate_inline(shuffle, map, attempt, nonce, 0).await
+    }
+
+    /// Like [`locate`](Self::locate), with the same one request. An object of up to `bytes`, and
+    /// up to `inline.size`, comes whole [in its location](Location::is_inline).
+    pub async fn locate_inline(
+        &self,
+        shuffle: &Shuffle,
+        map: u32,
+        attempt: u64,
+        nonce: u64,
+        bytes: usize,
+    ) -> Result<Location> {
         shuffle.check_map(map)?;
+        let bytes = bytes.min(self.resources.settings.inline_size);
         let id =
             ObjectId { shuffle: shuffle.key.clone(), output: MapAttempt { map, attempt }, nonce };
         self.resources
             .runtime
-            .run(reader::locate(self.resources.clone(), shuffle.clone(), id))
+            .run(reader::locate(self.resources.clone(), shuffle.clone(), id, bytes))
             .await
     }
 

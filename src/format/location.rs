@@ -4,17 +4,22 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::envelope::Envelope;
 use super::footer::Footer;
+use super::inlined::Inlined;
 use super::object::ObjectId;
 use super::plan::{Part, Selection};
 use super::wire::{Input, Parsed, Put, ensure};
 use crate::base::error::{Error, Result};
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVLO", name: "location" };
+const BLOCKS_FIELD: u32 = 1;
 const INDEX_FIELD: u32 = 2;
 
-/// Where one map attempt's output is. It holds no secret, and is cheap to clone.
+/// Where one map attempt's output is. It is cheap to clone. It holds no secret, but an
+/// [inline](Self::is_inline) one holds the output's records, encrypted if they are in a store.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Location(pub(crate) Arc<Placement>);
 
@@ -26,6 +31,8 @@ pub struct Placement {
     pub object_length: u64,
     /// A verified copy of the index, which saves readers a request.
     pub index: Option<Box<[u8]>>,
+    /// All that comes before the index, in which case the root need not have the object.
+    pub blocks: Option<Bytes>,
 }
 
 impl Location {
@@ -42,6 +49,11 @@ impl Location {
     /// The attempt that wrote it.
     pub fn attempt(&self) -> u64 {
         self.id().output.attempt
+    }
+
+    /// Whether it holds the output itself, so that reading it asks no store.
+    pub fn is_inline(&self) -> bool {
+        self.0.blocks.is_some()
     }
 
     /// Serialises the location, for another process.
@@ -64,7 +76,7 @@ impl Location {
 
     /// This output's part of a plan for `partitions`.
     pub(crate) fn select(&self, partitions: &Range<u32>) -> Result<Part> {
-        let Placement { footer, root, index, .. } = &*self.0;
+        let Placement { footer, root, index, blocks, .. } = &*self.0;
         let selection = match index {
             Some(index) => {
                 let damaged = |why| self.id().blame(Error::corrupt(format!("bad index: {why}")));
@@ -73,13 +85,23 @@ impl Location {
             None => Selection::look_up(&footer.index, partitions.clone()),
         };
         let blocks_end = footer.index.offset;
-        Ok(Part { object: footer.object.clone(), root: *root, selection, blocks_end })
+        let inlined = match (blocks, &selection) {
+            (Some(blocks), Selection::Extents(extents)) => {
+                let attached = footer.object.attachment.iter().flat_map(|it| &it.extents);
+                Inlined::whole(blocks).only(extents.iter().chain(attached))
+            }
+            _ => Inlined::default(),
+        };
+        Ok(Part { object: footer.object.clone(), root: *root, selection, blocks_end, inlined })
     }
 
     pub(crate) fn write(&self, out: &mut Vec<u8>) {
         self.0.footer.write(out);
         out.fixed32(self.0.root);
         out.varint(self.0.object_length);
+        if let Some(blocks) = &self.0.blocks {
+            out.field(BLOCKS_FIELD, blocks);
+        }
         if let Some(index) = &self.0.index {
             out.field(INDEX_FIELD, index);
         }
@@ -90,15 +112,21 @@ impl Location {
         let footer = Footer::read(input)?;
         let (root, object_length) = (input.fixed32()?, input.varint()?);
         ensure(footer.index.end() < object_length, "its index is outside the object")?;
-        let mut index = None;
+        let (mut index, mut blocks) = (None, None);
         input.fields(|tag, value| {
-            if tag == INDEX_FIELD {
-                footer.index.verify(value.0)?;
-                index = Some(value.0.into());
+            match tag {
+                BLOCKS_FIELD => blocks = Some(Bytes::copy_from_slice(value.0)),
+                INDEX_FIELD => {
+                    footer.index.verify(value.0)?;
+                    index = Some(value.0.into());
+                }
+                _ => return Ok(false),
             }
-            Ok(tag == INDEX_FIELD)
+            Ok(true)
         })?;
-        Ok(Self::new(Placement { footer, root, object_length, index }))
+        let is_whole = |it: &Bytes| index.is_some() && it.len() as u64 == footer.index.offset;
+        ensure(blocks.as_ref().is_none_or(is_whole), "it holds only part of its output")?;
+        Ok(Self::new(Placement { footer, root, object_length, index, blocks }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::envelope::Envelope;
 use super::index::{self, Directory, Extent};
+use super::inlined::Inlined;
 use super::object::Object;
 pub use super::pack::{PackPart, overlap};
 use super::section;
@@ -14,12 +15,14 @@ use crate::base::error::{MapAttempt, Result};
 const ENVELOPE: Envelope = Envelope { magic: *b"DVPL", name: "plan" };
 const EXTENTS: u8 = 0;
 const PAGES: u8 = 1;
+const INLINED_FIELD: u32 = 1;
 const PACKS_FIELD: u32 = 2;
 const ENDS_FIELD: u32 = 4;
 const DIGESTS_FIELD: u32 = 6;
 
 /// Names exactly which records of which map attempts to read. It holds no secret, and its size
-/// grows with its maps, not with the partitions that it leaves out.
+/// grows with its maps, not with the partitions that it leaves out. What it reads from
+/// [inline](crate::Location::is_inline) outputs travels in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub(crate) shuffle: ShuffleKey,
@@ -36,6 +39,7 @@ pub struct Part {
     pub selection: Selection,
     /// Where the object's blocks end, or 0 if that is not known. A widened read stops there.
     pub blocks_end: u64,
+    pub inlined: Inlined,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -195,6 +199,11 @@ impl Plan {
                 out.fixed32(part.root);
                 part.selection.write(out);
             }
+            if self.parts.iter().any(|part| !part.inlined.is_empty()) {
+                let mut inlined = Vec::new();
+                self.parts.iter().for_each(|part| part.inlined.write(&mut inlined));
+                out.field(INLINED_FIELD, &inlined);
+            }
             if !self.packs.is_empty() {
                 let mut packs = Vec::new();
                 packs.count(self.packs.len());
@@ -229,11 +238,17 @@ impl Plan {
                     object,
                     root,
                     blocks_end: 0,
+                    inlined: Inlined::default(),
                 })
             })?;
             let mut packs: Vec<PackPart> = Vec::new();
             input.fields(|tag, mut value| {
                 match tag {
+                    INLINED_FIELD => {
+                        for part in &mut parts {
+                            part.inlined = Inlined::read(&mut value)?;
+                        }
+                    }
                     PACKS_FIELD => packs = value.list(|input| PackPart::read(&shuffle, input))?,
                     ENDS_FIELD => {
                         for part in &mut parts {

@@ -79,6 +79,18 @@ impl LocalFile {
         if target.is_empty() { Ok(()) } else { Err(Error::internal("a read passes a spill's end")) }
     }
 
+    /// Like `read`, but never waits for the disk. Says whether the kernel had all the bytes at hand.
+    pub(crate) fn read_if_cached(&self, position: u64, target: &mut [u8]) -> bool {
+        #[cfg(target_os = "linux")]
+        if let [(disk, place)] = &self.places(position..position + target.len() as u64)[..] {
+            use rustix::io::{ReadWriteFlags, preadv2};
+            let (length, pieces) = (target.len(), &mut [io::IoSliceMut::new(target)]);
+            let read = |file| preadv2(file, pieces, place.start, ReadWriteFlags::NOWAIT);
+            return disk.file.get().map(read) == Some(Ok(length));
+        }
+        false
+    }
+
     /// Frees the disk under bytes that will not be read again, where the file system can.
     pub(crate) fn discard(&self, bytes: Range<u64>) {
         #[cfg(target_os = "linux")]

@@ -21,7 +21,7 @@ pub(crate) async fn attachment(
     let Some(attachment) = &first.object.attachment else { return Ok(None) };
     let part = Part { selection: Selection::Extents(attachment.extents.clone()), ..first.clone() };
     let plan = Plan::of(&plan.shuffle, vec![part]);
-    match Reader::new(context, &[plan])?.next().await? {
+    match Reader::new(context, &[plan], &Default::default())?.next().await? {
         Some(records) => Ok(Some(Bytes::copy_from_slice(records.data()))),
         None => Err(first.object.id.blame(Error::corrupt("its schema is missing"))),
     }

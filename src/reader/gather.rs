@@ -12,6 +12,9 @@ use crate::format::plan::{Plan, Selection};
 use crate::format::shuffle::ShuffleKey;
 use crate::resources::Resources;
 
+/// By map, the host's number for the peer that has a copy of its output.
+pub(crate) type Holders = HashMap<u32, u32>;
+
 pub(super) struct Gathered<'a> {
     /// By object, in the order of their first mention.
     pub wanted: Vec<Wanted>,
@@ -20,7 +23,7 @@ pub(super) struct Gathered<'a> {
 }
 
 impl<'a> Gathered<'a> {
-    pub(super) fn new(resources: &Resources, plans: &'a [Plan]) -> Result<Self> {
+    pub(super) fn new(resources: &Resources, plans: &'a [Plan], holders: &Holders) -> Result<Self> {
         let (mut wanted, mut positions) = (Vec::new(), HashMap::new());
         let parts = plans.iter().flat_map(|plan| &plan.parts);
         for part in parts.filter(|part| !part.selection.is_empty()) {
@@ -28,17 +31,18 @@ impl<'a> Gathered<'a> {
             match positions.entry((&id.shuffle, id.output.map)) {
                 Entry::Vacant(position) => {
                     position.insert(wanted.len());
-                    wanted.push(Wanted::new(resources, part.clone())?);
+                    let peer = holders.get(&id.output.map).copied();
+                    wanted.push(Wanted::with_peer(resources, part.clone(), peer)?);
                 }
                 Entry::Occupied(position) => {
-                    let Wanted { source, selections } = &mut wanted[*position.get()];
-                    if source.object.id != *id {
-                        let other = &source.object.id;
+                    let known: &mut Wanted = &mut wanted[*position.get()];
+                    let other = &known.source.object.id;
+                    if other != id {
                         let message = format!("the plans mix two attempts: {other} and {id}");
                         return Err(Error::invalid(message));
                     }
                     resources.root_of(id, part.root)?;
-                    selections.push(part.selection.clone());
+                    known.add(part);
                 }
             }
         }
@@ -56,7 +60,8 @@ impl<'a> Gathered<'a> {
         let take = |&Seat { member, map }| {
             let wanted = &mut self.wanted[*self.positions.get(&(&pack.id.shuffle, map))?];
             // With no digests, the pack could leave out some of a signed object unseen.
-            if wanted.source.object.is_signed() && pack.digests.is_none() {
+            let is_unsafe = wanted.source.object.is_signed() && pack.digests.is_none();
+            if is_unsafe || wanted.source.stored.has_shortcut() {
                 return None;
             }
             let selection = take_range(&mut wanted.selections, &pack.partitions)?;
@@ -67,7 +72,8 @@ impl<'a> Gathered<'a> {
             return Vec::new();
         }
         let (root, key) = (root.clone(), pack.id.key().into());
-        PackedSection::all(Stored { root, key, blocks_end: pack.blocks_end }, taken, pack)
+        let stored = Stored { root, key, blocks_end: pack.blocks_end, shortcut: None };
+        PackedSection::all(stored, taken, pack)
     }
 }
 

@@ -9,6 +9,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::fork::Shared;
 use crate::base::limits::MIB;
 use crate::encryption;
+use crate::format::block::Block;
 use crate::format::footer::{Footer, MAX_FOOTER_BYTES};
 use crate::format::location::{Location, Placement};
 use crate::format::object::ObjectId;
@@ -20,14 +21,18 @@ use crate::store::{Read, Root};
 /// A larger index is left in the object, for readers to take slices of.
 const MAX_CARRIED_INDEX_BYTES: usize = 4 * MIB;
 
+/// An object of up to `inline_bytes` comes whole, in its location.
 pub(crate) async fn locate(
     resources: Shared<Resources>,
     shuffle: Shuffle,
     id: ObjectId,
+    inline_bytes: usize,
 ) -> Result<Location> {
     let hint = ObjectId::writer_tag(&id.key()).into();
-    let found =
-        resources.stores.find(hint, |root| locate_in(&resources, root, &shuffle, &id)).await;
+    let found = resources
+        .stores
+        .find(hint, |root| locate_in(&resources, root, &shuffle, &id, inline_bytes))
+        .await;
     found.map_err(|error| id.blame(error))
 }
 
@@ -36,17 +41,30 @@ async fn locate_in(
     root: &Arc<Root>,
     shuffle: &Shuffle,
     id: &ObjectId,
+    inline_bytes: usize,
 ) -> Result<Location> {
     refetch_damage(resources, || async {
-        let (footer, object_length, tail) = read_tail(root, id, MAX_FOOTER_BYTES).await?;
+        let (footer, object_length, tail) =
+            read_tail(root, id, MAX_FOOTER_BYTES.max(inline_bytes)).await?;
         if let Some(master) = &resources.settings.encryption_key {
             let checked = encryption::check_output(master, shuffle, &footer);
             checked.map_err(|error| error.context(root.url(&id.key())))?;
         }
         let index = read_index(resources, root, &footer, object_length, &tail).await?;
-        Ok(Location::new(Placement { footer, root: root.id(), object_length, index }))
+        let is_small = object_length <= inline_bytes as u64;
+        let blocks = tail.get(..footer.index.offset as usize).filter(|_| is_small).and_then(intact);
+        Ok(Location::new(Placement { footer, root: root.id(), object_length, index, blocks }))
     })
     .await
+}
+
+/// Damaged blocks stay behind, since only those in the store can be fetched again.
+fn intact(blocks: &[u8]) -> Option<Bytes> {
+    let (mut blocks, mut checked) = (blocks.to_vec(), 0);
+    while checked < blocks.len() {
+        checked += Block::open(&mut blocks[checked..]).ok()?.len();
+    }
+    Some(blocks.into())
 }
 
 /// Reads an object's footer, which takes up at most its last `tail_bytes`, and its length.
@@ -101,7 +119,7 @@ async fn read_index(
         Some(start) => tail[start as usize..][..length].to_vec(),
         None if length > MAX_CARRIED_INDEX_BYTES => return Ok(None),
         None => {
-            let read = Read { root: root.clone(), key: id.key().into(), offset, length };
+            let read = Read::stored(root, id.key(), offset, length);
             resources.stores.fetch(vec![read], vec![0; length]).await.map_err(|(_, error)| error)?
         }
     };

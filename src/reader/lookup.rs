@@ -64,9 +64,14 @@ impl Lookup {
         Ok(lookup)
     }
 
-    /// How many requests `finish` will send.
-    pub(crate) fn requests(&self) -> usize {
-        self.misses.len()
+    pub(super) fn needs_io(&self) -> bool {
+        !self.misses.is_empty()
+    }
+
+    /// How many requests `finish` expects to send to a store.
+    pub(super) fn requests(&self) -> usize {
+        let stored = self.misses.iter().map(|miss| &self.found[miss.position].source.stored);
+        stored.filter(|stored| !stored.has_shortcut()).count()
     }
 
     pub(crate) async fn finish(mut self, context: &ReadContext) -> Result<Vec<Found>> {
@@ -111,6 +116,7 @@ impl Lookup {
             rest = &bytes[directory.bytes()..];
             if let Err(reason) = directory.verify(&bytes[..directory.bytes()]) {
                 damage = Some(found.source.damaged(directory.offset, directory.bytes(), reason));
+                found.source.stored.distrust_copy(&context.resources);
                 self.misses.push(miss);
                 continue;
             }

@@ -12,6 +12,7 @@ mod read_ahead;
 mod records;
 mod shared;
 mod source;
+mod span;
 mod split;
 mod streak;
 mod stream;
@@ -26,6 +27,7 @@ use std::task::{self, Poll, Waker, ready};
 
 pub(crate) use attachment::attachment;
 pub(crate) use context::ReadContext;
+pub(crate) use gather::Holders;
 pub(crate) use locate::{locate, read_footer, refetch_damage};
 pub(crate) use lookup::{Found, Lookup};
 pub(crate) use raw::copy_extents;
@@ -81,9 +83,13 @@ pub struct ReaderStats {
 }
 
 impl Reader {
-    pub(crate) fn new(context: &Shared<ReadContext>, plans: &[Plan]) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Shared<ReadContext>,
+        plans: &[Plan],
+        holders: &Holders,
+    ) -> Result<Self> {
         let account = context.resources.memory.account();
-        let mut ahead = ReadAhead::of_plans(context, &account, plans)?;
+        let mut ahead = ReadAhead::of_plans(context, &account, plans, holders)?;
         let started = ahead.start_work(&mut task::Context::from_waker(Waker::noop()));
         let mut reader = Self {
             context: context.clone(),
@@ -129,6 +135,11 @@ impl Reader {
             requests: self.ahead.requests,
             wait_nanos: self.waits.total_nanos,
         }
+    }
+
+    /// The maps whose copies it has found to be missing or damaged. Later readers need not try them.
+    pub fn missed_copies(&self) -> Vec<u32> {
+        self.ahead.leads.iter().filter(|(_, lead)| lead.is_gone()).map(|(map, _)| *map).collect()
     }
 
     pub(crate) fn check_process(&self) -> Result<()> {

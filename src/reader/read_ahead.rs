@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::REFETCHES;
 use super::ReadContext;
-use super::gather::Gathered;
+use super::gather::{Gathered, Holders};
 use super::lookup::{Found, Lookup};
 use super::packed::{Opened, PackedSection};
 use super::source::Wanted;
@@ -24,10 +24,11 @@ use crate::base::logging::warning;
 use crate::format::index::Extent;
 use crate::format::plan::Plan;
 use crate::memory::{Account, Buffer, Grant, Role};
+use crate::store::{Holder, Lead};
 
 /// A reader may always have one window of this size.
 const FLOOR_BYTES: usize = Role::Reader.floor();
-/// On a file system no larger one is used, so that it is still in the cache when it is decoded.
+/// For copies and on a file system no larger one is used, so that it is still in the cache when it is decoded.
 const SMALL_WINDOW_BYTES: usize = MIB;
 /// The top of the range that Amazon advises for one GET.
 const LARGE_WINDOW_BYTES: usize = 16 * MIB;
@@ -48,6 +49,8 @@ pub(super) struct ReadAhead {
     span_bytes: Option<usize>,
     /// Whether a piece may come a few blocks at a time.
     may_cut: bool,
+    /// By map.
+    pub leads: Vec<(u32, Arc<Lead>)>,
     pub requests: u64,
 }
 
@@ -67,6 +70,7 @@ impl ReadAhead {
             windows: VecDeque::new(),
             span_bytes: None,
             may_cut: false,
+            leads: Vec::new(),
             requests: 0,
         }
     }
@@ -76,8 +80,9 @@ impl ReadAhead {
         context: &Shared<ReadContext>,
         account: &Arc<Account>,
         plans: &[Plan],
+        holders: &Holders,
     ) -> Result<Self> {
-        let mut gathered = Gathered::new(&context.resources, plans)?;
+        let mut gathered = Gathered::new(&context.resources, plans, holders)?;
         let (mut items, mut packs) = (VecDeque::new(), 0);
         for pack in plans.iter().flat_map(|plan| &plan.packs) {
             let sections = gathered.take_for(&context.resources, pack);
@@ -87,9 +92,21 @@ impl ReadAhead {
         context.resources.counters.packs_read.add(packs as u64);
         let mut wanted = gathered.wanted;
         wanted.retain(|wanted| !wanted.selections.is_empty());
-        let span_bytes = context.shared_reads.width_for(wanted.len() + packs);
+        // Each peer then gets few requests, and not all readers start with the same peer.
+        let stride = fastrand::u32(..) | 1;
+        wanted.sort_by_cached_key(|wanted| match wanted.source.stored.holder() {
+            Some(Holder::Own) => (0, 0),
+            Some(Holder::Peer(peer)) => (1, peer.wrapping_mul(stride)),
+            None => (2, 0),
+        });
+        let lead = |Wanted { source, .. }: &Wanted| {
+            Some((source.object.id.output.map, source.stored.lead()?.clone()))
+        };
+        let leads = wanted.iter().filter_map(lead).collect();
+        let stored = wanted.iter().filter(|wanted| !wanted.source.stored.has_shortcut()).count();
+        let span_bytes = context.shared_reads.width_for(stored + packs);
         let span_bytes = context.resources.settings.merge.shares_reads.then_some(span_bytes);
-        Ok(Self { items, span_bytes, may_cut: true, ..Self::new(context, account, wanted) })
+        Ok(Self { items, span_bytes, leads, may_cut: true, ..Self::new(context, account, wanted) })
     }
 
     /// The next unread piece and its bytes, or `None` at the end. With plans, those may be only its
@@ -128,6 +145,7 @@ impl ReadAhead {
             _ => return Err(damage),
         };
         piece.refetches += 1;
+        piece.source.stored.distrust_copy(&self.context.resources);
         warning!("damaged bytes are fetched again: {damage}");
         self.context.resources.counters.retries.add(1);
         self.fetch_first(VecDeque::from([Item::Piece(piece)]))
@@ -261,7 +279,7 @@ impl ReadAhead {
                 return Ok(());
             } else {
                 let lookup = Lookup::start(&self.context, &mut self.wanted)?;
-                if lookup.requests() > 0 {
+                if lookup.needs_io() {
                     self.requests += lookup.requests() as u64;
                     let context = self.context.clone();
                     let finish = async move { lookup.finish(&context).await };
@@ -286,7 +304,9 @@ impl ReadAhead {
 
     fn start_window(&mut self) -> Result<bool> {
         let Some(first) = self.items.front() else { return Ok(false) };
-        let (most_windows, mut limit) = if first.is_on_file_system() {
+        let (most_windows, mut limit) = if first.stored().holder().is_some() {
+            (REMOTE_WINDOWS, SMALL_WINDOW_BYTES)
+        } else if first.is_on_file_system() {
             (FILE_WINDOWS, SMALL_WINDOW_BYTES)
         } else {
             let limit = (self.grant.share() / 4).next_power_of_two();

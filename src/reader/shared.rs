@@ -2,8 +2,9 @@
 //!
 //! It is read-ahead across readers. When a small read comes just after the client's last read of
 //! the same object, it is widened, and the surplus is kept for the readers that follow. So is a
-//! larger read, once the client is seen to want nearly every byte. A client that is given distant
-//! partitions never widens, so it fetches nothing in vain.
+//! larger read, once the client is seen to want half of the bytes. While readers use one such span,
+//! the next is fetched. A client that is given distant partitions never widens, so it fetches
+//! nothing in vain.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -11,11 +12,12 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use parking_lot::Mutex;
-use tokio::sync::OnceCell;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::ReadContext;
+use super::span::Span;
 use super::streak::Streak;
-use crate::base::error::{Error, Result};
+use crate::base::error::Error;
 use crate::base::fork::Shared;
 use crate::base::limits::{KIB, MIB};
 use crate::memory::{Account, Buffer, Charge, Grant, Memory, Role};
@@ -33,20 +35,14 @@ const ENTRY_OVERHEAD: usize = 240;
 /// An object that has not been read for this long is forgotten.
 const IDLE_TIME: Duration = Duration::from_secs(20);
 
-/// A widened read. The first reader to want it fetches it, and if that one leaves, the next.
-pub(super) struct Span {
-    read: Read,
-    /// Allocated with the span, so that it is inside the grant.
-    spare: Mutex<Option<Buffer>>,
-    /// A failure is shared too, or each waiter would retry for the whole `retry.timeout` in turn.
-    bytes: OnceCell<Result<Buffer>>,
-}
-
 /// What is known of one object.
 struct Entry {
     /// Where its latest read or span ends.
     end: u64,
-    span: Option<Arc<Span>>,
+    /// At most two, back to back.
+    spans: Vec<Arc<Span>>,
+    /// Fetches the last of them before any reader wants it.
+    prefetch: Option<AbortOnDropHandle<()>>,
     streak: Streak,
     used: Instant,
 }
@@ -83,14 +79,14 @@ impl SharedReads {
         if share >= 64 * KIB { (1 << share.ilog2()).min(MAX_SPAN_BYTES) } else { share }
     }
 
-    /// The span that serves `read`, if one does or should. No span passes `blocks_end`.
-    pub(super) fn span_for(
+    /// The spans that together serve `read`, if any do or should. None passes `blocks_end`.
+    pub(super) fn spans_for(
         &self,
         context: &ReadContext,
         read: &Read,
         blocks_end: u64,
         width: usize,
-    ) -> Option<Arc<Span>> {
+    ) -> Option<Vec<Arc<Span>>> {
         let (width, end) = (width as u64, read.end());
         if read.length as u64 > width / LEAST_USES || end > blocks_end || read.root.is_file_system()
         {
@@ -101,7 +97,8 @@ impl SharedReads {
         let Some(entry) = table.entries.get_mut(&key) else {
             if table.make_room(ENTRY_OVERHEAD) {
                 let streak = Streak::new(read.offset..end);
-                table.entries.insert(key, Entry { end, span: None, streak, used });
+                let entry = Entry { end, spans: Vec::new(), prefetch: None, streak, used };
+                table.entries.insert(key, entry);
                 table.recount();
                 self.sweep_later(context, &mut table);
             }
@@ -109,30 +106,48 @@ impl SharedReads {
         };
         entry.used = used;
         let disorder = 2 * width.min(NEAR_SPAN_BYTES.max(LEAST_USES * read.length as u64));
+        let is_near = end.abs_diff(entry.streak.end()) <= MAX_STRIDE.min(width / LEAST_USES);
         let is_in_streak = entry.streak.add(read.offset..end, disorder);
-        if let Some(span) = entry.span.as_ref().filter(|span| span.can_serve(read)) {
+        if let Some(spans) = entry.spans_that_serve(read) {
             context.resources.counters.shared_gets.add(1);
-            return Some(span.clone());
+            let (offset, reach) = (entry.end, entry.reach(is_near, width));
+            let length = reach.min(blocks_end.saturating_sub(offset)) as usize;
+            if length > 0 && entry.pass(read) {
+                self.prefetch(context, &mut table, Read { offset, length, ..read.clone() });
+            }
+            return Some(spans);
         }
         if end <= entry.end && is_in_streak {
             // A task that lags must not set the others back.
             return None;
         }
         let widened = entry.widen(read, blocks_end, width);
-        (entry.end, entry.span) = (end, None);
+        (entry.end, entry.spans, entry.prefetch) = (end, Vec::new(), None);
         let (offset, length) =
             widened.filter(|&(_, length)| table.make_room(Buffer::size_for(length)))?;
-        let span = Arc::new(Span {
-            read: Read { offset, length, ..read.clone() },
-            spare: Mutex::new(Some(Buffer::new(&self.account, length).ok()?)),
-            bytes: OnceCell::new(),
-        });
+        let span = Span::new(Read { offset, length, ..read.clone() }, &self.account)?;
         // Making room may have dropped the entry. Then only this read uses the span.
         if let Some(entry) = table.entries.get_mut(&key) {
-            (entry.end, entry.span) = (span.read.end(), Some(span.clone()));
+            (entry.end, entry.spans) = (span.read.end(), vec![span.clone()]);
         }
         table.recount();
-        Some(span)
+        Some(vec![span])
+    }
+
+    /// Starts on an object's next span, if the memory is free without dropping any other.
+    fn prefetch(&self, context: &ReadContext, table: &mut Table, read: Read) {
+        if table.grant.cover(Buffer::size_for(read.length))
+            && let Some(entry) = table.entries.get_mut(&(read.root.id(), read.key.clone()))
+            && let Some(span) = Span::new(read, &self.account)
+        {
+            entry.end = span.read.end();
+            entry.spans.push(span.clone());
+            let stores = context.resources.stores.clone();
+            let fetch = async move { drop(span.fetch(&stores).await) };
+            // The span before may still be on its way, and a reader is waiting for it.
+            let earlier = entry.prefetch.replace(context.resources.runtime.spawn(fetch));
+            earlier.map(AbortOnDropHandle::detach);
+        }
     }
 
     /// Gives the memory back once the readers have gone.
@@ -155,13 +170,30 @@ async fn sweep(table: Weak<Mutex<Table>>) {
 }
 
 impl Entry {
+    fn spans_that_serve(&self, read: &Read) -> Option<Vec<Arc<Span>>> {
+        let spans: Vec<_> = self.spans.iter().filter(|span| span.overlaps(read)).cloned().collect();
+        let (start, end) = (spans.first()?.read.offset, spans.last()?.read.end());
+        let has_failed = spans.iter().any(|span| span.has_failed());
+        (!has_failed && start <= read.offset && read.end() <= end).then_some(spans)
+    }
+
+    /// Drops the spans that `read` has passed, and says whether it ends in the last one.
+    fn pass(&mut self, read: &Read) -> bool {
+        self.spans.retain(|span| span.read.end() > read.end());
+        self.spans.len() < 2
+    }
+
+    /// How long the next span should be.
+    fn reach(&self, is_near: bool, width: u64) -> u64 {
+        self.streak.read_ahead().max(if is_near { NEAR_SPAN_BYTES } else { 0 }).min(width)
+    }
+
     /// The offset and length of a span for `read`, if one would serve another such read too.
     fn widen(&self, read: &Read, blocks_end: u64, width: u64) -> Option<(u64, usize)> {
         // From the last read's end, since tasks that start together arrive in any order.
         let (offset, end) = (read.offset.min(self.end), read.end());
         let is_near = end - offset <= MAX_STRIDE.min(width / LEAST_USES);
-        let reach = self.streak.read_ahead().max(if is_near { NEAR_SPAN_BYTES } else { 0 });
-        let span_end = blocks_end.min(offset + reach.min(width));
+        let span_end = blocks_end.min(offset + self.reach(is_near, width));
         let next_end = blocks_end.min(end + read.length as u64);
         let serves_next = self.end < end && end < next_end && next_end <= span_end;
         serves_next.then(|| (offset, (span_end - offset) as usize))
@@ -190,35 +222,14 @@ impl Table {
     }
 }
 
-impl Span {
-    fn can_serve(&self, read: &Read) -> bool {
-        let has_failed = matches!(self.bytes.get(), Some(Err(_)));
-        !has_failed && self.read.offset <= read.offset && read.end() <= self.read.end()
-    }
-
-    async fn bytes_of(&self, context: &ReadContext, read: &Read) -> Result<&[u8]> {
-        let fetch = || async {
-            let spare = self.spare.lock().take();
-            let fresh = || Buffer::new(&context.shared_reads.account, self.read.length);
-            let fetch = context
-                .resources
-                .stores
-                .fetch(vec![self.read.clone()], spare.map_or_else(fresh, Ok)?);
-            fetch.await.map_err(|(_, error)| error)
-        };
-        let bytes = self.bytes.get_or_init(fetch).await.as_ref().map_err(Error::clone)?;
-        Ok(&bytes[(read.offset - self.read.offset) as usize..][..read.length])
-    }
-}
-
-/// As `Stores::fetch`, but a read that has a span is served from it.
+/// As `Stores::fetch`, but a read that has spans is served from them.
 pub(super) async fn fetch(
     context: Shared<ReadContext>,
-    reads: Vec<(Read, Option<Arc<Span>>)>,
+    reads: Vec<(Read, Vec<Arc<Span>>)>,
     buffer: Buffer,
 ) -> Result<Buffer, (usize, Error)> {
     let context = &*context;
-    let own: Vec<usize> = (0..reads.len()).filter(|&place| reads[place].1.is_none()).collect();
+    let own: Vec<usize> = (0..reads.len()).filter(|&place| reads[place].1.is_empty()).collect();
     let direct = context
         .resources
         .stores
@@ -226,9 +237,13 @@ pub(super) async fn fetch(
     let direct = async {
         direct.await.map_err(|(index, error)| (own.get(index).copied().unwrap_or(0), error))
     };
-    let shared = try_join_all(reads.iter().enumerate().map(|(place, (read, span))| async move {
-        let Some(span) = span else { return Ok(None) };
-        span.bytes_of(context, read).await.map(Some).map_err(|error| (place, error))
+    let shared = try_join_all(reads.iter().enumerate().map(|(place, (read, spans))| async move {
+        let mut pieces = Vec::new();
+        for span in spans {
+            let piece = span.bytes_of(&context.resources.stores, read).await;
+            pieces.push(piece.map_err(|error| (place, error))?);
+        }
+        Ok(pieces)
     }));
     let (mut buffer, shared) = futures::future::try_join(direct, shared).await?;
 
@@ -236,12 +251,13 @@ pub(super) async fn fetch(
     let mut from: usize = own.iter().map(|&place| reads[place].0.length).sum();
     let mut to: usize = reads.iter().map(|(read, _)| read.length).sum();
     for ((read, _), shared) in reads.iter().zip(shared).rev() {
-        to -= read.length;
-        if let Some(bytes) = shared {
-            buffer[to..][..read.length].copy_from_slice(bytes);
-        } else {
-            from -= read.length;
+        if shared.is_empty() {
+            (from, to) = (from - read.length, to - read.length);
             buffer.copy_within(from..from + read.length, to);
+        }
+        for piece in shared.into_iter().rev() {
+            to -= piece.len();
+            buffer[to..][..piece.len()].copy_from_slice(piece);
         }
     }
     Ok(buffer)

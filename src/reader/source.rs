@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::format::object::{Object, ObjectId};
 use crate::format::plan::{Part, Selection};
 use crate::resources::Resources;
-use crate::store::{Read, Root};
+use crate::store::{Holder, Lead, Read, Root, Shortcut};
 
 /// Where a map's object or a pack is.
 pub(crate) struct Stored {
@@ -15,11 +15,38 @@ pub(crate) struct Stored {
     pub key: Arc<str>,
     /// No read is widened past this.
     pub blocks_end: u64,
+    pub shortcut: Option<Shortcut>,
 }
 
 impl Stored {
     pub(crate) fn read(&self, offset: u64, length: usize) -> Read {
-        Read { root: self.root.clone(), key: self.key.clone(), offset, length }
+        let mut read = Read::stored(&self.root, self.key.clone(), offset, length);
+        read.shortcut = self.shortcut.clone().filter(|_| self.has_shortcut());
+        read
+    }
+
+    pub(super) fn has_shortcut(&self) -> bool {
+        matches!(self.shortcut, Some(Shortcut::Inlined(_))) || self.holder().is_some()
+    }
+
+    /// Who will be asked for a copy.
+    pub(super) fn holder(&self) -> Option<Holder> {
+        self.lead().filter(|lead| lead.is_worth_trying()).map(|lead| lead.holder)
+    }
+
+    pub(super) fn lead(&self) -> Option<&Arc<Lead>> {
+        match &self.shortcut {
+            Some(Shortcut::Copy(lead)) => Some(lead),
+            _ => None,
+        }
+    }
+
+    /// After damage: all further reads go to the store, which has the original.
+    pub(super) fn distrust_copy(&self, resources: &Resources) {
+        if self.holder() == Some(Holder::Own) {
+            resources.stores.cache.discard(&self.key);
+        }
+        self.lead().inspect(|lead| lead.note_gone());
     }
 }
 
@@ -49,12 +76,36 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub(crate) fn new(resources: &Resources, part: Part) -> Result<Self> {
-        let Part { object, root, selection, blocks_end } = part;
+        Self::with_peer(resources, part, None)
+    }
+
+    /// `peer` is thought to have a copy.
+    pub(super) fn with_peer(resources: &Resources, part: Part, peer: Option<u32>) -> Result<Self> {
+        let Part { object, root, selection, blocks_end, inlined } = part;
         let root = resources.root_of(&object.id, root)?.clone();
         let key: Arc<str> = object.id.key().into();
         let writer_tag = ObjectId::writer_tag(&key);
-        let source =
-            Arc::new(Source { object, stored: Stored { root, key, blocks_end }, writer_tag });
-        Ok(Self { source, selections: vec![selection] })
+        let shortcut = if inlined.is_empty() {
+            let own = resources.stores.cache.has(&key).then_some(Holder::Own);
+            own.or(peer.map(Holder::Peer)).map(|holder| Shortcut::Copy(Lead::new(holder).into()))
+        } else {
+            Some(Shortcut::Inlined(inlined.into()))
+        };
+        let stored = Stored { root, key, blocks_end, shortcut };
+        Ok(Self {
+            source: Arc::new(Source { object, stored, writer_tag }),
+            selections: vec![selection],
+        })
+    }
+
+    /// Takes another plan's part of the same object, before any of it is read.
+    pub(super) fn add(&mut self, part: &Part) {
+        self.selections.push(part.selection.clone());
+        if let Some(source) = Arc::get_mut(&mut self.source).filter(|_| !part.inlined.is_empty()) {
+            match &mut source.stored.shortcut {
+                Some(Shortcut::Inlined(inlined)) => Arc::make_mut(inlined).add(&part.inlined),
+                other => *other = Some(Shortcut::Inlined(part.inlined.clone().into())),
+            }
+        }
     }
 }

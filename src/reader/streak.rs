@@ -1,4 +1,4 @@
-//! Tells when a client's readers are working through an object and skipping next to nothing.
+//! Tells when a client's readers are working through an object and wanting about half of it or more.
 
 use std::ops::Range;
 
@@ -17,6 +17,10 @@ impl Streak {
         Self { reads: 1, wanted_bytes: read.end - read.start, range: read }
     }
 
+    pub(super) fn end(&self) -> u64 {
+        self.range.end
+    }
+
     /// Whether the read goes on with the streak. One more than `reach` from the front starts anew.
     pub(super) fn add(&mut self, read: Range<u64>, reach: u64) -> bool {
         if read.start.abs_diff(self.range.end) > reach {
@@ -31,7 +35,7 @@ impl Streak {
 
     /// How far it pays to read ahead. If the streak ends now, no more is in vain than was wanted.
     pub(super) fn read_ahead(&self) -> u64 {
-        let is_dense = 4 * self.wanted_bytes >= 3 * (self.range.end - self.range.start);
+        let is_dense = 9 * self.wanted_bytes >= 4 * (self.range.end - self.range.start);
         if is_dense && self.reads >= LEAST_READS {
             1 << self.wanted_bytes.max(1).ilog2()
         } else {

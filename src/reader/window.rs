@@ -20,6 +20,8 @@ use crate::memory::{Account, Buffer};
 use crate::store::{Fetch, Read};
 
 const MAX_READS: usize = 64;
+/// These need no request each.
+const MAX_READS_OF_COPIES: usize = 1024;
 /// Receiving this much that is not wanted costs less than another request.
 const MAX_REMOTE_GAP: u64 = 128 * KIB as u64;
 
@@ -89,7 +91,9 @@ impl Item {
 
     /// The bytes between `previous` and this, if one read should take both.
     fn gap_after(&self, previous: &Self) -> Option<usize> {
-        let widest = if self.is_on_file_system() { 0 } else { MAX_REMOTE_GAP };
+        // Not whether the copy is still worth trying, which can change while a window is laid out.
+        let is_near = self.is_on_file_system() || self.stored().shortcut.is_some();
+        let widest = if is_near { 0 } else { MAX_REMOTE_GAP };
         let (offset, length) = previous.place();
         let gap = self.place().0.checked_sub(offset + length as u64)?;
         (self.is_in_object_of(previous) && gap <= widest).then_some(gap as usize)
@@ -109,14 +113,21 @@ impl Layout {
     /// Stays within `limit` bytes, unless the first item alone is larger.
     pub(super) fn of(queue: &VecDeque<Item>, limit: usize) -> Self {
         let (mut layout, mut whole_reads, mut reads) = (Self::default(), Self::default(), 0);
+        // The caller can decode its own copies while peers answer, and both before a store does.
+        let kind = |item: &Item| item.stored().holder().as_ref().map(std::mem::discriminant);
+        let first_kind = queue.front().and_then(kind);
+        let most_reads = if first_kind.is_some() { MAX_READS_OF_COPIES } else { MAX_READS };
         for (index, item) in queue.iter().enumerate() {
+            if index > 0 && kind(item) != first_kind {
+                break;
+            }
             let gap = index.checked_sub(1).and_then(|previous| item.gap_after(&queue[previous]));
             if gap.is_none() {
                 whole_reads = layout;
                 reads += 1;
             }
             let bytes = layout.bytes + gap.unwrap_or(0) + item.place().1;
-            if index > 0 && (bytes > limit || reads > MAX_READS) {
+            if index > 0 && (bytes > limit || reads > most_reads) {
                 // Cutting a read in two would cost a request.
                 return if whole_reads.items > 0 { whole_reads } else { layout };
             }
@@ -151,6 +162,7 @@ pub(super) struct Window {
     pub items: VecDeque<Item>,
     /// Each read's first item.
     read_starts: Vec<usize>,
+    requests: usize,
     contents: Contents,
     /// Where the fetched bytes end, if that is before the end of its one piece.
     cut_at: Option<usize>,
@@ -188,10 +200,13 @@ impl Window {
         }
         let span_for = |(read, &start): (&Read, &usize)| {
             let blocks_end = items[start].stored().blocks_end;
-            context.shared_reads.span_for(context, read, blocks_end, span_bytes?)
+            let width = span_bytes.filter(|_| read.shortcut.is_none());
+            let spans = |width| context.shared_reads.spans_for(context, read, blocks_end, width);
+            width.and_then(spans).unwrap_or_default()
         };
         let spans: Vec<_> = reads.iter().zip(&read_starts).map(span_for).collect();
-        let contents = if spans.iter().any(Option::is_some) {
+        let requests = reads.iter().filter(|read| read.shortcut.is_none()).count();
+        let contents = if spans.iter().any(|spans| !spans.is_empty()) {
             let reads = reads.into_iter().zip(spans).collect();
             Contents::Sharing(context.resources.runtime.spawn(shared::fetch(
                 context.clone(),
@@ -201,7 +216,8 @@ impl Window {
         } else {
             Contents::Fetching(context.resources.stores.fetch(reads, buffer))
         };
-        Ok(Self { items, read_starts, contents, cut_at: layout.is_cut.then_some(layout.bytes) })
+        let cut_at = layout.is_cut.then_some(layout.bytes);
+        Ok(Self { items, read_starts, requests, contents, cut_at })
     }
 
     pub(super) fn is_cut(&self) -> bool {
@@ -220,7 +236,7 @@ impl Window {
     }
 
     pub(super) fn requests(&self) -> usize {
-        self.read_starts.len()
+        self.requests
     }
 
     /// On failure, gives the place in `items` of one that could not be fetched. The window must

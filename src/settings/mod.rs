@@ -67,6 +67,8 @@ pub const NAMES: &[&str] = &[
     "compression.level",
     "encryption.key",
     "spill.dir",
+    "inline.size",
+    "cache.size",
     "prefixes",
     "lease.timeout",
     "lease.delay",
@@ -175,6 +177,8 @@ pub struct Settings {
     pub is_key_random: bool,
     /// Never empty.
     pub spill_dirs: Vec<PathBuf>,
+    pub inline_size: usize,
+    pub cache_size: usize,
     pub prefixes: u32,
     /// `None` if no lease is kept.
     pub lease_timeout: Option<Duration>,
@@ -233,6 +237,12 @@ impl Settings {
             spill_dirs: given
                 .get("spill.dir", root::folders)?
                 .unwrap_or_else(|| vec![std::env::temp_dir()]),
+            inline_size: given
+                .get("inline.size", |text| values::size(text, 0..=4 * MIB))?
+                .unwrap_or(40 << 10),
+            cache_size: given
+                .get("cache.size", |text| values::size(text, 0..=MIB << 30))?
+                .unwrap_or(64 << 30),
             prefixes: given.get("prefixes", |text| values::number(text, 1..=256))?.unwrap_or(16),
             lease_timeout: given.get("lease.timeout", lease_timeout)?.unwrap_or(Some(DAY / 24)),
             lease_delay: given

@@ -2,6 +2,7 @@
 //!
 //! A root is a [`folder`] on a mounted file system, or a prefix in a [`remote`] object store.
 
+mod copies;
 mod errors;
 mod fetch;
 mod folder;
@@ -23,17 +24,22 @@ use tokio::runtime::Handle;
 use crate::base::counters::Counters;
 use crate::base::error::{Error, Result};
 use crate::settings::Settings;
-pub(crate) use fetch::{Fetch, Read};
+pub use copies::PeerRequest;
+pub(crate) use copies::{Cache, Draft, Holder, Lead, Peers};
+pub(crate) use fetch::{Fetch, Read, Shortcut};
 pub(crate) use listing::{Entry, OpenUpload};
 pub(crate) use remote::CustomStores;
 pub(crate) use root::Root;
 pub(crate) use upload::Upload;
 
-/// All of a client's roots.
+/// All of a client's roots, and the copies that stand in front of them.
 pub(crate) struct Stores {
     /// The writable ones come first.
     roots: Vec<Arc<Root>>,
     writable: usize,
+    pub cache: Arc<Cache>,
+    pub peers: Peers,
+    counters: Arc<Counters>,
     runtime: Handle,
 }
 
@@ -58,7 +64,8 @@ impl Stores {
             }
             roots.push(Arc::new(root));
         }
-        Ok(Self { roots, writable, runtime })
+        let (cache, peers) = (Cache::new(settings).into(), Peers::new());
+        Ok(Self { roots, writable, cache, peers, counters, runtime })
     }
 
     pub(crate) fn by_id(&self, id: u32) -> Option<&Arc<Root>> {
@@ -70,10 +77,10 @@ impl Stores {
     }
 
     /// Starts the reads, which fill the start of the buffer back to back.
-    pub(crate) fn fetch<B>(&self, reads: Vec<Read>, buffer: B) -> Fetch<B>
+    pub(crate) fn fetch<B>(self: &Arc<Self>, reads: Vec<Read>, buffer: B) -> Fetch<B>
     where
         B: DerefMut<Target = [u8]> + Send + 'static,
     {
-        Fetch::start(&self.runtime, reads, buffer)
+        Fetch::start(self, reads, buffer)
     }
 }

@@ -74,7 +74,7 @@ impl Original<'_> {
     ) -> Result<bytes::Bytes> {
         let length = length as usize;
         let verified = refetch_damage(self.resources, || async {
-            let read = Read { root: self.root.clone(), key: self.key.clone(), offset, length };
+            let read = Read::stored(self.root, self.key.clone(), offset, length);
             let fetch =
                 self.resources.stores.fetch(vec![read], Buffer::new(&self.account, length)?);
             let mut buffer = fetch.await.map_err(|(_, error)| error)?;

@@ -81,6 +81,11 @@ impl<'a> Model<'a> {
         }
     }
 
+    /// For a shuffle of which only so many maps are read from a store.
+    pub(super) fn of_only(self, maps: usize) -> Self {
+        Self { maps: maps as f64, ..self }
+    }
+
     /// Whether any merge could pay, whatever the sizes of the blocks.
     pub(super) fn may_merge(&self) -> bool {
         match self.settings.mode {
@@ -92,7 +97,7 @@ impl<'a> Model<'a> {
 
     /// One map's weight, unless its blocks are too few or too large to be worth moving.
     pub(super) fn weigh(&self, location: &Location) -> Option<Weight> {
-        let (bytes, extents, cells) = self.measure(location)?;
+        let (bytes, extents, cells) = self.measure(location).filter(|_| !location.is_inline())?;
         let fetches = if location.0.index.is_some() { 1.0 } else { 2.0 };
         let weight = Weight { maps: 1.0, bytes, extents, reads: cells.min(self.readers), fetches };
         let saves_time = self.request_time(weight.reads - fetches) > self.copy_time(bytes);

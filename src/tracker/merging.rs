@@ -24,16 +24,33 @@ impl Tracker {
     /// with [`Client::merge`](crate::Client::merge), and [register](Self::register_pack) its pack.
     /// Each merge is proposed once, and one that fails or is never run needs no report.
     pub fn propose_merge(&self, shuffle: u32, readers: u32) -> Result<Option<Merge>> {
+        self.propose(shuffle, readers, false)
+    }
+
+    /// Like [`propose_merge`](Self::propose_merge), for an engine that merges when its readers
+    /// have started. It waits for no more outputs, so register just those that must be read from
+    /// a store, in a [mirror](Self::mirror), and then ask until there is none.
+    pub fn propose_merge_now(&self, shuffle: u32, readers: u32) -> Result<Option<Merge>> {
+        self.propose(shuffle, readers, true)
+    }
+
+    fn propose(&self, shuffle: u32, readers: u32, is_now: bool) -> Result<Option<Merge>> {
         self.resources().check_process()?;
         let mut table = self.0.table.write();
         let ShuffleEntry { shuffle, outputs, packs, proposals } = table.get_mut(shuffle)?;
-        let model = Model::new(&self.0.client, shuffle, readers);
+        let maps = if is_now { outputs.len() } else { shuffle.maps() as usize };
+        let model = Model::new(&self.0.client, shuffle, readers).of_only(maps);
         if !model.may_merge() {
             return Ok(None);
         }
-        let (commits_to_come, partitions) =
-            (shuffle.maps() - outputs.len() as u32, shuffle.partitions());
-        Ok(proposals.next(&Facts { model, outputs, packs, commits_to_come, partitions }))
+        Ok(proposals.next(&Facts {
+            model,
+            outputs,
+            packs,
+            commits_to_come: (maps - outputs.len()) as u32,
+            are_readers_waiting: is_now,
+            partitions: shuffle.partitions(),
+        }))
     }
 
     /// Records a pack. Plans made afterwards use it where that saves requests, and only for the

@@ -164,6 +164,14 @@ impl Tracker {
         Ok(shuffle)
     }
 
+    /// The descriptor that [`register_shuffle`](Self::register_shuffle) would give, with no lease
+    /// written for it. An engine whose outputs may all be [inline](Location::is_inline) can leave
+    /// registering until one is not.
+    pub fn describe_shuffle(&self, id: u32, maps: u32, partitions: u32) -> Result<Shuffle> {
+        self.resources().check_process()?;
+        Shuffle::new(self.shuffle_key(id), maps, partitions)
+    }
+
     /// A registered shuffle's descriptor. Here and in all other calls but
     /// [`delete_shuffle`](Self::delete_shuffle), an unknown shuffle is
     /// [`OutputLost`](crate::ErrorKind::OutputLost).

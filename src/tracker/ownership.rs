@@ -32,6 +32,10 @@ impl Tracker {
                 owner.name()
             )))
         };
+        let mut outputs = snapshot.shuffles.iter().flat_map(|(_, outputs)| outputs);
+        if outputs.any(|output| output.location.is_inline()) {
+            return refusal("has outputs inside it");
+        }
         for root in stores.all() {
             if has_outputs(root, owner).await? {
                 return refusal("still has outputs");

@@ -30,6 +30,8 @@ pub(super) struct Facts<'a> {
     pub outputs: &'a BTreeMap<u32, MapOutput>,
     pub packs: &'a Packs,
     pub commits_to_come: u32,
+    /// If so, all of them can do merges, so these are cut small whatever is to come.
+    pub are_readers_waiting: bool,
     pub partitions: u32,
 }
 
@@ -71,7 +73,9 @@ impl Proposals {
         if self.waiting.len() < size && !is_late {
             return None;
         }
-        merges = merges.min(commits_to_come + 1).max(model.merges(&weight, false));
+        if !facts.are_readers_waiting {
+            merges = merges.min(commits_to_come + 1).max(model.merges(&weight, false));
+        }
 
         let maps: Vec<u32> = self.waiting.keys().take(size).copied().collect();
         let group: Arc<[Location]> = maps.iter().filter_map(|&map| facts.unpacked(map)).collect();

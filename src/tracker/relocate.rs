@@ -103,7 +103,9 @@ impl Tracker {
     async fn copy_of(&self, old: &Location, turn: Turn) -> Result<Location> {
         let key = old.id().key();
         let target = self.resources().stores.for_writing(ObjectId::writer_tag(&key).into());
-        self.ensure_copy(old, target, turn).await.map_err(|error| old.id().blame(error))?;
+        if !old.is_inline() {
+            self.ensure_copy(old, target, turn).await.map_err(|error| old.id().blame(error))?;
+        }
         Ok(Location::new(Placement { root: target.id(), ..(*old.0).clone() }))
     }
 

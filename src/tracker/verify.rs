@@ -47,6 +47,9 @@ async fn keep_if_lost(
     resources: Shared<Resources>,
     location: Location,
 ) -> Result<Option<Location>> {
+    if location.is_inline() {
+        return Ok(None);
+    }
     let root = resources.root_of(location.id(), location.0.root)?;
     let is_whole = is_whole_in(&resources, root, &location).await;
     Ok((!is_whole.map_err(|error| location.id().blame(error))?).then_some(location))

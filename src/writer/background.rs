@@ -9,8 +9,10 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::object::{ObjectWriter, Stored};
+use super::pending::PendingUpload;
 use crate::base::error::Result;
 use crate::base::runtime::Runtime;
+use crate::format::object::ObjectId;
 
 pub(super) struct Background {
     /// Locked by each job for its whole run, so an abort comes strictly before or after one.
@@ -48,6 +50,13 @@ impl Background {
         let outcome = ready!(Pin::new(job).poll(cx));
         self.job = None;
         Poll::Ready(outcome?)
+    }
+
+    /// After the last job: starts to upload what that left on the disk, if anything.
+    pub(super) fn upload_rest(self, runtime: &Runtime, id: &ObjectId) -> Option<PendingUpload> {
+        let destination = self.object.lock().take()?.into_destination();
+        let is_behind = destination.is_behind();
+        is_behind.then(|| PendingUpload::start(runtime, destination, id.clone(), self.cancel))
     }
 
     /// Stops any job, removes what was stored, and then fires `cleaned`.

@@ -5,10 +5,12 @@ mod background;
 mod batch;
 mod blocks;
 mod chunks;
+mod destination;
 mod intake;
 mod lanes;
 mod object;
 mod options;
+mod pending;
 mod pipeline;
 mod policy;
 mod series;
@@ -25,6 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use batch::Batch;
 pub use options::{Commit, WriterOptions};
+pub use pending::PendingUpload;
 
 use crate::base::counters::{Meter, WaitClock};
 use crate::base::error::{Error, MapAttempt, Result};
@@ -41,6 +44,7 @@ use crate::trace::Recording;
 use crate::trace::events::Event;
 use background::Background;
 use blocks::BlockMaker;
+use destination::Destination;
 use intake::Intake;
 use object::{Description, ObjectWriter, Stored};
 use pipeline::Pipeline;
@@ -92,7 +96,8 @@ impl Writer {
         let nonce = options.nonce.map_or_else(random::nonce, Ok)?;
         let id = ObjectId { shuffle: shuffle.key.clone(), output, nonce };
         let account = resources.memory.account();
-        let pipeline = assemble(resources, &account, shuffle, &id, options.fixed_width)?;
+        let mut pipeline = assemble(resources, &account, shuffle, &id, &options)?;
+        pipeline.inline(options.inline_bytes);
         Ok(Self {
             resources: resources.clone(),
             id,
@@ -190,6 +195,13 @@ impl Writer {
         self.pipeline.as_mut().is_ok_and(|pipeline| pipeline.can_hold(extra))
     }
 
+    /// As [`WriterOptions::inline`], for a writer that is open already.
+    pub(crate) fn inline(&mut self, bytes: usize) -> Result<()> {
+        let pipeline = self.pipeline.as_mut().map_err(|error| error.clone())?;
+        pipeline.inline(bytes);
+        Ok(())
+    }
+
     /// Stores `attachment` once in the object, for `Client::attachment`. Call it before commit.
     pub(crate) fn attach(&mut self, attachment: Bytes) -> Result<()> {
         self.check_open()?;
@@ -242,13 +254,22 @@ impl Writer {
         let attachment_hash = self.attachment_hash;
         let Stored { location, sizes, spilled_bytes } =
             ready!(self.drive(|pipeline, _| pipeline.poll_finish(cx, attachment_hash)))?;
-        self.pipeline = Err(Error::invalid("the writer is already committed"));
+        let committed = Err(Error::invalid("the writer is already committed"));
+        let background = std::mem::replace(&mut self.pipeline, committed)?.into_background();
         let (counters, _metered) = (&self.resources.counters, self.meter.enter());
         counters.bytes_uncompressed.add(sizes.iter().map(|size| size.record_bytes).sum());
         counters.bytes_compressed.add(sizes.iter().map(|size| size.stored_bytes).sum());
+        let upload = background.upload_rest(&self.resources.runtime, &self.id);
         let (content_hash, peak_memory) =
             (self.intake.content_hash, self.account.used.peak() as u64);
-        Poll::Ready(Ok(Commit { location, content_hash, sizes, spilled_bytes, peak_memory }))
+        Poll::Ready(Ok(Commit {
+            location,
+            content_hash,
+            sizes,
+            spilled_bytes,
+            peak_memory,
+            upload,
+        }))
     }
 
     /// Takes effect at once, unless the writer is committed. The future only reports the end of
@@ -327,7 +348,7 @@ fn assemble(
     account: &Arc<Account>,
     shuffle: &Shuffle,
     id: &ObjectId,
-    fixed_width: u32,
+    options: &WriterOptions,
 ) -> Result<Pipeline> {
     let (settings, stores, counters) =
         (&resources.settings, &resources.stores, &resources.counters);
@@ -339,13 +360,16 @@ fn assemble(
 
     let master = settings.encryption_key.as_ref();
     let (encryption, cipher) = master.map(encryption::start).transpose()?.unzip();
-    let encoder = Encoder::new(settings.compression, fixed_width);
+    let encoder = Encoder::new(settings.compression, options.fixed_width);
     let partitions = shuffle.partitions();
     let policy = Policy::new(partitions, encoder.block_target(), is_file_system);
     let blocks = BlockMaker::new(encoder, cipher, writer_tag);
 
     let spills = Spills::new(&settings.spill_dirs, account, counters, &cancel);
-    let object = ObjectWriter::new(upload, spills, account, &cancel);
+    let is_slow = !is_file_system || settings.merge.latency.is_some_and(|it| !it.is_zero());
+    let cache = (options.upload_behind && is_slow).then_some(&stores.cache);
+    let destination = Destination::new(upload, cache, account, &cancel);
+    let object = ObjectWriter::new(destination, spills, account, &cancel);
     let description = Description {
         object: Object { id: id.clone(), encryption, attachment: None },
         signer: master.zip(encryption).map(|(master, it)| Signer::new(master, &it.salt)),
@@ -353,6 +377,7 @@ fn assemble(
         attachment_hash: None,
         inline_index_bytes: MAX_INLINE_INDEX_BYTES
             .min(INLINE_INDEX_BYTES_PER_SHUFFLE / shuffle.maps() as usize),
+        inline_bytes: 0,
     };
     Pipeline::new(resources, account, policy, blocks, Background::new(object, cancel), description)
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 use super::chunks::{ChunkReader, ChunkWriter};
+use super::destination::Destination;
 use super::series::{Frame, SeriesReader, SeriesWriter};
 use super::spill::Spills;
 use crate::base::error::Result;
@@ -16,7 +17,6 @@ use crate::format::index::{Directory, Extent, PartitionSize};
 use crate::format::location::{Location, Placement};
 use crate::format::object::{Attachment, Object};
 use crate::memory::{Account, CHUNK_BYTES, Charge, Turn};
-use crate::store::Upload;
 
 /// Work can be split, and reads must be sized, at extents.
 const EXTENT_TARGET_BYTES: u32 = MIB as u32;
@@ -50,6 +50,8 @@ pub(super) struct Description {
     pub attachment_hash: Option<u64>,
     /// The largest index that the location should carry.
     pub inline_index_bytes: usize,
+    /// The largest object that the location should hold in place of the store.
+    pub inline_bytes: u64,
 }
 
 pub(super) struct Stored {
@@ -67,13 +69,13 @@ pub(super) struct ObjectWriter {
 
 impl ObjectWriter {
     pub(super) fn new(
-        upload: Upload,
+        destination: Destination,
         spills: Spills,
         account: &Arc<Account>,
         cancel: &CancellationToken,
     ) -> Self {
         let runs = Runs {
-            upload,
+            destination,
             chunks: ChunkWriter::new(account),
             keeps_chunks: false,
             length: 0,
@@ -92,12 +94,17 @@ impl ObjectWriter {
         let _turn = self.make_room(&held, window)?;
         self.spills.drain(readers(held), &mut self.runs)?;
         // An open chunk would take most of a floor.
-        self.runs.chunks.take_all()?.into_iter().try_for_each(|last| self.runs.upload.write(last))
+        self.runs
+            .chunks
+            .take_all()?
+            .into_iter()
+            .try_for_each(|last| self.runs.destination.write(last))
     }
 
     /// Waits for the memory to upload a run, and sets the upload's window to match.
     fn make_room(&mut self, held: &Held, window: Window) -> Result<Option<Turn>> {
-        let upload = &mut self.runs.upload;
+        let is_behind = self.runs.destination.is_behind();
+        let upload = &mut self.runs.destination.upload;
         upload.set_window(window.bytes);
         if window.is_covered {
             return Ok(None);
@@ -105,7 +112,8 @@ impl ObjectWriter {
         let (spilled, to_read) = self.spills.backlog();
         let buffers = to_read + bytes_to_join(held);
         // Only what comes from the disk is new in memory.
-        let under_way = |window: usize| spilled.min(window as u64) as usize;
+        let under_way =
+            |window: usize| if is_behind { 0 } else { spilled.min(window as u64) as usize };
         let wanted = upload.bytes_held_with(0)..=upload.bytes_held_with(window.bytes);
         let wanted = buffers + under_way(*wanted.start())..=buffers + under_way(*wanted.end());
         let turn = Turn::take(&self.account, wanted.clone(), || self.cancel.is_cancelled())?;
@@ -123,8 +131,13 @@ impl ObjectWriter {
         at_once: bool,
         description: Description,
     ) -> Result<Stored> {
-        self.runs.keeps_chunks = at_once;
-        let _turn = self.make_room(&held, window)?;
+        let in_memory: u64 = held.iter().flatten().map(|chunk| chunk.len() as u64).sum();
+        // A series is longer than its blocks, by a frame for each.
+        let may_be_inline = at_once && in_memory <= 2 * description.inline_bytes;
+        let bytes = in_memory + self.spills.backlog().0;
+        let is_behind = !may_be_inline && self.runs.destination.hold_back(bytes);
+        self.runs.keeps_chunks = at_once && !is_behind;
+        let turn = self.make_room(&held, window)?;
         self.spills.drain(readers(held), &mut self.runs)?;
         let Description { mut object, signer, partitions, attachment_hash, .. } = description;
         let mut extents = std::mem::take(&mut self.runs.extents);
@@ -141,24 +154,36 @@ impl ObjectWriter {
         }
         let tail = footer.to_tail();
         let object_length = footer.index.end() + tail.len() as u64;
-        let inline = (index.len() <= description.inline_index_bytes).then(|| index[..].into());
+        let is_inline = may_be_inline && object_length <= description.inline_bytes;
+        let carries_index = is_inline || index.len() <= description.inline_index_bytes;
+        let carried_index = carries_index.then(|| index[..].into());
 
         let mut last = self.runs.chunks.take_all()?;
-        last.extend([index, tail].map(Bytes::from).into_iter().filter(|bytes| !bytes.is_empty()));
-        self.runs.upload.finish(last)?;
+        let blocks = is_inline.then(|| last.concat().into());
+        if !is_inline {
+            if may_be_inline {
+                self.runs.destination.hold_back(object_length);
+            }
+            last.extend([index, tail].map(Bytes::from).into_iter().filter(|it| !it.is_empty()));
+            self.runs.destination.finish(last)?;
+        }
+        drop(turn);
+        self.runs.destination.join_backlog()?;
         self.runs.extents_charge.set(0);
-        let root = self.runs.upload.root().id();
+        let (root, index) = (self.runs.destination.upload.root().id(), carried_index);
         Ok(Stored {
-            location: Location::new(Placement { footer, root, object_length, index: inline }),
+            location: Location::new(Placement { footer, root, object_length, index, blocks }),
             sizes: sizes(&extents),
             spilled_bytes: self.spills.bytes_written,
         })
     }
 
+    pub(super) fn into_destination(self) -> Destination {
+        self.runs.destination
+    }
+
     pub(super) fn abort(self) {
-        let Self { spills, runs: Runs { upload, chunks, .. }, .. } = self;
-        drop((spills, chunks));
-        upload.abort();
+        self.into_destination().abort();
     }
 }
 
@@ -174,7 +199,7 @@ fn sizes(extents: &[Extent]) -> Vec<PartitionSize> {
 
 /// Sends blocks to the store, and notes where each went.
 struct Runs {
-    upload: Upload,
+    destination: Destination,
     chunks: ChunkWriter,
     keeps_chunks: bool,
     length: u64,
@@ -188,7 +213,7 @@ impl SeriesWriter for Runs {
         if self.keeps_chunks {
             return Ok(());
         }
-        self.chunks.take_full().try_for_each(|chunk| self.upload.write(chunk))
+        self.chunks.take_full().try_for_each(|chunk| self.destination.write(chunk))
     }
 
     fn begin_block(&mut self, frame: &Frame) -> Result<()> {

@@ -1,5 +1,6 @@
 //! What goes into making a writer, and what comes out of committing it.
 
+use super::pending::PendingUpload;
 use crate::format::index::PartitionSize;
 use crate::format::location::Location;
 
@@ -9,6 +10,8 @@ pub struct WriterOptions {
     pub(super) fixed_width: u32,
     pub(crate) content_hash: bool,
     pub(super) nonce: Option<u64>,
+    pub(super) inline_bytes: usize,
+    pub(super) upload_behind: bool,
 }
 
 impl WriterOptions {
@@ -35,13 +38,32 @@ impl WriterOptions {
         self.nonce = Some(nonce);
         self
     }
+
+    /// Lets an output of up to `bytes`, and up to `inline.size`, travel [in its
+    /// location](Location::is_inline). It is then in no store, so it lasts only as long as the
+    /// location, and [`Client::locate`](crate::Client::locate) cannot find it.
+    #[must_use]
+    pub fn inline(mut self, bytes: usize) -> Self {
+        self.inline_bytes = bytes;
+        self
+    }
+
+    /// Lets the commit return once the output is on local disk, with its upload still
+    /// [pending](Commit::upload). The client then keeps that file as a copy, within `cache.size`.
+    /// It has no effect on a folder, unless `cost.latency` says that the folder is slow.
+    #[must_use]
+    pub fn upload_behind(mut self, wanted: bool) -> Self {
+        self.upload_behind = wanted;
+        self
+    }
 }
 
-/// A durable map output.
+/// A map output, which is durable unless its upload is pending.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Commit {
-    /// What to carry to the tracker. As bytes, it is under 44 KiB.
+    /// What to carry to the tracker. As bytes, it is under 44 KiB, or at most 32 bytes longer than
+    /// its object if it is inline.
     pub location: Location,
     /// If asked for: a hash of the records and their partitions, whatever their order. Two
     /// attempts of a map that differ in it wrote different things.
@@ -52,4 +74,6 @@ pub struct Commit {
     pub spilled_bytes: u64,
     /// The most memory that the writer held.
     pub peak_memory: u64,
+    /// Only with [`WriterOptions::upload_behind`]. No reader may start before it has succeeded.
+    pub upload: Option<PendingUpload>,
 }

@@ -74,6 +74,12 @@ impl Pipeline {
         })
     }
 
+    pub(super) fn inline(&mut self, bytes: usize) {
+        if let Some(description) = &mut self.description {
+            description.inline_bytes = bytes.min(self.resources.settings.inline_size) as u64;
+        }
+    }
+
     pub(super) fn begin_poll(&mut self) {
         self.encoding_since = None;
     }

@@ -3,6 +3,7 @@
 mod abandoned;
 mod arrow;
 mod cli;
+mod copies;
 mod crowding;
 mod damage;
 mod embedding;
@@ -10,6 +11,7 @@ mod encryption;
 mod fork;
 mod fuzzing;
 mod golden;
+mod inline;
 mod layers;
 mod limits;
 mod manual;

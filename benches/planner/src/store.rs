@@ -76,8 +76,13 @@ impl Store {
         };
         let object_length = footer.index.end() + footer.to_tail().len() as u64;
         self.map_puts += puts(object_length, 2 * PART_BYTES);
-        let location =
-            Location::new(Placement { footer, root: root(), object_length, index: None });
+        let location = Location::new(Placement {
+            footer,
+            root: root(),
+            object_length,
+            index: None,
+            blocks: None,
+        });
         Location::from_bytes(&location.to_bytes()).unwrap()
     }
 

@@ -121,6 +121,7 @@ fn store(scratch: &mut Scratch, map: u32, blocks: &Blocks) -> Result<Part> {
         root: scratch.root().id(),
         selection: Selection::Extents(extents),
         blocks_end: 0,
+        inlined: Default::default(),
     })
 }
 

@@ -148,7 +148,7 @@ pub unsafe extern "C" fn dovetail_client_locate(
         let (shuffle, operation) =
             unsafe { (shuffle.get("shuffle")?, Out::new("operation", operation)?) };
         let shuffle = Shuffle::from_bytes(shuffle)?;
-        let locate = |client: &ClientHandle| Ok(client.locate(shuffle, map, attempt, nonce));
+        let locate = |client: &ClientHandle| Ok(client.locate(shuffle, map, attempt, nonce, 0));
         operation.set(handles::with(client, locate)?)
     })
 }

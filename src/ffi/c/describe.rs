@@ -18,7 +18,7 @@ pub unsafe extern "C" fn dovetail_shuffle_describe(
     })
 }
 
-/// `numbers` are: the shuffle's id; the map; the attempt.
+/// `numbers` are: the shuffle's id; the map; the attempt; 1 if it holds the output itself, else 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_location_describe(
     location: dovetail_bytes,

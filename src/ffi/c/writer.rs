@@ -62,6 +62,17 @@ pub unsafe extern "C" fn dovetail_writer_new(
     })
 }
 
+/// Lets an output of up to `bytes`, and up to `inline.size`, travel in its location. It is then in
+/// no store, so it lasts only as long as the location, and `dovetail_client_locate()` cannot find
+/// it. Call this before the commit.
+#[unsafe(no_mangle)]
+pub extern "C" fn dovetail_writer_inline(writer: dovetail_handle, bytes: usize) -> dovetail_status {
+    guard(|| {
+        handles::with(writer, |writer: &WriterHandle| writer.inline(bytes))?;
+        Ok(DOVETAIL_OK)
+    })
+}
+
 /// Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
 /// 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
 /// all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of

@@ -63,9 +63,17 @@ impl ClientHandle {
         Operation::start(self, async move { client.check().await }, Reply::from)
     }
 
-    pub(crate) fn locate(&self, shuffle: Shuffle, map: u32, attempt: u64, nonce: u64) -> Handle {
+    pub(crate) fn locate(
+        &self,
+        shuffle: Shuffle,
+        map: u32,
+        attempt: u64,
+        nonce: u64,
+        inline_bytes: usize,
+    ) -> Handle {
         let client = self.client.clone();
-        let work = async move { client.locate(&shuffle, map, attempt, nonce).await };
+        let work =
+            async move { client.locate_inline(&shuffle, map, attempt, nonce, inline_bytes).await };
         Operation::start(self, work, |location: Location| Reply::item(location.to_bytes()))
     }
 

@@ -2,6 +2,7 @@
 
 mod arrow;
 mod client;
+mod copies;
 mod log_queue;
 mod monitor;
 mod operation;
@@ -17,6 +18,7 @@ mod writer;
 
 pub(super) use arrow::ArrowReaderHandle;
 pub(super) use client::ClientHandle;
+pub(super) use copies::CopiesHandle;
 pub(super) use log_queue::next_log_line;
 pub(super) use operation::Operation;
 pub(super) use reader::{Amount, Found, ReaderHandle};

@@ -34,11 +34,15 @@ pub(crate) struct ReaderHandle {
 
 impl ReaderHandle {
     pub(crate) fn open(client: &ClientHandle, plans: &[Plan]) -> Result<Handle> {
-        Ok(table::insert(Self {
-            reader: Mutex::new(Ok(client.client.reader(plans)?)),
+        Ok(Self::insert(client, client.client.reader(plans)?))
+    }
+
+    pub(crate) fn insert(client: &ClientHandle, reader: Reader) -> Handle {
+        table::insert(Self {
+            reader: Mutex::new(Ok(reader)),
             signal: client.new_signal(),
             last_memory_used: AtomicU64::new(0),
-        }))
+        })
     }
 
     /// Waits for one record, then takes all that are at hand and fit in `room`. For each stretch
@@ -59,6 +63,10 @@ impl ReaderHandle {
             self.last_memory_used.store(reader.memory_used(), Ordering::Relaxed);
             found
         })
+    }
+
+    pub(crate) fn missed_copies(&self) -> Vec<u32> {
+        self.reader.lock().as_ref().map(Reader::missed_copies).unwrap_or_default()
     }
 
     pub(crate) fn stats(&self) -> ReaderStats {

@@ -28,7 +28,8 @@ impl Reply {
 
     pub(crate) fn describe_location(bytes: &[u8]) -> Result<Self> {
         let location = Location::from_bytes(bytes)?;
-        Ok(Self::numbers([location.shuffle().into(), location.map().into(), location.attempt()]))
+        let (shuffle, map) = (location.shuffle().into(), location.map().into());
+        Ok(Self::numbers([shuffle, map, location.attempt(), location.is_inline().into()]))
     }
 
     pub(crate) fn describe_plan(bytes: &[u8]) -> Result<Self> {

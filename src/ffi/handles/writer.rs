@@ -18,7 +18,7 @@ use super::{Amount, ClientHandle, Deadline, Handle, Operation, Reply};
 use crate::arrow::{Partitions, Stage};
 use crate::base::limits;
 use crate::format::block::MAX_BLOCK_BYTES;
-use crate::{Batch, Error, Result, Shuffle, Writer, WriterOptions};
+use crate::{Batch, Error, PendingUpload, Result, Shuffle, Writer, WriterOptions};
 
 pub(crate) struct WriterHandle {
     /// Commit and abort both settle the outcome under this lock, so there is only one.
@@ -31,7 +31,7 @@ pub(crate) struct WriterHandle {
 
 enum State {
     Open(Box<Open>),
-    Committed(Arc<Reply>),
+    Committed(Arc<Reply>, Option<PendingUpload>),
     /// Holds the end of the clean-up.
     Aborted(Shared<BoxFuture<'static, ()>>),
 }
@@ -241,7 +241,7 @@ impl WriterHandle {
         self.wait(deadline, |state, cx| {
             let open = match state {
                 State::Open(open) => open,
-                State::Committed(reply) => return Poll::Ready(Ok(reply.clone())),
+                State::Committed(reply, _) => return Poll::Ready(Ok(reply.clone())),
                 State::Aborted(_) => return Poll::Ready(Err(aborted())),
             };
             open.committing = true;
@@ -253,10 +253,27 @@ impl WriterHandle {
                 Some(stage) => stage.poll_commit(&mut open.writer, cx),
                 None => open.writer.poll_commit(cx),
             };
-            let reply = Arc::new(Reply::from(ready!(commit)?));
-            *state = State::Committed(reply.clone());
+            let mut commit = ready!(commit)?;
+            let upload = commit.upload.take();
+            let reply = Arc::new(Reply::from(commit));
+            *state = State::Committed(reply.clone(), upload);
             Poll::Ready(Ok(reply))
         })
+    }
+
+    pub(crate) fn inline(&self, bytes: usize) -> Result<()> {
+        self.state.lock().open()?.writer.inline(bytes)
+    }
+
+    pub(crate) fn pending_upload(&self) -> Option<PendingUpload> {
+        match &*self.state.lock() {
+            State::Committed(_, upload) => upload.clone(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn wait_for_upload(&self) -> Option<Handle> {
+        Some(Operation::start(&self.client, self.pending_upload()?.wait(), Reply::from))
     }
 
     /// Aborts now, unless committed. The operation only reports the end of the clean-up.

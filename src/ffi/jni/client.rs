@@ -22,7 +22,8 @@ natives! {
     fn confidential_client(client: jlong) -> jlong;
     fn next_log_line(timeout: jlong) -> io.dovetail.Reply;
     fn start_check(client: jlong) -> jlong;
-    fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong) -> jlong;
+    fn start_locate(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, nonce: jlong, inline_bytes: jint) -> jlong;
+    fn inline_size(client: jlong) -> jlong;
     fn start_split(client: jlong, plan: jbyte[], max_bytes: jlong) -> jlong;
 }
 
@@ -110,6 +111,7 @@ fn start_check(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> 
     from_client(client, |client| Ok(client.check()))
 }
 
+#[expect(clippy::too_many_arguments, reason = "an object's id crosses as its numbers")]
 fn start_locate(
     env: &mut Env<'_>,
     _: JClass<'_>,
@@ -118,11 +120,18 @@ fn start_locate(
     map: jint,
     attempt: jlong,
     nonce: jlong,
+    inline_bytes: jint,
 ) -> Outcome<jlong> {
     let (shuffle, map) = (Shuffle::from_bytes(&bytes(env, &shuffle)?)?, unsigned("the map", map)?);
+    let bytes = unsigned("the size to inline", inline_bytes)? as usize;
     from_client(client, |client| {
-        Ok(client.locate(shuffle, map, attempt.cast_unsigned(), nonce.cast_unsigned()))
+        Ok(client.locate(shuffle, map, attempt.cast_unsigned(), nonce.cast_unsigned(), bytes))
     })
+}
+
+fn inline_size(_: &mut Env<'_>, _: JClass<'_>, client: jlong) -> Outcome<jlong> {
+    let size = |client: &ClientHandle| Ok(client.client.resources.settings.inline_size as jlong);
+    Ok(handles::with(client.cast_unsigned(), size)?)
 }
 
 fn start_split(

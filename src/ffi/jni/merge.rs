@@ -8,12 +8,12 @@ use super::client::from_client;
 use super::convert::{byte_arrays, bytes, reply, unsigned};
 use super::failure::Outcome;
 use super::tracker::{range, shuffle_id, with_tracker};
-use crate::{Location, Pack, Result};
+use crate::{Location, Pack, Result, Tracker};
 
 natives! {
     fn start_merge(client: jlong, locations: jbyte[][], start: jint, end: jint) -> jlong;
     fn may_merge(tracker: jlong, shuffle: jint) -> jboolean;
-    fn propose_merge(tracker: jlong, shuffle: jint, readers: jint) -> io.dovetail.Reply;
+    fn propose_merge(tracker: jlong, shuffle: jint, readers: jint, is_now: jboolean) -> io.dovetail.Reply;
     fn register_pack(tracker: jlong, pack: jbyte[]) -> void;
     fn packs(tracker: jlong, shuffle: jint) -> io.dovetail.Reply;
 }
@@ -43,9 +43,11 @@ fn propose_merge<'local>(
     tracker: jlong,
     shuffle: jint,
     readers: jint,
+    is_now: jboolean,
 ) -> Outcome<JObject<'local>> {
     let (shuffle, readers) = (shuffle_id(shuffle)?, unsigned("the number of readers", readers)?);
-    reply(env, &with_tracker(tracker, |tracker| tracker.propose_merge(shuffle, readers))?.into())
+    let propose = if is_now { Tracker::propose_merge_now } else { Tracker::propose_merge };
+    reply(env, &with_tracker(tracker, |tracker| propose(tracker, shuffle, readers))?.into())
 }
 
 fn register_pack(

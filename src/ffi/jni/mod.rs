@@ -15,6 +15,7 @@ macro_rules! natives {
 
 mod client;
 mod convert;
+mod copies;
 mod failure;
 mod handle;
 mod merge;
@@ -27,7 +28,7 @@ use jni::objects::JClass;
 use jni::sys::jint;
 
 /// The twin of `Native.ABI_VERSION`.
-const ABI_VERSION: jint = 7;
+const ABI_VERSION: jint = 8;
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_dovetail_Native_abiVersion(_: EnvUnowned<'_>, _: JClass<'_>) -> jint {
@@ -46,6 +47,7 @@ extern "system" fn Java_io_dovetail_Native_bind<'local>(
         reader::METHODS,
         tracker::METHODS,
         merge::METHODS,
+        copies::METHODS,
     ];
     env.with_env(|env| -> failure::Outcome<()> {
         for methods in methods {

@@ -21,7 +21,7 @@ natives! {
     fn new_reaper(client: jlong) -> jlong;
     fn reaper_tracker(reaper: jlong, application: jbyte[]) -> jlong;
     fn application(tracker: jlong) -> io.dovetail.Reply;
-    fn register_shuffle(tracker: jlong, id: jint, maps: jint, partitions: jint) -> io.dovetail.Reply;
+    fn register_shuffle(tracker: jlong, id: jint, maps: jint, partitions: jint, only_describe: jboolean) -> io.dovetail.Reply;
     fn shuffle(tracker: jlong, id: jint) -> io.dovetail.Reply;
     fn shuffles(tracker: jlong) -> io.dovetail.Reply;
     fn register(tracker: jlong, location: jbyte[], metadata: jbyte[]) -> jboolean;
@@ -128,11 +128,13 @@ fn register_shuffle<'local>(
     id: jint,
     maps: jint,
     partitions: jint,
+    only_describe: jboolean,
 ) -> Outcome<JObject<'local>> {
     let id = shuffle_id(id)?;
     let maps = unsigned("the number of maps", maps)?;
     let partitions = unsigned("the number of partitions", partitions)?;
-    let shuffle = with_tracker(tracker, |tracker| tracker.register_shuffle(id, maps, partitions))?;
+    let call = if only_describe { Tracker::describe_shuffle } else { Tracker::register_shuffle };
+    let shuffle = with_tracker(tracker, |tracker| call(tracker, id, maps, partitions))?;
     reply(env, &Reply::item(shuffle.to_bytes()))
 }
 

@@ -13,7 +13,7 @@ use crate::ffi::handles::{self, Amount, WriterHandle, total_length};
 use crate::{Result, Shuffle, WriterOptions};
 
 natives! {
-    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, content_hash: jboolean, has_nonce: jboolean, nonce: jlong) -> jlong;
+    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, content_hash: jboolean, has_nonce: jboolean, nonce: jlong, inline_bytes: jint, upload_behind: jboolean) -> jlong;
     fn write_record(writer: jlong, partition: jint, data: jbyte[], offset: jint, length: jint, timeout: jlong) -> jboolean;
     fn write_batch(writer: jlong, data: jbyte[], offset: jint, lengths: jint[], partitions: jint[], first: jint, count: jint, timeout: jlong) -> jlong;
     fn commit(writer: jlong, timeout: jlong) -> io.dovetail.Reply;
@@ -32,11 +32,15 @@ fn new_writer(
     content_hash: jboolean,
     has_nonce: jboolean,
     nonce: jlong,
+    inline_bytes: jint,
+    upload_behind: jboolean,
 ) -> Outcome<jlong> {
     let (shuffle, map) = (Shuffle::from_bytes(&bytes(env, &shuffle)?)?, unsigned("the map", map)?);
     let mut options = WriterOptions::default()
         .fixed_width(unsigned("the fixed width", fixed_width)?)
-        .content_hash(content_hash);
+        .content_hash(content_hash)
+        .inline(unsigned("the size to inline", inline_bytes)? as usize)
+        .upload_behind(upload_behind);
     if has_nonce {
         options = options.nonce(nonce.cast_unsigned());
     }

@@ -61,7 +61,7 @@ fn distant_partitions_fetch_nothing_in_vain() {
 }
 
 #[test]
-fn large_reads_are_shared_only_by_a_client_that_wants_them_all() {
+fn large_reads_are_shared_only_by_a_client_that_wants_half_of_them() {
     let input = |seed| random_input(seed, 6000, 900..1100, PARTITIONS);
     let stage = Stage::new((0..MAPS.into()).map(input).collect());
     let reduce = |share, step| {
@@ -76,6 +76,17 @@ fn large_reads_are_shared_only_by_a_client_that_wants_them_all() {
     let client = client_of(&stage.server, &[]);
     let passes = [(); 2].map(|()| stage.reduce(&client, 0..PARTITIONS));
     assert!(passes[1] <= passes[0], "a second pass shares as well as the first: {passes:?}");
+}
+
+#[test]
+fn the_next_span_is_fetched_before_any_task_wants_it() {
+    let input = |seed| random_input(seed, 3000, 900..1100, PARTITIONS);
+    let stage = Stage::new((0..MAPS.into()).map(input).collect());
+    let client = client_of(&stage.server, &[]);
+    stage.reduce(&client, (0..20).step_by(2));
+    let shared = client.counters()["requests.shared"];
+    stage.reduce(&client, (20..PARTITIONS).step_by(2));
+    assert_eq!(client.counters()["requests.shared"] - shared, 20 * 6);
 }
 
 #[test]

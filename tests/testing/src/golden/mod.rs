@@ -4,6 +4,7 @@
 //! [`CURRENT`], and run `cargo run --example write-golden`, which writes the sets that are missing.
 
 pub mod arrow;
+pub mod inline;
 pub mod outputs;
 pub mod packs;
 pub mod traces;
@@ -38,6 +39,9 @@ pub fn write_missing() {
     write_set("arrow", arrow::write);
     for (name, settings) in packs::VARIANTS {
         write_set(name, |folder| packs::write_packs(folder, settings));
+    }
+    for (name, settings) in inline::VARIANTS {
+        write_set(name, |folder| inline::write_inline(folder, settings));
     }
     for (name, settings) in traces::VARIANTS {
         write_set(name, |folder| traces::write_traces(folder, settings));

@@ -136,7 +136,9 @@ public final class Client implements AutoCloseable {
             options.fixedWidth,
             options.contentHash,
             options.hasNonce,
-            options.nonce),
+            options.nonce,
+            options.inlineBytes,
+            options.uploadBehind),
         dispatcher);
   }
 
@@ -152,23 +154,50 @@ public final class Client implements AutoCloseable {
   }
 
   /**
+   * Opens a reader that asks peers for their {@link Copies}: the output of {@code maps[i]} is
+   * thought to be with {@code peers[i]}. Whatever a peer does not deliver, or delivers damaged, is
+   * read from the store.
+   */
+  public Reader reader(Plan plan, int[] maps, int[] peers) {
+    if (maps.length != peers.length) {
+      throw DovetailException.invalid(maps.length + " maps have " + peers.length + " peers");
+    }
+    return new Reader(Native.newReaderWithPeers(handle, plan.bytes, maps, peers), dispatcher);
+  }
+
+  /** The setting {@code inline.size}, in bytes. */
+  public int inlineSize() {
+    return (int) Native.inlineSize(handle);
+  }
+
+  /**
    * Rebuilds a location from the object itself, for engines whose tasks cannot send one back. The
    * writer must have been given this {@linkplain WriterOptions#nonce nonce}.
    */
   public Location locate(Shuffle shuffle, int map, long attempt, long nonce) {
-    return locating(shuffle, map, attempt, nonce).await();
+    return locating(shuffle, map, attempt, nonce, 0).await();
   }
 
   /** {@link #locate} as a future. */
   public CompletableFuture<Location> locateAsync(
       Shuffle shuffle, int map, long attempt, long nonce) {
-    return locating(shuffle, map, attempt, nonce).future();
+    return locateAsync(shuffle, map, attempt, nonce, 0);
   }
 
-  private Operation<Location> locating(Shuffle shuffle, int map, long attempt, long nonce) {
+  /**
+   * {@link #locate} as a future, with the same one request. An object of up to {@code inlineBytes},
+   * and up to {@code inline.size}, comes whole {@linkplain Location#isInline in its location}.
+   */
+  public CompletableFuture<Location> locateAsync(
+      Shuffle shuffle, int map, long attempt, long nonce, int inlineBytes) {
+    return locating(shuffle, map, attempt, nonce, inlineBytes).future();
+  }
+
+  private Operation<Location> locating(
+      Shuffle shuffle, int map, long attempt, long nonce, int inlineBytes) {
     return new Operation<>(
         dispatcher,
-        () -> Native.startLocate(handle, shuffle.bytes, map, attempt, nonce),
+        () -> Native.startLocate(handle, shuffle.bytes, map, attempt, nonce, inlineBytes),
         reply -> new Location(reply.blobs[0]));
   }
 

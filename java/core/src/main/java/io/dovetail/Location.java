@@ -41,6 +41,11 @@ public final class Location implements Serializable {
     return facts()[2];
   }
 
+  /** Whether it holds the output itself, so that reading it asks no store. */
+  public boolean isInline() {
+    return facts()[3] != 0;
+  }
+
   private long[] facts() {
     if (facts == null) {
       Library.require();

@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 7;
+  static final int ABI_VERSION = 8;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -74,7 +74,10 @@ final class Native {
 
   static native long startCheck(long client);
 
-  static native long startLocate(long client, byte[] shuffle, int map, long attempt, long nonce);
+  static native long startLocate(
+      long client, byte[] shuffle, int map, long attempt, long nonce, int inlineBytes);
+
+  static native long inlineSize(long client);
 
   static native long startSplit(long client, byte[] plan, long maxBytes);
 
@@ -86,7 +89,9 @@ final class Native {
       int fixedWidth,
       boolean contentHash,
       boolean hasNonce,
-      long nonce);
+      long nonce,
+      int inlineBytes,
+      boolean uploadBehind);
 
   static native boolean writeRecord(
       long writer, int partition, byte[] data, int offset, int length, long timeout);
@@ -135,7 +140,8 @@ final class Native {
 
   static native Reply application(long tracker);
 
-  static native Reply registerShuffle(long tracker, int id, int maps, int partitions);
+  static native Reply registerShuffle(
+      long tracker, int id, int maps, int partitions, boolean onlyDescribe);
 
   static native Reply shuffle(long tracker, int id);
 
@@ -177,9 +183,34 @@ final class Native {
 
   static native boolean mayMerge(long tracker, int shuffle);
 
-  static native Reply proposeMerge(long tracker, int shuffle, int readers);
+  static native Reply proposeMerge(long tracker, int shuffle, int readers, boolean isNow);
 
   static native void registerPack(long tracker, byte[] pack);
 
   static native Reply packs(long tracker, int shuffle);
+
+  static native long newCopies(long client);
+
+  /** Null if none came in time. */
+  static native Reply nextPeerRequest(long copies, long timeout);
+
+  /** A null answer sends the reader to the store. */
+  static native void answerPeerRequest(long copies, long number, byte[] answer);
+
+  static native Reply servePeer(long copies, byte[] message);
+
+  static native void dropCopies(long copies, byte[] shuffle);
+
+  static native long newReaderWithPeers(long client, byte[] plan, int[] maps, int[] peers);
+
+  static native Reply missedCopies(long reader);
+
+  static native boolean isUploading(long writer);
+
+  static native boolean keepsCopy(long writer);
+
+  /** 0 if the commit left no upload to wait for. */
+  static native long startUploadWait(long writer);
+
+  static native void cancelUpload(long writer);
 }

@@ -77,6 +77,11 @@ public final class Reader implements AutoCloseable {
     return new ReaderStats(Native.readerStats(handle));
   }
 
+  /** The maps whose copies it has found missing or damaged. Later readers need not try them. */
+  public int[] missedCopies() {
+    return Native.missedCopies(handle).ints();
+  }
+
   /** Native memory held, in bytes; 0 once closed. It never waits. */
   public long memoryUsed() {
     return Native.memoryUsed(handle);

@@ -95,7 +95,15 @@ public final class Tracker implements AutoCloseable {
 
   /** Adds a shuffle. Registering it again with more maps grows it. */
   public Shuffle registerShuffle(int id, int maps, int partitions) {
-    return new Shuffle(Native.registerShuffle(handle, id, maps, partitions).blobs[0]);
+    return new Shuffle(Native.registerShuffle(handle, id, maps, partitions, false).blobs[0]);
+  }
+
+  /**
+   * The descriptor that {@link #registerShuffle} would give, with no lease written for it. An
+   * engine whose outputs may all be inline can leave registering until one is not.
+   */
+  public Shuffle describeShuffle(int id, int maps, int partitions) {
+    return new Shuffle(Native.registerShuffle(handle, id, maps, partitions, true).blobs[0]);
   }
 
   /** The descriptor of a registered shuffle. */
@@ -178,7 +186,20 @@ public final class Tracker implements AutoCloseable {
    *     read several each
    */
   public Optional<Merge> proposeMerge(int shuffle, int readers) {
-    Reply reply = Native.proposeMerge(handle, shuffle, readers);
+    return propose(shuffle, readers, false);
+  }
+
+  /**
+   * Like {@link #proposeMerge}, for an engine that merges when its readers have started. It waits
+   * for no more outputs, so register just those that must be read from a store, in a {@link
+   * #mirror}, and then ask until there is none.
+   */
+  public Optional<Merge> proposeMergeNow(int shuffle, int readers) {
+    return propose(shuffle, readers, true);
+  }
+
+  private Optional<Merge> propose(int shuffle, int readers, boolean isNow) {
+    Reply reply = Native.proposeMerge(handle, shuffle, readers, isNow);
     return reply.blobs.length == 0 ? Optional.empty() : Optional.of(new Merge(reply));
   }
 

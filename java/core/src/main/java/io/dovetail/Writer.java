@@ -82,7 +82,7 @@ public final class Writer implements AutoCloseable {
     return dispatcher.ready(handle);
   }
 
-  /** Finishes the upload. The output is durable when this returns. */
+  /** Finishes the upload. The output is then durable, unless it {@link #isUploading}. */
   public Commit commit() {
     return commit(Waits.FOREVER, TimeUnit.NANOSECONDS).get();
   }
@@ -95,6 +95,29 @@ public final class Writer implements AutoCloseable {
   /** {@link #commit()} as a future. Keep the writer open until it completes. */
   public CompletableFuture<Commit> commitAsync() {
     return dispatcher.drive(handle, () -> tryCommit(0));
+  }
+
+  /** Whether the commit left its upload {@linkplain WriterOptions#uploadBehind to go on}. */
+  public boolean isUploading() {
+    return Native.isUploading(handle);
+  }
+
+  /** Whether the client will have a {@linkplain Copies copy} once that upload has succeeded. */
+  public boolean keepsCopy() {
+    return Native.keepsCopy(handle);
+  }
+
+  /**
+   * After a commit, completes once the output is durable. If it fails, the output is lost and its
+   * map must run again. Neither cancelling this future nor closing the writer stops the upload.
+   */
+  public CompletableFuture<Void> uploadAsync() {
+    return Operation.withoutResult(dispatcher, () -> Native.startUploadWait(handle)).future();
+  }
+
+  /** Stops an upload that is going on after the commit, and removes what it stored. */
+  public void cancelUpload() {
+    Native.cancelUpload(handle);
   }
 
   private Commit tryCommit(long timeout) {
