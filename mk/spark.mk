@@ -22,12 +22,12 @@ $(TOOLS)/spark/%/jars:
 # Tests. Each runs the finished jar, on the Spark version that ends the target's name.
 
 .PHONY: test-spark test-spark-executor-loss test-spark-kills test-spark-large test-spark-stores \
-	test-spark-bad-network test-merge-requests
+	test-spark-bad-network test-merge-requests test-spark-requests test-spark-long-session
 
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
 	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring \
-	PlannedSizes BlockSampler Streaming Reaping Layout Linker StageHistory
-SPARK_CLUSTER_TESTS ?= ExecutorLoss ClusterDamage ClusterSettings ContainerMemory Elasticity \
+	PlannedSizes BlockSampler Streaming Reaping Layout Linker StageHistory Inline Uploads UploadGate
+SPARK_CLUSTER_TESTS ?= Copies ExecutorLoss ClusterDamage ClusterSettings ContainerMemory Elasticity \
 	MergedExecutorLoss MergedClusterDamage History
 
 # $(call spark_java,VERSION,FLAGS,FOLDER OF MORE JARS) CLASS ARGUMENTS
@@ -80,6 +80,12 @@ test-spark-bad-network: $(SPARK_JAR) | $(call spark_jars,$(SPARK_OLDEST))
 
 test-merge-requests: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 	@scripts/with-minio $(call spark_test,$(SPARK_NEWEST),MergeRequests)
+
+test-spark-requests: $(SPARK_JAR) cloud-store | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),EightExecutors)
+
+test-spark-long-session: $(SPARK_JAR) s3-test-server | $(call spark_jars,$(SPARK_NEWEST))
+	@$(call spark_test,$(SPARK_NEWEST),Inline$(HASH)whatTheDriverHoldsStaysInItsBound,-Ddovetail.queries=2000)
 
 # Table formats, each with the jars that suit a Spark version.
 TABLE_JARS_delta-3.5.10 := io.delta:delta-spark_2.12:3.3.2 io.delta:delta-storage:3.3.2

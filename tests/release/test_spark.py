@@ -35,6 +35,8 @@ class SparkTest(ReleaseTest):
         settings = {
             "spark.shuffle.manager": MANAGER,
             "spark.shuffle.dovetail.root": root,
+            # The job looks for its objects.
+            "spark.shuffle.dovetail.inline.size": 0,
             "spark.cleaner.referenceTracking": "false",
             "spark.deploy.maxExecutorRetries": 1,
             "spark.driver.extraJavaOptions": QUICK_JVM,

@@ -39,6 +39,7 @@ class Jobs(unittest.TestCase):
             .config(install, jar)
             .config("spark.shuffle.manager", "io.dovetail.spark.DovetailShuffleManager")
             .config("spark.shuffle.dovetail.root", str(self.root))
+            .config("spark.shuffle.dovetail.inline.size", "0")
             .config("spark.cleaner.referenceTracking", "false")
             .config("spark.sql.warehouse.dir", str(Path(folder.name, "warehouse")))
             .config("spark.ui.enabled", "false")

@@ -21,7 +21,7 @@ class AdaptiveIT {
 
   @BeforeAll
   static void start() {
-    spark = TestSpark.local("spark.sql.autoBroadcastJoinThreshold=-1");
+    spark = TestSpark.local(".inline.size", "spark.sql.autoBroadcastJoinThreshold=-1");
   }
 
   @AfterAll

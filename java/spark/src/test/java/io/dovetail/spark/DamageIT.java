@@ -133,7 +133,7 @@ class DamageIT {
     assertEquals(4 + 2, spark.finishedMaps());
   }
 
-  private static final class Unchanged<T> extends AbstractFunction1<T, T> implements Serializable {
+  static final class Unchanged<T> extends AbstractFunction1<T, T> implements Serializable {
     private static final long serialVersionUID = 1;
 
     @Override

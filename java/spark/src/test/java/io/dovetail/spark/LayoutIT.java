@@ -35,6 +35,8 @@ class LayoutIT {
           "merge",
           "damage",
           "sizes",
+          "peers",
+          "uploads",
           "task",
           "records",
           "direct",

@@ -44,12 +44,11 @@ class LinkerIT {
   }
 
   @Test
-  void aSparkWithAnotherUiAndPlannerStarts() throws IOException {
+  void aSparkWithAnotherUiAndBlockTransferStarts() throws IOException {
     List<String> cut =
         List.of(
             "org.apache.spark.ui.UIUtils$.headerSparkPage",
-            "org.apache.spark.sql.execution.exchange.ShuffleExchangeExec.serializer",
-            "org.apache.spark.sql.execution.adaptive.AdaptiveExecutionContext.stageCache");
+            "org.apache.spark.network.server.TransportServer.appRpcHandler");
     try (CutSpark spark = new CutSpark(jar -> true, cut)) {
       assertEquals(DovetailShuffleDataIO.class.getName(), spark.start());
     }

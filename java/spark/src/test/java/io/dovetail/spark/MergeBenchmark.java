@@ -18,7 +18,7 @@ final class MergeBenchmark {
   private static final int DELAY_MILLIS = 30;
   private static final Pattern RANGE = Pattern.compile("range: bytes=(\\d+)-(\\d+)");
 
-  /** Blocks of about 256 KiB, and enough of them that each map asks the driver for a merge. */
+  /** Blocks of about 256 KiB, and enough of them that readers ask the driver for a merge. */
   private static final Repartition LARGE_BLOCKS = new Repartition(65, 64, 3900);
 
   private MergeBenchmark() {}

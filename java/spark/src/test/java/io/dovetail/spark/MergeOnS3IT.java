@@ -8,7 +8,6 @@ import io.dovetail.testing.Await;
 import io.dovetail.testing.S3Server;
 import java.util.List;
 import org.apache.spark.TaskKilled;
-import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.Dataset;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -70,6 +69,20 @@ class MergeOnS3IT {
   }
 
   @Test
+  void aShuffleWithCopiesIsNotMergedUnlessItOutgrowsTheCache() {
+    for (String size : List.of("1g", "100k")) {
+      try (TestSpark spark = start(".cache.size=" + size, "spark.sql.shuffle.partitions=280")) {
+        var ids = spark.sql().range(0, 64_000, 1, 32).repartition(col("id")).javaRDD();
+        assertEquals(64_000L * 63_999 / 2, ids.reduce(Long::sum));
+        assertEquals(size.equals("100k"), packs() > 0);
+        assertTrue(TestSpark.counter("cache.used") <= (size.equals("1g") ? 1 << 30 : 100 << 10));
+      } finally {
+        server.close();
+      }
+    }
+  }
+
+  @Test
   void aMergeThatFailsOrHangsFailsNoTask() {
     try (TestSpark spark = start(".merge=always", ".merge.timeout=2s")) {
       for (String fault : List.of("status=403:AccessDenied", "hold")) {
@@ -85,22 +98,16 @@ class MergeOnS3IT {
   }
 
   @Test
-  void aKilledTaskLeavesItsMergeToTheMapsNextAttempt() throws Exception {
+  void aKilledTaskLeavesItsMergeToAnother() throws Exception {
     try (TestSpark spark = start(".merge=always", ".merge.timeout=1h", ".request.timeout=1h")) {
       server.fault("hold on=put key=pack- count=1");
-      JavaPairRDD<Integer, String> shuffled = Numbers.shuffled(spark, 4, 2);
-      var job = shuffled.collectAsync();
-      Await.until("a merge is held", () -> server.count("held") > 0);
-      Await.until("the other maps are in", () -> spark.finishedMaps() == 3);
-      server.fault("hold on=put");
-      for (long task = 0; task < 4; task++) {
-        spark.context.sc().killTaskAttempt(task, false, "a test");
-      }
+      var job = Numbers.shuffled(spark, 4, 2).collectAsync();
+      server.awaitHeld();
+      spark.context.sc().killTaskAttempt(4, false, "a test");
+      spark.context.sc().killTaskAttempt(5, false, "a test");
       Await.until("the driver has heard", () -> !spark.endings(TaskKilled.class).isEmpty());
-      server.clear();
-
       Numbers.assertComplete(4, job.get());
-      assertEquals(1, spark.endings(TaskKilled.class).size());
+      server.clear();
       assertEquals(
           List.of(1L, 2L),
           List.of(TestSpark.counter("packs.written"), TestSpark.counter("packs.read")));

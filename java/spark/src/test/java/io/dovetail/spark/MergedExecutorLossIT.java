@@ -14,7 +14,7 @@ class MergedExecutorLossIT extends ExecutorLossIT {
     return TestSpark.cluster(2, 1, "spark.io.encryption.enabled=true", ".merge=always");
   }
 
-  /** Two groups of 16, one of them merged before a kill in the map stage, and a last one of 8. */
+  /** Two groups of 16, and a last one of 8. */
   @Override
   int maps() {
     return 40;

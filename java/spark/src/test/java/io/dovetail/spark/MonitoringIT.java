@@ -61,8 +61,8 @@ class MonitoringIT {
       assertEquals(List.of(0L, 2L, 0L, 0L, 2L), column(tab, "Throttled"));
       assertEquals(
           spark.total(task -> task.shuffleReadMetrics().totalBytesRead()),
-          tab.figure("Total", "Read"));
-      assertTrue(tab.figure("2", "Written") > tab.figure("3", "Read"));
+          tab.figure("Total", "From Store"));
+      assertTrue(tab.figure("2", "Written") > tab.figure("3", "From Store"));
       assertTrue(tab.html().contains(">$0.1340<"), tab.html());
       assertMarkupIsText(tab);
       assertTrue(Tab.get(ui + "/jobs/").body().contains("/dovetail/"));
@@ -72,6 +72,24 @@ class MonitoringIT {
       Path log = Path.of(System.getProperty("java.io.tmpdir"), "spark-tests.log");
       String line = "WARN dovetail: s3://shuffle/jobs is throttling";
       Await.until(line, () -> TestSpark.io(() -> Files.readString(log)).contains(line));
+    }
+  }
+
+  @Test
+  void theTabShowsWhereEachStageReadAndHowLongItWaited() {
+    try (S3Server server = new S3Server();
+        TestSpark spark = TestSpark.local(withUi(server, ".inline.size", ".cache.size"))) {
+      String ui = spark.context.sc().uiWebUrl().get();
+      Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 2).collect());
+      long small = spark.total(task -> task.shuffleWriteMetrics().bytesWritten());
+      Noise.assertComplete(2, Noise.shuffled(spark, 2, 2));
+      long large = spark.total(task -> task.shuffleWriteMetrics().bytesWritten()) - small;
+      Await.until("all is reported", () -> Tab.of(ui).figure("3", "From Copies") == large);
+      Tab tab = Tab.of(ui);
+      assertEquals(small, tab.figure("1", "From Locations"));
+      assertEquals(0, tab.figure("Total", "From Store") + tab.figure("Total", "From Peers"));
+      assertEquals(2, tab.figure("2", "PUT"));
+      assertTrue(tab.figure("2", "Waited") > 0);
     }
   }
 
@@ -89,11 +107,11 @@ class MonitoringIT {
       for (int job = 0; job < 3; job++) {
         Numbers.assertComplete(4, Numbers.shuffled(spark, 4, 2).collect());
       }
-      Await.until("all is reported", () -> Tab.of(ui).figure("5", "GET") == 2);
+      Await.until("all is reported", () -> Tab.of(ui).figure("5", "GET") == 4 + 2);
       Map<String, Map<String, Long>> rows = Tab.of(ui).figures();
       assertEquals(List.of("5", "4", "Earlier", "Total"), List.copyOf(rows.keySet()));
       assertEquals(
-          List.of(1L, 2L), List.of(rows.get("4").get("Merges"), rows.get("Earlier").get("Merges")));
+          List.of(1L, 2L), List.of(rows.get("5").get("Merges"), rows.get("Earlier").get("Merges")));
       assertEquals(
           server.count("get") + server.count("put") - checks,
           rows.get("Total").get("GET") + rows.get("Total").get("PUT"));

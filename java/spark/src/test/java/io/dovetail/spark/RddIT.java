@@ -37,6 +37,7 @@ public class RddIT {
   static void start() {
     spark =
         TestSpark.local(
+            ".inline.size",
             "spark.shuffle.sort.bypassMergeThreshold=4",
             "spark.shuffle.spill.numElementsForceSpillThreshold=50");
   }

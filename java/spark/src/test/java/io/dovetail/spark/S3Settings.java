@@ -18,6 +18,13 @@ final class S3Settings {
     return join(store, more);
   }
 
+  /** With outputs in their locations and copies, as Dovetail has them by default. */
+  static String[] withDefaults(S3Server server, String... more) {
+    List<String> settings = new ArrayList<>(List.of(".inline.size", ".cache.size"));
+    settings.addAll(List.of(more));
+    return of(server, settings.toArray(String[]::new));
+  }
+
   static String[] ofMinioBehind(Proxy proxy, String... more) {
     return join(TestStore.S3.settingsThrough(proxy), more);
   }

@@ -3,7 +3,6 @@ package io.dovetail.spark;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.dovetail.spark.compat.Coalescing;
 import io.dovetail.spark.compat.MapOutputTable;
 import java.util.List;
 import org.apache.spark.api.java.JavaPairRDD;
@@ -43,10 +42,26 @@ class SmokeIT {
       String query =
           "select id % 2 as odd, sum(id) from range(0, 1000, 1, 3) group by 1 order by 1";
       assertEquals("[[0,249500], [1,250000]]", spark.sql().sql(query).collectAsList().toString());
-      assertTrue(Coalescing.exchangeOf(Numbers.dependency(shuffled)).isEmpty());
       assertTrue(Tab.of(spark.context.sc().uiWebUrl().get()).figure("0", "PUT") >= 4);
       spark.stop();
       assertEquals(List.of(), spark.objects());
+    }
+  }
+
+  @Test
+  void executorsReadLocationsAndEachOthersCopies() {
+    try (TestSpark spark =
+        TestSpark.cluster(
+            2, 1, ".inline.size", ".cache.size", ".cost.latency=30ms", "spark.authenticate=true")) {
+      spark.awaitExecutors(2);
+      Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 2).collect());
+      assertEquals(List.of(), spark.objects());
+      var shuffled = Noise.shuffled(spark, 4, 4);
+      Noise.assertComplete(4, shuffled);
+      spark.objects().forEach(Damage.DELETED::applyTo);
+      Noise.assertComplete(4, shuffled);
+      assertEquals(2 + 4, spark.finishedMaps());
+      assertTrue(spark.executorsCounter("bytes.peers") > 0);
     }
   }
 }

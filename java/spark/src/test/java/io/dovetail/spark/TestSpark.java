@@ -2,13 +2,17 @@ package io.dovetail.spark;
 
 import io.dovetail.spark.compat.SparkVersion;
 import io.dovetail.spark.conf.ClientSettings;
+import io.dovetail.testing.Await;
 import io.dovetail.testing.FileTree;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.ToLongFunction;
 import org.apache.commons.io.FileUtils;
@@ -20,8 +24,10 @@ import org.apache.spark.Success$;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
+import scala.Tuple2;
 
 /** A real Spark on Dovetail, with a root of its own, that remembers how its tasks ended. */
 final class TestSpark implements AutoCloseable {
@@ -29,6 +35,7 @@ final class TestSpark implements AutoCloseable {
   final Path root;
   final JavaSparkContext context;
   private final ConcurrentLinkedQueue<SparkListenerTaskEnd> ends = new ConcurrentLinkedQueue<>();
+  private final ConcurrentLinkedQueue<String> removed = new ConcurrentLinkedQueue<>();
   private SparkSession session;
 
   /** Settings are "name=value". A leading dot stands for Dovetail's prefix. */
@@ -55,6 +62,9 @@ final class TestSpark implements AutoCloseable {
             .setAppName("test")
             .set("spark.shuffle.manager", DovetailShuffleManager.class.getName())
             .set(ClientSettings.PREFIX + "root", root.toString())
+            // Most tests look at objects or count requests. The others unset these two.
+            .set(ClientSettings.PREFIX + "inline.size", "0")
+            .set(ClientSettings.PREFIX + "cache.size", "0")
             .set("spark.local.dir", folder.resolve("local").toString())
             .set("spark.sql.warehouse.dir", folder.resolve("warehouse").toString())
             .set("spark.sql.shuffle.partitions", "8")
@@ -85,6 +95,11 @@ final class TestSpark implements AutoCloseable {
               @Override
               public void onTaskEnd(SparkListenerTaskEnd end) {
                 ends.add(end);
+              }
+
+              @Override
+              public void onExecutorRemoved(SparkListenerExecutorRemoved event) {
+                removed.add(event.executorId());
               }
             });
   }
@@ -120,6 +135,32 @@ final class TestSpark implements AutoCloseable {
         .get()
         .counters()
         .get(name);
+  }
+
+  List<String> removedExecutors() {
+    return List.copyOf(removed);
+  }
+
+  void awaitExecutors(int count) {
+    Await.until(
+        count + " executors have registered",
+        () ->
+            context.sc().getExecutorMemoryStatus().size() == count + 1
+                && executors().size() == count);
+  }
+
+  /** A counter's sum over the executors, which must all be up. It runs tasks of its own. */
+  long executorsCounter(String name) {
+    Map<String, Long> byExecutor = new HashMap<>();
+    int count = executors().size();
+    while (byExecutor.size() < count) {
+      context
+          .parallelize(Collections.nCopies(count, 0), count)
+          .map(unused -> new Tuple2<>(SparkEnv.get().executorId(), counter(name)))
+          .collect()
+          .forEach(pair -> byExecutor.put(pair._1(), pair._2()));
+    }
+    return byExecutor.values().stream().mapToLong(value -> value).sum();
   }
 
   /** The tasks that have ended since {@link #forgetTasks}. */

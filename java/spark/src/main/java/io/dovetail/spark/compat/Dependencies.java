@@ -22,7 +22,11 @@ public final class Dependencies {
 
   /** Whether any one map of this input can run again by itself, and give the same rows. */
   public static boolean isRepeatable(RDD<?> input) {
-    return !input.isBarrier()
-        && !input.outputDeterministicLevel().equals(DeterministicLevel.INDETERMINATE());
+    try {
+      return !input.isBarrier()
+          && !input.outputDeterministicLevel().equals(DeterministicLevel.INDETERMINATE());
+    } catch (StackOverflowError lineageIsTooLong) {
+      return false;
+    }
   }
 }

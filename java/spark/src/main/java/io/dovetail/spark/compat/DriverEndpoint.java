@@ -1,54 +1,49 @@
 package io.dovetail.spark.compat;
 
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.rpc.RpcCallContext;
-import org.apache.spark.rpc.RpcEndpoint;
 import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import scala.PartialFunction;
 import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
 
 /**
  * The driver's end of a {@link DriverLink}. Messages and answers hold only the JDK's types, since
- * Spark's network threads may not see this jar.
+ * Spark's network threads may not see this jar. A handler that gives a {@link CompletableFuture}
+ * answers when that completes.
  */
-public final class DriverEndpoint implements RpcEndpoint {
+public final class DriverEndpoint implements ThreadSafeRpcEndpoint {
   private final RpcEnv rpcEnv = SparkEnv.get().rpcEnv();
   private final Function<Object[], Object> handler;
 
-  /** An answer may wait for the store, which Spark's shared RPC threads must not. */
+  /** Null if the handler never waits, and so may run on Spark's shared RPC threads. */
   private final ExecutorService thread;
 
-  private DriverEndpoint(String name, Function<Object[], Object> handler) {
+  private DriverEndpoint(Function<Object[], Object> handler, ExecutorService thread) {
     this.handler = handler;
-    thread =
-        Executors.newSingleThreadExecutor(
-            work -> {
-              Thread daemon = new Thread(work, name);
-              daemon.setDaemon(true);
-              return daemon;
-            });
+    this.thread = thread;
   }
 
   /** Answers questions one at a time, on a thread of its own. */
   public static DriverEndpoint answering(String name, Function<Object[], Object> answerer) {
-    DriverEndpoint endpoint = new DriverEndpoint(name, answerer);
-    endpoint.rpcEnv.setupEndpoint(name, endpoint);
-    return endpoint;
+    return new DriverEndpoint(answerer, Executors.newSingleThreadExecutor(Daemons.named(name)))
+        .start(name);
   }
 
-  /** Takes messages that get no answer. The receiver runs on Spark's threads, and must not wait. */
-  public static DriverEndpoint receiving(String name, Consumer<Object[]> receiver) {
-    return answering(
-        name,
-        message -> {
-          receiver.accept(message);
-          return true;
-        });
+  /** Takes each sender's messages and questions in order. The handler must not wait. */
+  public static DriverEndpoint answeringAtOnce(String name, Function<Object[], Object> handler) {
+    return new DriverEndpoint(handler, null).start(name);
+  }
+
+  private DriverEndpoint start(String name) {
+    rpcEnv.setupEndpoint(name, this);
+    return this;
   }
 
   @Override
@@ -63,7 +58,14 @@ public final class DriverEndpoint implements RpcEndpoint {
 
   @Override
   public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext caller) {
-    return onMessage(question -> thread.execute(() -> answer(question, caller)));
+    return onMessage(
+        question -> {
+          if (thread == null) {
+            answer(question, caller);
+          } else {
+            thread.execute(() -> answer(question, caller));
+          }
+        });
   }
 
   private static PartialFunction<Object, BoxedUnit> onMessage(Consumer<Object[]> action) {
@@ -83,7 +85,12 @@ public final class DriverEndpoint implements RpcEndpoint {
 
   private void answer(Object[] question, RpcCallContext caller) {
     try {
-      caller.reply(handler.apply(question));
+      Object answer = handler.apply(question);
+      if (answer instanceof CompletableFuture) {
+        ((CompletableFuture<?>) answer).thenAccept(caller::reply);
+      } else {
+        caller.reply(answer);
+      }
     } catch (Exception e) {
       // The exception's own class may be one of this jar's. Callers treat all failures alike.
       Exception portable = new IllegalStateException(e.toString());
@@ -99,6 +106,8 @@ public final class DriverEndpoint implements RpcEndpoint {
 
   /** Spark's own stop does this too, but only after the shuffles are deleted. */
   public void close() {
-    thread.shutdownNow();
+    if (thread != null) {
+      thread.shutdownNow();
+    }
   }
 }

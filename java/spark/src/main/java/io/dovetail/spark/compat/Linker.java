@@ -22,10 +22,10 @@ public final class Linker {
 
   /** Vendors change these parts of Spark, and jobs run without them. */
   private static final List<String> OPTIONAL =
-      Arrays.asList("Coalescing", "LivePlans", "UiTab", "StatusStore", "EventLog", "CounterSource");
+      Arrays.asList("BlockTransfer", "UiTab", "StatusStore", "EventLog", "CounterSource");
 
   /** Of use only with Spark SQL, which an application need not have. */
-  private static final List<String> FOR_SQL = Arrays.asList("Coalescing", "LivePlans", "SqlRows");
+  private static final List<String> FOR_SQL = Arrays.asList("SqlRows");
 
   private final ClassLoader loader = Linker.class.getClassLoader();
   private final boolean hasSql = loader.getResource(SQL + "execution/SparkPlan.class") != null;
@@ -51,7 +51,7 @@ public final class Linker {
     }
     if (!linker.missingOptional.isEmpty()) {
       LOG.warn(
-          "This build of Spark lacks {}. Jobs will run, but Dovetail may merge more than it needs, or not show its requests.",
+          "This build of Spark lacks {}. Jobs will run, but Dovetail may read more from the store, or not show its requests.",
           String.join(", ", linker.missingOptional));
     }
   }

@@ -31,10 +31,16 @@ public final class MapOutputTable {
         .toArray(BlockManagerId[]::new);
   }
 
-  /** Whether Spark has the shuffle, but no output for this map. */
-  public boolean awaits(int shuffleId, int map) {
+  /** Drops the map's output if it is that of this attempt, and says whether it was. */
+  public boolean dropAttempt(int shuffleId, int map, long attempt) {
     Option<ShuffleStatus> shuffle = tracker.shuffleStatuses().get(shuffleId);
-    return shuffle.isDefined() && shuffle.get().withMapStatuses(all -> all[map] == null);
+    MapStatus status = shuffle.isDefined() ? shuffle.get().withMapStatuses(all -> all[map]) : null;
+    String wanted = OutputAddress.executorId(shuffleId, map, attempt);
+    if (status == null || !status.location().executorId().equals(wanted)) {
+      return false;
+    }
+    drop(shuffleId, map, status.location());
+    return true;
   }
 
   /** Does nothing if the map has another address by now. */

@@ -3,6 +3,7 @@ package io.dovetail.spark.compat;
 import io.dovetail.Location;
 import java.util.Base64;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.BlockManagerId$;
 import scala.Option;
@@ -15,15 +16,42 @@ import scala.Option;
  * the host is one that cannot exist, and each attempt has an executor id of its own.
  */
 public final class OutputAddress {
+  /** In base64 it fits the 65,535 bytes that Spark can write of an address. */
+  public static final int LARGEST_INLINE_BYTES = 47 << 10;
+
   private static final String HOST = "dovetail.invalid";
   private static final int PORT = 1;
+  private static final String INLINE = "inline";
 
   private OutputAddress() {}
 
-  public static BlockManagerId of(Location location) {
-    String executor = prefix(location.shuffle()) + location.map() + "-" + location.attempt();
-    String encoded = Base64.getEncoder().encodeToString(location.toBytes());
-    return BlockManagerId.apply(executor, HOST, PORT, Option.apply(encoded));
+  /** {@code holder} is the address of the executor that keeps a copy, or null. */
+  public static BlockManagerId of(Location location, String holder) {
+    String text = Base64.getEncoder().encodeToString(location.toBytes());
+    String nearest = location.isInline() ? INLINE : holder == null ? "" : holder;
+    return BlockManagerId.apply(
+        executorId(location.shuffle(), location.map(), location.attempt()),
+        HOST,
+        PORT,
+        Option.apply(nearest + " " + text));
+  }
+
+  static String executorId(int shuffleId, int map, long attempt) {
+    return prefix(shuffleId) + map + "-" + attempt;
+  }
+
+  public static boolean isInline(BlockManagerId address) {
+    return nearest(address).equals(INLINE);
+  }
+
+  /** The address of the executor that was to keep a copy. */
+  public static Optional<String> holder(BlockManagerId address) {
+    return Optional.of(nearest(address)).filter(text -> !text.isEmpty() && !text.equals(INLINE));
+  }
+
+  private static String nearest(BlockManagerId address) {
+    String text = address.topologyInfo().get();
+    return text.substring(0, text.indexOf(' '));
   }
 
   static boolean isMadeUp(String host) {
@@ -31,11 +59,12 @@ public final class OutputAddress {
   }
 
   public static Location location(BlockManagerId address) {
-    return Location.fromBytes(Base64.getDecoder().decode(address.topologyInfo().get()));
+    String text = address.topologyInfo().get();
+    return Location.fromBytes(Base64.getDecoder().decode(text.substring(text.indexOf(' ') + 1)));
   }
 
   /**
-   * For a fetch failure, whose address Spark prints: a location can be 55 KB of text, and the
+   * For a fetch failure, whose address Spark prints: a location can be 64 KB of text, and the
    * executor id is enough for Spark to drop that one output.
    */
   static BlockManagerId withoutLocation(BlockManagerId address) {

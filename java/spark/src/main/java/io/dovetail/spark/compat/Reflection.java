@@ -26,6 +26,15 @@ public final class Reflection {
     }
   }
 
+  /** For a field whose name Scala has mangled. */
+  static Field fieldOfType(Class<?> owner, Class<?> type) {
+    return Arrays.stream(owner.getDeclaredFields())
+        .filter(field -> field.getType() == type)
+        .map(field -> field(owner, field.getName()))
+        .findAny()
+        .orElseThrow(() -> new NoSuchFieldError(owner.getName() + "'s " + type.getSimpleName()));
+  }
+
   static Method method(Class<?> owner, String name) {
     return optionalMethod(owner, name)
         .orElseThrow(() -> new NoSuchMethodError(owner.getName() + "." + name));

@@ -5,6 +5,7 @@ import java.io.OutputStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.ShuffleManager;
 import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManagerId;
 import scala.Option;
 
 /** The services of the driver or executor that this code runs in. */
@@ -13,6 +14,16 @@ public final class SparkProcess {
 
   public static boolean isDriver() {
     return SparkEnv.get().executorId().equals("driver");
+  }
+
+  public static String executorId() {
+    return SparkEnv.get().executorId();
+  }
+
+  /** Where its block transfer listens, as a host, a colon and a port. */
+  public static String address() {
+    BlockManagerId id = SparkEnv.get().blockManager().blockManagerId();
+    return id.host() + ":" + id.port();
   }
 
   /** Null outside Spark, and until Spark has made it. */

@@ -10,7 +10,7 @@ import org.apache.spark.SparkConf;
  * <p>Asking for more is no option. Spark fixes its request before it makes a shuffle manager, and
  * executors are often sized to fill their machines exactly.
  */
-final class ContainerMemory {
+public final class ContainerMemory {
   /**
    * Set in the driver. A resource profile changes the heap, but not the overhead worked out for it.
    */
@@ -91,7 +91,8 @@ final class ContainerMemory {
     return Math.max(least, (long) (factor * heapMib(conf)));
   }
 
-  private static long heapMib(SparkConf conf) {
+  /** An executor's, or in local mode the driver's setting. */
+  public static long heapMib(SparkConf conf) {
     return conf.getSizeAsMb(process(conf) + "memory", "1g");
   }
 

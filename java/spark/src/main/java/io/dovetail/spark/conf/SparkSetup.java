@@ -21,11 +21,6 @@ public final class SparkSetup {
   private static final String SHUFFLE_TRACKING = "spark.dynamicAllocation.shuffleTracking.enabled";
   private static final String LOCALITY = "spark.shuffle.reduceLocality.enabled";
   private static final String NODE_WAIT = "spark.locality.wait.node";
-  private static final String EXTENSIONS = "spark.sql.extensions";
-
-  /** By name, so that a job without Spark SQL never loads its classes. */
-  private static final String SQL_EXTENSION = "io.dovetail.spark.AdaptivePlans";
-
   private static final String PUSH = "spark.shuffle.push.enabled";
   private static final String DROP_HOST = "spark.files.fetchFailure.unRegisterOutputOnHost";
   private static final String LOG_CONF = "spark.logConf";
@@ -41,7 +36,6 @@ public final class SparkSetup {
   public static void adjust(SparkConf conf) {
     redactSecrets(conf);
     installIoPlugin(conf);
-    installSqlExtension(conf);
     ContainerMemory.recordDefaultProfile(conf);
     if (!conf.contains(SHUFFLE_TRACKING)) {
       set(conf, SHUFFLE_TRACKING, "false", "idle executors hold no shuffle data, and may leave");
@@ -72,7 +66,7 @@ public final class SparkSetup {
     }
   }
 
-  static boolean isLocal(SparkConf conf) {
+  public static boolean isLocal(SparkConf conf) {
     return conf.get("spark.master", "").matches("local(\\[.*)?");
   }
 
@@ -86,14 +80,6 @@ public final class SparkSetup {
       throw conflict(IO_PLUGIN, chosen, "Dovetail needs its own plugin there");
     }
     set(conf, IO_PLUGIN, OUR_IO_PLUGIN, "losing an executor then reruns no finished map");
-  }
-
-  private static void installSqlExtension(SparkConf conf) {
-    String others = conf.get(EXTENSIONS, "").trim();
-    if (!others.contains(SQL_EXTENSION)) {
-      String all = others.isEmpty() ? SQL_EXTENSION : others + "," + SQL_EXTENSION;
-      set(conf, EXTENSIONS, all, "merging depends on which shuffles a query will coalesce");
-    }
   }
 
   private static void redactSecrets(SparkConf conf) {

@@ -10,13 +10,16 @@ import io.dovetail.spark.compat.DriverEndpoint;
 import io.dovetail.spark.compat.OutputAddress;
 import io.dovetail.spark.compat.SchedulerEvents;
 import io.dovetail.spark.conf.ClientSettings;
+import io.dovetail.spark.conf.ContainerMemory;
+import io.dovetail.spark.conf.SparkSetup;
 import io.dovetail.spark.damage.DamageEndpoint;
 import io.dovetail.spark.damage.DamageSurvey;
 import io.dovetail.spark.damage.StageHistory;
-import io.dovetail.spark.merge.ExpectedReaders;
 import io.dovetail.spark.merge.MergeCoordinator;
 import io.dovetail.spark.merge.MergeEndpoint;
 import io.dovetail.spark.task.DovetailHandle;
+import io.dovetail.spark.uploads.UploadEndpoint;
+import io.dovetail.spark.uploads.UploadLedger;
 import io.dovetail.spark.usage.UsageEndpoint;
 import java.lang.ref.WeakReference;
 import java.util.Map;
@@ -26,14 +29,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorRemoved;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.scheduler.TaskInfo;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Owns the application's objects: names them, has them merged and checked, deletes them. */
+/**
+ * Owns the application's objects: names them, sees them uploaded, has them merged and checked,
+ * deletes them.
+ */
 public final class Driver {
   private static final Logger LOG = LoggerFactory.getLogger(Driver.class);
 
@@ -43,20 +51,27 @@ public final class Driver {
   private final Map<Integer, WeakReference<RDD<?>>> mapInputs = new ConcurrentHashMap<>();
 
   private final Map<Integer, MergeCoordinator> coordinators = new ConcurrentHashMap<>();
-  private final AtomicBoolean isFollowingTasks = new AtomicBoolean();
   private final AtomicBoolean isFollowingStages = new AtomicBoolean();
   private final StageHistory stages = new StageHistory();
   private final Client client;
   private final Reaper reaper;
   private final Tracker tracker;
   private final Deletions deletions;
+  private final InlineBudget inlineBudget;
+  private final UploadLedger uploads;
   private final DriverEndpoint damageEndpoint;
   private final DriverEndpoint mergeEndpoint;
   private final UsageEndpoint usageEndpoint;
-  private volatile boolean used;
+
+  /** Null until the first shuffle. */
+  private volatile SparkContext context;
+
   private volatile boolean stopped;
 
   public Driver(SparkConf conf, Client client) {
+    long executorHeap =
+        SparkSetup.isLocal(conf) ? Long.MAX_VALUE : ContainerMemory.heapMib(conf) << 20;
+    inlineBudget = InlineBudget.of(conf, executorHeap, client.inlineSize());
     try {
       client.check();
     } catch (DovetailException e) {
@@ -67,6 +82,8 @@ public final class Driver {
     reaper = new Reaper(client);
     tracker = reaper.tracker(conf.get("spark.app.id", ""));
     deletions = new Deletions(client);
+    uploads = new UploadLedger(client, new UploadOwner());
+    UploadEndpoint.start(uploads, () -> context != null && !context.isStopped());
     usageEndpoint = UsageEndpoint.start(conf);
     mergeEndpoint = MergeEndpoint.start(coordinators);
     damageEndpoint =
@@ -75,35 +92,62 @@ public final class Driver {
 
   public <K, V, C> DovetailHandle<K, V, C> register(
       int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    used = true;
-    usageEndpoint.attachTo(dependency.rdd().context());
+    context = dependency.rdd().context();
+    usageEndpoint.attachTo(context);
     // No job that reads a shuffle can have started before the first is registered.
     if (!isFollowingStages.getAndSet(true)) {
-      SchedulerEvents.listen(dependency.rdd().context(), stages);
+      SchedulerEvents.listen(context, stages);
+      SchedulerEvents.listen(context, new Deaths());
     }
     int maps = dependency.rdd().partitions().length;
     int partitions = dependency.partitioner().numPartitions();
-    Shuffle shuffle = tracker.registerShuffle(shuffleId, maps, partitions);
+    Shuffle shuffle = tracker.describeShuffle(shuffleId, maps, partitions);
     shuffles.put(shuffleId, shuffle);
     mapInputs.put(shuffleId, new WeakReference<>(dependency.rdd()));
-    boolean mayMerge = tracker.mayMerge(shuffleId);
-    if (mayMerge) {
-      if (!isFollowingTasks.getAndSet(true)) {
-        dependency.rdd().context().addSparkListener(new TaskDeaths());
-      }
-      coordinators.put(
-          shuffleId, new MergeCoordinator(client, shuffle, ExpectedReaders.of(dependency)));
+    int inlineBytes = inlineBudget.reserve(shuffleId, maps);
+    uploads.add(shuffle, inlineBytes > 0);
+    boolean mayMerge;
+    try (Tracker mirror = Tracker.mirror(client, shuffle)) {
+      mayMerge = mirror.mayMerge(shuffleId);
     }
-    return new DovetailHandle<>(shuffleId, dependency, shuffle, mayMerge);
+    if (mayMerge) {
+      coordinators.put(shuffleId, new MergeCoordinator(client, shuffle));
+    }
+    return new DovetailHandle<>(shuffleId, dependency, shuffle, mayMerge, inlineBytes);
   }
 
-  private final class TaskDeaths extends SparkListener {
+  /** Events can be dropped, so these only shorten waits that would end by themselves. */
+  private final class Deaths extends SparkListener {
     @Override
     public void onTaskEnd(SparkListenerTaskEnd end) {
       TaskInfo task = end.taskInfo();
       if (!task.successful()) {
-        coordinators.values().forEach(each -> each.taskDied(task.partitionId(), task.taskId()));
+        uploads.taskFailed(task.taskId());
+        coordinators.values().forEach(each -> each.failed(task.taskId()));
       }
+    }
+
+    @Override
+    public void onExecutorRemoved(SparkListenerExecutorRemoved event) {
+      uploads.executorRemoved(event.executorId());
+    }
+  }
+
+  private final class UploadOwner implements UploadLedger.Owner {
+    @Override
+    public boolean isRepeatable(int shuffleId) {
+      return Driver.this.isRepeatable(shuffleId);
+    }
+
+    /** This starts the lease, which an application with only inline outputs does without. */
+    @Override
+    public void usesStore(Shuffle shuffle) {
+      tracker.registerShuffle(shuffle.id(), shuffle.maps(), shuffle.partitions());
+    }
+
+    @Override
+    public void arrived(int shuffleId, int map, int inlineBytes) {
+      inlineBudget.ended(shuffleId, map, inlineBytes);
     }
   }
 
@@ -117,6 +161,13 @@ public final class Driver {
     shuffles.remove(shuffleId);
     mapInputs.remove(shuffleId);
     Optional.ofNullable(coordinators.remove(shuffleId)).ifPresent(MergeCoordinator::close);
+    inlineBudget.release(shuffleId);
+    boolean isAllInline = uploads.isAllInline(shuffleId);
+    // An upload that ended after the listing would stay in the store.
+    deletions.await(uploads.remove(shuffleId));
+    if (isAllInline || stopped) {
+      return;
+    }
     CompletableFuture<Void> deletion = tracker.deleteShuffleAsync(shuffleId);
     deletion.whenComplete(
         (nothing, failure) -> {
@@ -136,12 +187,13 @@ public final class Driver {
     }
     stopped = true;
     reaper.close();
+    uploads.close();
     damageEndpoint.close();
     mergeEndpoint.close();
     coordinators.values().forEach(MergeCoordinator::close);
     shuffles.keySet().forEach(OutputAddress::forget);
     try {
-      if (used) {
+      if (context != null) {
         deleteAll();
       }
     } finally {

@@ -3,25 +3,23 @@ package io.dovetail.spark.merge;
 import io.dovetail.Client;
 import io.dovetail.Location;
 import io.dovetail.Merge;
-import io.dovetail.Pack;
 import io.dovetail.Shuffle;
 import io.dovetail.Tracker;
-import io.dovetail.spark.compat.MapOutputTable;
 import io.dovetail.spark.compat.OutputAddress;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.LongToIntFunction;
+import java.util.concurrent.CompletableFuture;
 import org.apache.spark.storage.BlockManagerId;
 
 /**
- * Hands one shuffle's merges to map tasks as they commit, and keeps the packs for its readers.
- *
- * <p>It only guesses which attempts will win. Readers plan from the attempts that Spark names, so a
- * wrong guess costs requests and nothing else.
+ * Hands one shuffle's merges to the tasks that are about to read it from the store, and keeps the
+ * packs. Readers plan from the attempts that Spark names, so a stale pack costs only requests.
  */
 public final class MergeCoordinator {
   /** Small, since the driver may hold a reply for every executor at once. */
@@ -30,104 +28,119 @@ public final class MergeCoordinator {
   /** Merges that keep failing only hold tasks up. */
   private static final int FAILURES_IN_A_ROW = 3;
 
-  private final MapOutputTable outputs = new MapOutputTable();
   private final Client client;
   private final Shuffle shuffle;
-
-  /** From the shuffle's bytes as Spark plans by them. */
-  private final LongToIntFunction expectedReaders;
-
   private final List<byte[]> packs = new ArrayList<>();
 
-  /** By map. If the task that has one dies, the map's next attempt takes it over, once. */
-  private final Map<Integer, Merge> underWay = new HashMap<>();
+  /** By map, the output that some reader needs from the store. Made for the first that does. */
+  private BlockManagerId[] needed;
 
-  /** By map, the task that has committed, unless it has since died. */
-  private final Map<Integer, Long> committers = new HashMap<>();
+  private final BitSet merged = new BitSet();
+  private final Deque<Assignment> queued = new ArrayDeque<>();
 
-  private final BitSet committed = new BitSet();
+  /** By task. */
+  private final Map<Long, Assignment> underWay = new HashMap<>();
+
+  private CompletableFuture<Void> change = new CompletableFuture<>();
   private int failures;
-  private long commits;
-  private long committedBytes;
-  private long stageAttempt = -1;
 
-  /** Open only while maps run, since its copies of the locations lie outside the heap. */
-  private Tracker tracker;
-
-  public MergeCoordinator(Client client, Shuffle shuffle, LongToIntFunction expectedReaders) {
+  public MergeCoordinator(Client client, Shuffle shuffle) {
     this.client = client;
     this.shuffle = shuffle;
-    this.expectedReaders = expectedReaders;
   }
 
   /**
-   * The merge that the committing task should do. Later attempts of a stage have higher numbers.
+   * Plans the merges for the outputs that never had a copy, and for those of the {@code gone} maps.
+   *
+   * @param outputs by map, with null where there is none
    */
-  public synchronized Optional<Merge> committed(
-      Location location, long plannedBytes, long attemptOfStage) {
-    if (failures >= FAILURES_IN_A_ROW || !outputs.awaits(shuffle.id(), location.map())) {
-      return Optional.empty();
+  public synchronized void want(BlockManagerId[] outputs, int[] gone, int readers) {
+    if (failures >= FAILURES_IN_A_ROW || outputs.length != shuffle.maps()) {
+      return;
     }
-    if (attemptOfStage > stageAttempt) {
-      stageAttempt = attemptOfStage;
-      startFrom(outputs.addresses(shuffle.id()));
+    needed = needed == null ? new BlockManagerId[outputs.length] : needed;
+    BitSet lacksCopy = new BitSet();
+    for (int map : gone) {
+      lacksCopy.set(map);
     }
-    if (committers.putIfAbsent(location.map(), location.attempt()) != null) {
-      // A speculative twin, which must be free to overtake a slow merge.
-      return Optional.empty();
-    }
-    Merge orphan = underWay.remove(location.map());
-    if (tracker == null) {
-      return Optional.ofNullable(orphan);
-    }
-    tracker.replace(location);
-    committed.set(location.map());
-    commits++;
-    committedBytes += plannedBytes;
-    Optional<Merge> merge = orphan != null ? Optional.of(orphan) : propose(location.map());
-    if (committed.nextClearBit(0) == shuffle.maps()) {
-      closeTracker();
-    }
-    return merge;
-  }
-
-  private Optional<Merge> propose(int map) {
-    int readers = expectedReaders.applyAsInt(committedBytes / commits * shuffle.maps());
-    Optional<Merge> merge = tracker.proposeMerge(shuffle.id(), readers);
-    merge.ifPresent(proposed -> underWay.put(map, proposed));
-    return merge;
-  }
-
-  /** A stage that runs again runs the maps that Spark has no output for. */
-  private void startFrom(BlockManagerId[] addresses) {
-    closeTracker();
-    underWay.clear();
-    committers.clear();
-    committed.clear();
-    tracker = Tracker.mirror(client, shuffle);
-    for (int map = 0; map < addresses.length; map++) {
-      if (addresses[map] != null) {
-        tracker.replace(OutputAddress.location(addresses[map]));
-        committed.set(map);
+    boolean isNews = false;
+    for (int map = 0; map < outputs.length; map++) {
+      BlockManagerId output = outputs[map];
+      if (output != null && !output.equals(needed[map])) {
+        boolean isNeeded =
+            !OutputAddress.isInline(output)
+                && (lacksCopy.get(map) || !OutputAddress.holder(output).isPresent());
+        needed[map] = isNeeded ? output : null;
+        merged.clear(map);
+        isNews |= isNeeded;
       }
     }
-    packs.forEach(pack -> tracker.registerPack(Pack.fromBytes(pack)));
+    if (isNews) {
+      propose(readers);
+    }
   }
 
-  synchronized void merged(int map, byte[] pack) {
-    underWay.remove(map);
+  private void propose(int readers) {
+    try (Tracker tracker = Tracker.mirror(client, shuffle)) {
+      for (int map = 0; map < needed.length; map++) {
+        if (needed[map] != null && !merged.get(map)) {
+          tracker.replace(OutputAddress.location(needed[map]));
+        }
+      }
+      List<Location> group = null;
+      for (Optional<Merge> merge;
+          (merge = tracker.proposeMergeNow(shuffle.id(), readers)).isPresent(); ) {
+        // The merges of one group follow each other, and share their locations.
+        if (!merge.get().locations().equals(group)) {
+          group = merge.get().locations();
+          group.forEach(location -> merged.set(location.map()));
+        }
+        queued.add(new Assignment(group, merge.get().startPartition(), merge.get().endPartition()));
+      }
+    }
+    announceChange();
+  }
+
+  /** A merge for this task, if one is left. */
+  public synchronized Optional<Assignment> take(long task) {
+    Optional<Assignment> merge = Optional.ofNullable(queued.poll());
+    merge.ifPresent(taken -> underWay.put(task, taken));
+    return merge;
+  }
+
+  /** Completes when it is worth asking again. Empty if every merge has ended. */
+  public synchronized Optional<CompletableFuture<Void>> nextChange() {
+    if (!queued.isEmpty()) {
+      return Optional.of(CompletableFuture.completedFuture(null));
+    }
+    return underWay.isEmpty() ? Optional.empty() : Optional.of(change);
+  }
+
+  public synchronized void merged(long task, byte[] pack) {
+    underWay.remove(task);
     packs.add(pack);
     failures = 0;
+    if (underWay.isEmpty()) {
+      announceChange();
+    }
   }
 
-  public synchronized void mergeFailed(int map) {
-    underWay.remove(map);
-    failures++;
+  /** Its merge, if it has one, goes to another task. So one that kills tasks is tried thrice. */
+  public synchronized void failed(long task) {
+    Assignment merge = underWay.remove(task);
+    if (merge != null) {
+      queued.add(merge);
+      if (++failures >= FAILURES_IN_A_ROW) {
+        queued.clear();
+      }
+      announceChange();
+    }
   }
 
-  /** For any task that did not succeed, whichever shuffle it wrote. */
-  public synchronized void taskDied(int partition, long taskId) {
-    committers.remove(partition, taskId);
+  private void announceChange() {
+    CompletableFuture<Void> passed = change;
+    change = new CompletableFuture<>();
+    passed.complete(null);
   }
 
   synchronized List<byte[]> packsAfter(int known) {
@@ -140,14 +153,9 @@ public final class MergeCoordinator {
   }
 
   public synchronized void close() {
-    stageAttempt = Long.MAX_VALUE;
-    closeTracker();
-  }
-
-  private void closeTracker() {
-    if (tracker != null) {
-      tracker.close();
-      tracker = null;
-    }
+    failures = FAILURES_IN_A_ROW;
+    queued.clear();
+    underWay.clear();
+    announceChange();
   }
 }

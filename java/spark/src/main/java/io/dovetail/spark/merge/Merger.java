@@ -1,7 +1,6 @@
 package io.dovetail.spark.merge;
 
 import io.dovetail.Client;
-import io.dovetail.Location;
 import io.dovetail.Pack;
 import io.dovetail.spark.compat.Tasks;
 import io.dovetail.spark.compat.Unchecked;
@@ -10,16 +9,13 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.apache.spark.TaskContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the driver's merges in the slots of map tasks that have just committed. */
+/** Runs the driver's merges for the tasks that would otherwise only wait for the packs. */
 public final class Merger {
   private static final Logger LOG = LoggerFactory.getLogger(Merger.class);
-  private static final int KILL_CHECK_MILLIS = 50;
 
   private final MergeEndpoint driver;
   private final Set<Future<Pack>> running = ConcurrentHashMap.newKeySet();
@@ -29,29 +25,33 @@ public final class Merger {
     this.driver = driver;
   }
 
-  /** Throws only if the task is killed: its own output is safe, and a pack only saves requests. */
-  public void afterCommit(Client client, Location own, long plannedBytes, TaskContext context) {
+  /**
+   * Returns when the shuffle has the packs that are worth making. Throws only if the task is
+   * killed, since a pack only saves requests.
+   *
+   * @param gone the maps whose copies cannot be had
+   */
+  public void prepare(Client client, int shuffleId, int[] gone, int readers, TaskContext task) {
     try {
-      Optional<MergeEndpoint.Assignment> merge = driver.committed(own, plannedBytes, context);
-      try {
-        if (merge.isPresent()) {
-          driver.merged(own, run(client, merge.get(), context), context);
+      driver.want(shuffleId, gone, readers, task);
+      for (Optional<Assignment> merge; (merge = driver.next(shuffleId, task)).isPresent(); ) {
+        try {
+          driver.merged(shuffleId, run(client, merge.get(), task), task);
+        } catch (ExecutionException e) {
+          // The library has logged it, within its limit on lines.
+          LOG.debug("A merge of shuffle {} failed", shuffleId, e);
+          driver.failed(shuffleId, task);
         }
-      } catch (ExecutionException e) {
-        // The library has logged it, within its limit on lines.
-        LOG.debug("A merge of shuffle {} failed", own.shuffle(), e);
-        driver.mergeFailed(own, context);
       }
     } catch (InterruptedException e) {
       throw Unchecked.rethrow(e);
     } catch (Exception e) {
-      Tasks.stopIfKilled(context);
-      LOG.warn("A merge of shuffle {} failed, so reading it takes more requests", own.shuffle(), e);
+      Tasks.stopIfKilled(task);
+      LOG.warn("A merge of shuffle {} failed, so reading it takes more requests", shuffleId, e);
     }
   }
 
-  private Pack run(Client client, MergeEndpoint.Assignment merge, TaskContext context)
-      throws InterruptedException, ExecutionException {
+  private Pack run(Client client, Assignment merge, TaskContext task) throws ExecutionException {
     Future<Pack> pack =
         client.mergeAsync(merge.locations, merge.startPartition, merge.endPartition);
     running.add(pack);
@@ -59,13 +59,7 @@ public final class Merger {
       pack.cancel(true);
     }
     try {
-      while (true) {
-        try {
-          return pack.get(KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
-        } catch (TimeoutException notYet) {
-          Tasks.stopIfKilled(context);
-        }
-      }
+      return Tasks.await(pack, task);
     } finally {
       running.remove(pack);
       pack.cancel(true);

@@ -1,5 +1,6 @@
 /**
- * Merges map outputs into packs: the driver hands out the work, and map tasks do it.
+ * Merges the outputs that must be read from the store into packs: the driver hands out the work,
+ * and their readers do it.
  *
  * <p>Internal: nothing here is an API, and any release may change it.
  */

@@ -11,7 +11,6 @@ import io.dovetail.spark.task.BatchSink;
 import io.dovetail.spark.task.DovetailHandle;
 import io.dovetail.spark.task.MapResult;
 import io.dovetail.spark.task.SharedClient;
-import java.util.Arrays;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
@@ -22,12 +21,12 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** Writes one attempt of one map task as one object, and then does a merge if it is given one. */
+/** Writes one attempt of one map task as one object, or into its location. */
 public final class MapWriter<K, V> extends ShuffleWriter<K, V> {
   private final SharedClient client;
   private final Shuffle shuffle;
   private final ShuffleDependency<Object, Object, Object> dependency;
-  private final boolean mayMerge;
+  private final int inlineBytes;
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
@@ -44,7 +43,7 @@ public final class MapWriter<K, V> extends ShuffleWriter<K, V> {
     this.client = client;
     this.shuffle = DovetailHandle.shuffle(handle);
     this.dependency = DovetailHandle.dependency(handle);
-    this.mayMerge = DovetailHandle.mayMerge(handle);
+    this.inlineBytes = DovetailHandle.inlineBytes(handle);
     this.mapId = mapId;
     this.context = context;
     this.metrics = metrics;
@@ -58,7 +57,9 @@ public final class MapWriter<K, V> extends ShuffleWriter<K, V> {
     WriterOptions options =
         WriterOptions.DEFAULT
             .fixedWidth(format.fixedWidth())
-            .contentHash(MapStatuses.wantsRowChecksum(dependency));
+            .contentHash(MapStatuses.wantsRowChecksum(dependency))
+            .inline(inlineBytes)
+            .uploadBehind(true);
     PlannedSizes sizes =
         new PlannedSizes(
             format.stockPrefixBytes(),
@@ -72,15 +73,14 @@ public final class MapWriter<K, V> extends ShuffleWriter<K, V> {
       format.encode((Iterator<Product2<Object, Object>>) (Iterator<?>) pairs, sink, context);
       commit = sink.commit();
     } finally {
-      client.release(writer, commit != null);
+      if (commit == null) {
+        client.abort(writer);
+      }
       memory.release();
     }
     long start = System.nanoTime();
-    long[] planned = sizes.of(commit.sizes());
-    result = new MapResult(commit, planned, mapId, context, metrics);
-    if (mayMerge) {
-      client.mergeAfter(commit.location(), Arrays.stream(planned).sum(), context);
-    }
+    String holder = client.endMap(writer, commit.location(), context);
+    result = new MapResult(commit, holder, sizes.of(commit.sizes()), mapId, context, metrics);
     metrics.incWriteTime(System.nanoTime() - start);
   }
 

@@ -22,6 +22,7 @@ public final class BatchSource implements TaskCompletionListener {
   private static final int BATCHES_PER_REPORT = 16;
   private static final int KILL_CHECK_MILLIS = 50;
 
+  private final SharedClient client;
   private final ReadRequest request;
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
@@ -43,13 +44,16 @@ public final class BatchSource implements TaskCompletionListener {
       ReadRequest request,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
+    this.client = client;
     this.request = request;
     this.context = context;
     this.metrics = metrics;
     this.memory = new TaskMemory(context);
     ended = request.outputs.isEmpty();
     if (!ended) {
+      long start = System.nanoTime();
       reader = client.reader(request, context);
+      metrics.incFetchWaitTime(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start));
       ReadMetrics.sumAtEnd(context);
       context.addTaskCompletionListener(this);
       metrics.incRemoteBlocksFetched(request.outputs.stream().mapToLong(map -> map.blocks).sum());
@@ -121,6 +125,9 @@ public final class BatchSource implements TaskCompletionListener {
   private synchronized void close() {
     try {
       reportProgress();
+      if (reader != null) {
+        client.noteMissedCopies(request, reader.missedCopies());
+      }
     } finally {
       if (reader != null) {
         reader.close();

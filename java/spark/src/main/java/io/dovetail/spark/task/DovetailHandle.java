@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.ObjectInputStream;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.BaseShuffleHandle;
@@ -17,22 +18,32 @@ import org.apache.spark.shuffle.ShuffleManager;
  * second time, so it is only ever read through types of Spark and the JDK.
  */
 public final class DovetailHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
-    implements Supplier<byte[]>, BooleanSupplier {
+    implements Supplier<byte[]>, BooleanSupplier, IntSupplier {
   private static final long serialVersionUID = 1;
 
   private final byte[] descriptor;
   private final boolean mayMerge;
+  private final int inlineBytes;
 
   public DovetailHandle(
-      int shuffleId, ShuffleDependency<K, V, C> dependency, Shuffle shuffle, boolean mayMerge) {
-    this(shuffleId, dependency, shuffle.toBytes(), mayMerge);
+      int shuffleId,
+      ShuffleDependency<K, V, C> dependency,
+      Shuffle shuffle,
+      boolean mayMerge,
+      int inlineBytes) {
+    this(shuffleId, dependency, shuffle.toBytes(), mayMerge, inlineBytes);
   }
 
   private DovetailHandle(
-      int shuffleId, ShuffleDependency<K, V, C> dependency, byte[] descriptor, boolean mayMerge) {
+      int shuffleId,
+      ShuffleDependency<K, V, C> dependency,
+      byte[] descriptor,
+      boolean mayMerge,
+      int inlineBytes) {
     super(shuffleId, dependency);
     this.descriptor = descriptor;
     this.mayMerge = mayMerge;
+    this.inlineBytes = inlineBytes;
   }
 
   /** A task that bypasses the manager still unpacks this, which is the manager's only notice. */
@@ -55,7 +66,17 @@ public final class DovetailHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
     return mayMerge;
   }
 
-  /** If not, tasks have nothing to ask the driver. */
+  @Override
+  public int getAsInt() {
+    return inlineBytes;
+  }
+
+  /** The largest output of a map that the driver has room for. */
+  public static int inlineBytes(ShuffleHandle handle) {
+    return ((IntSupplier) handle).getAsInt();
+  }
+
+  /** If not, readers have nothing to ask the driver. */
   public static boolean mayMerge(ShuffleHandle handle) {
     return ((BooleanSupplier) handle).getAsBoolean();
   }
@@ -66,7 +87,7 @@ public final class DovetailHandle<K, V, C> extends BaseShuffleHandle<K, V, C>
 
   /** Enough to read records by, and holds none of a job's objects or classes. */
   public static ShuffleHandle withoutDependency(ShuffleHandle handle) {
-    return new DovetailHandle<>(handle.shuffleId(), null, descriptor(handle), mayMerge(handle));
+    return new DovetailHandle<>(handle.shuffleId(), null, descriptor(handle), mayMerge(handle), 0);
   }
 
   private static byte[] descriptor(ShuffleHandle handle) {

@@ -16,9 +16,10 @@ public final class MapResult {
 
   public final long[] partitionLengths;
 
-  /** Also adds the output to the task's metrics. */
+  /** Also adds the output to the task's metrics. {@code holder} is null if no copy is kept. */
   public MapResult(
       Commit commit,
+      String holder,
       long[] plannedSizes,
       long mapId,
       TaskContext task,
@@ -35,7 +36,7 @@ public final class MapResult {
     Tasks.countSpill(task, commit.spilledBytes(), commit.spilledBytes());
     status =
         MapStatuses.of(
-            OutputAddress.of(commit.location()),
+            OutputAddress.of(commit.location(), holder),
             plannedSizes,
             mapId,
             commit.contentHash().orElse(0));

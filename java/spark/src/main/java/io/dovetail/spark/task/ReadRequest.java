@@ -20,7 +20,10 @@ public final class ReadRequest {
   final int shuffleId;
   final Shuffle shuffle;
   public final ShuffleDependency<Object, Object, Object> dependency;
-  final boolean mayHavePacks;
+
+  /** Whether it reads so much of a shuffle that merging could pay. */
+  final boolean mayMerge;
+
   final int startPartition;
   final int endPartition;
 
@@ -32,7 +35,7 @@ public final class ReadRequest {
     shuffleId = handle.shuffleId();
     shuffle = DovetailHandle.shuffle(handle);
     dependency = DovetailHandle.dependency(handle);
-    mayHavePacks = DovetailHandle.mayMerge(handle);
+    mayMerge = DovetailHandle.mayMerge(handle) && startMap == 0 && endMap >= shuffle.maps();
     this.startPartition = startPartition;
     this.endPartition = endPartition;
     outputs.addAll(MapOutput.lookUp(shuffle, startMap, endMap, startPartition, endPartition));
@@ -43,9 +46,14 @@ public final class ReadRequest {
     shuffleId = whole.shuffleId;
     shuffle = whole.shuffle;
     dependency = whole.dependency;
-    mayHavePacks = whole.mayHavePacks;
+    mayMerge = whole.mayMerge;
     startPartition = whole.startPartition;
     endPartition = whole.endPartition;
+  }
+
+  /** How many tasks read the shuffle, if the others take as many partitions as this one. */
+  int readers() {
+    return (shuffle.partitions() - 1) / Math.max(1, endPartition - startPartition) + 1;
   }
 
   /** The same partitions, from some of the outputs. */

@@ -3,7 +3,6 @@ package io.dovetail.spark.task;
 import io.dovetail.Client;
 import io.dovetail.DovetailException;
 import io.dovetail.Location;
-import io.dovetail.Plan;
 import io.dovetail.Reader;
 import io.dovetail.Shuffle;
 import io.dovetail.Writer;
@@ -12,10 +11,14 @@ import io.dovetail.spark.compat.CounterSource;
 import io.dovetail.spark.compat.SparkProcess;
 import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.spark.conf.DriverHadoop;
+import io.dovetail.spark.conf.SparkSetup;
 import io.dovetail.spark.merge.MergeEndpoint;
 import io.dovetail.spark.merge.Merger;
+import io.dovetail.spark.peers.Peers;
+import io.dovetail.spark.uploads.Uploads;
 import io.dovetail.spark.usage.StageMeters;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,12 +37,15 @@ public final class SharedClient {
 
   private final SparkConf conf;
   private final Map<Integer, ShuffleMirror> mirrors = new ConcurrentHashMap<>();
+  private final Map<Integer, Shuffle> written = new ConcurrentHashMap<>();
   private final Set<Writer> writers = ConcurrentHashMap.newKeySet();
   private final MergeEndpoint mergeEndpoint = new MergeEndpoint();
   private final Merger merger = new Merger(mergeEndpoint);
   private Client client;
   private CounterSource source;
-  private StageMeters meters;
+  private volatile StageMeters meters;
+  private volatile Peers peers;
+  private volatile Uploads uploads;
   private boolean stopping;
 
   public SharedClient(SparkConf conf) {
@@ -66,6 +72,8 @@ public final class SharedClient {
       }
       source = new CounterSource(client);
       meters = new StageMeters(client);
+      peers = new Peers(client, SparkSetup.isLocal(conf));
+      uploads = new Uploads();
       source.register();
       LOG.info(
           "Dovetail's native memory budget is {} MiB",
@@ -80,56 +88,90 @@ public final class SharedClient {
     return meters.of(task);
   }
 
-  /** Pass the writer to {@link #release} when done. */
+  /** Pass the writer to {@link #endMap} after its commit, or else to {@link #abort}. */
   public synchronized Writer writer(Shuffle shuffle, TaskContext task, WriterOptions options) {
     try (Client labelled = of(task).labelled(TaskLabels.of(task))) {
       // Not the map id, which all attempts of a map share under the old fetch protocol.
       Writer writer = labelled.writer(shuffle, task.partitionId(), task.taskAttemptId(), options);
       writers.add(writer);
+      written.put(shuffle.id(), shuffle);
       return writer;
     }
   }
 
-  Reader reader(ReadRequest request, TaskContext task) {
-    try (Client labelled = of(task).labelled(TaskLabels.of(task))) {
-      return labelled.reader(plan(request, task));
-    }
-  }
-
   /** Does not wait for the store, so that a killed task ends at once. */
-  public void release(Writer writer, boolean committed) {
-    if (committed) {
-      close(writer);
-    } else {
-      writer.abortAsync().whenComplete((nothing, failure) -> close(writer));
-    }
+  public void abort(Writer writer) {
+    writer
+        .abortAsync()
+        .whenComplete(
+            (nothing, failure) -> {
+              writers.remove(writer);
+              writer.close();
+            });
   }
 
-  private void close(Writer writer) {
+  /**
+   * Returns when the task may end, which for the last of a stage is when all its output is durable.
+   * Gives the address of this executor if it keeps a copy, or else null.
+   */
+  public String endMap(Writer writer, Location location, TaskContext task) {
     writers.remove(writer);
-    writer.close();
+    String holder = writer.keepsCopy() ? peers.offer() : null;
+    long start = System.nanoTime();
+    uploads.endTask(writer, location, task, meters.reporter(task));
+    meters.addWait(task, System.nanoTime() - start);
+    return holder;
   }
 
-  /** Tells the driver of a commit, and does the merge that it hands out in return, if any. */
-  public void mergeAfter(Location committed, long plannedBytes, TaskContext context) {
-    merger.afterCommit(of(context), committed, plannedBytes, context);
-  }
-
-  Plan plan(ReadRequest request, TaskContext context) {
-    Client open = get();
-    while (true) {
-      Plan plan =
-          mirrors
-              .computeIfAbsent(
-                  request.shuffleId, id -> new ShuffleMirror(open, request.shuffle, mergeEndpoint))
-              .plan(request, context);
-      if (plan != null) {
-        return plan;
+  Reader reader(ReadRequest request, TaskContext task) {
+    Client metered = of(task);
+    ShuffleMirror.Route route = null;
+    while (route == null) {
+      ShuffleMirror mirror = mirrorOf(request, metered);
+      Optional<int[]> stored = mirror.mapsToMerge(request);
+      if (stored.isPresent()) {
+        long start = System.nanoTime();
+        merger.prepare(metered, request.shuffleId, stored.get(), request.readers(), task);
+        meters.addWait(task, System.nanoTime() - start);
+        mirror.merged(stored.get());
       }
+      route = mirror.route(request, task);
+    }
+    try (Client labelled = metered.labelled(TaskLabels.of(task))) {
+      return route.open(labelled);
     }
   }
 
+  private ShuffleMirror mirrorOf(ReadRequest request, Client open) {
+    if (!mirrors.containsKey(request.shuffleId)) {
+      mirrors.forEach(
+          (shuffleId, mirror) -> {
+            if (mirror.isWorthClosing()) {
+              closeMirror(shuffleId);
+            }
+          });
+    }
+    return mirrors.computeIfAbsent(
+        request.shuffleId, id -> new ShuffleMirror(open, request.shuffle, mergeEndpoint, peers));
+  }
+
+  void noteMissedCopies(ReadRequest request, int[] maps) {
+    ShuffleMirror mirror = maps.length == 0 ? null : mirrors.get(request.shuffleId);
+    if (mirror != null) {
+      mirror.noteMissedCopies(maps);
+    }
+  }
+
+  /** Frees all that this executor holds of a shuffle. */
   public void forget(int shuffleId) {
+    closeMirror(shuffleId);
+    Shuffle shuffle = written.remove(shuffleId);
+    if (shuffle != null) {
+      uploads.cancel(shuffleId).thenRun(() -> peers.dropCopies(shuffle));
+    }
+  }
+
+  private void closeMirror(int shuffleId) {
     ShuffleMirror mirror = mirrors.remove(shuffleId);
     if (mirror != null) {
       mirror.close();
@@ -142,6 +184,9 @@ public final class SharedClient {
       stopping = true;
     }
     merger.stop();
+    if (uploads != null) {
+      uploads.stop();
+    }
     CompletableFuture<?>[] aborts =
         writers.stream().map(Writer::abortAsync).toArray(CompletableFuture<?>[]::new);
     try {
@@ -154,8 +199,9 @@ public final class SharedClient {
   }
 
   public synchronized void close() {
-    mirrors.keySet().forEach(this::forget);
+    mirrors.keySet().forEach(this::closeMirror);
     if (client != null) {
+      peers.close();
       meters.close();
       source.refresh();
       client.close();

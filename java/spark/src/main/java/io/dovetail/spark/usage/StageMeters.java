@@ -1,6 +1,7 @@
 package io.dovetail.spark.usage;
 
 import io.dovetail.Client;
+import io.dovetail.spark.compat.Daemons;
 import io.dovetail.spark.compat.DriverLink;
 import java.util.HashSet;
 import java.util.Map;
@@ -9,6 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 import org.slf4j.Logger;
@@ -28,13 +30,7 @@ public final class StageMeters {
   private final Client client;
   private final Map<Long, Stage> stages = new ConcurrentHashMap<>();
   private final ScheduledExecutorService timer =
-      Executors.newSingleThreadScheduledExecutor(
-          work -> {
-            Thread daemon = new Thread(work, "dovetail-meters");
-            daemon.setDaemon(true);
-            daemon.setContextClassLoader(StageMeters.class.getClassLoader());
-            return daemon;
-          });
+      Executors.newSingleThreadScheduledExecutor(Daemons.named("dovetail-meters"));
   private final DriverLink driver = UsageEndpoint.link();
   private boolean isStarted;
 
@@ -44,6 +40,20 @@ public final class StageMeters {
 
   /** The client for a task's writer, readers and merges. */
   public Client of(TaskContext task) {
+    return stageOf(task).meter;
+  }
+
+  /** Counts a wait of the task's that was not in a writer or a reader. */
+  public void addWait(TaskContext task, long nanos) {
+    stageOf(task).waitNanos.addAndGet(nanos);
+  }
+
+  /** For work that ends after its task, and perhaps after the stage's last task here. */
+  public Runnable reporter(TaskContext task) {
+    return stageOf(task)::reportIfIdle;
+  }
+
+  private Stage stageOf(TaskContext task) {
     Stage stage;
     synchronized (this) {
       if (!isStarted) {
@@ -54,11 +64,11 @@ public final class StageMeters {
       stage = stages.computeIfAbsent(key, unused -> new Stage(task));
       stage.idleRounds = 0;
       if (!stage.tasks.add(task)) {
-        return stage.meter;
+        return stage;
       }
     }
     task.addTaskCompletionListener(stage);
-    return stage.meter;
+    return stage;
   }
 
   private void round() {
@@ -85,6 +95,7 @@ public final class StageMeters {
     final int id;
     final int attempt;
     final Client meter = client.metered();
+    final AtomicLong waitNanos = new AtomicLong();
 
     // Guarded by the outer object.
     final Set<TaskContext> tasks = new HashSet<>();
@@ -102,7 +113,14 @@ public final class StageMeters {
     @Override
     public void onTaskCompletion(TaskContext task) {
       synchronized (StageMeters.this) {
-        if (!tasks.remove(task) || !tasks.isEmpty()) {
+        tasks.remove(task);
+      }
+      reportIfIdle();
+    }
+
+    void reportIfIdle() {
+      synchronized (StageMeters.this) {
+        if (!tasks.isEmpty()) {
           return;
         }
       }
@@ -115,7 +133,9 @@ public final class StageMeters {
         return;
       }
       try {
-        long[] totals = UsageEndpoint.amounts(meter.counters());
+        Map<String, Long> counters = meter.counters();
+        counters.merge("waits.nanos", waitNanos.get(), Long::sum);
+        long[] totals = UsageEndpoint.amounts(counters);
         UsageEndpoint.sendGrowth(driver, id, attempt, reported, totals);
         reported = totals;
       } catch (Exception e) {

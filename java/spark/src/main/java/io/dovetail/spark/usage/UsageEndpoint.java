@@ -34,12 +34,16 @@ public final class UsageEndpoint {
           "requests.delete",
           "requests.retried",
           "requests.throttled",
+          "bytes.inline",
+          "bytes.copies",
+          "bytes.peers",
           "bytes.read",
           "bytes.written",
           "bytes.uncompressed",
           "bytes.compressed",
           "bytes.spilled",
           "packs.written",
+          "waits.nanos",
           "cost.nanodollars");
 
   private static final Logger LOG = LoggerFactory.getLogger(UsageEndpoint.class);
@@ -58,7 +62,7 @@ public final class UsageEndpoint {
 
   public static UsageEndpoint start(SparkConf conf) {
     UsageEndpoint endpoint = new UsageEndpoint(conf);
-    DriverEndpoint.receiving(NAME, endpoint::record);
+    DriverEndpoint.answeringAtOnce(NAME, endpoint::record);
     return endpoint;
   }
 
@@ -99,7 +103,7 @@ public final class UsageEndpoint {
     }
   }
 
-  private void record(Object[] report) {
+  private Object record(Object[] report) {
     StageUsage usage = Usages.empty((Integer) report[0], (Integer) report[1]);
     long[] growth = (long[]) report[2];
     for (int i = 0; i < growth.length; i++) {
@@ -111,6 +115,7 @@ public final class UsageEndpoint {
       unlogged.add(usage);
     }
     shown.add(usage);
+    return true;
   }
 
   /** Writes a stage's usage to the event log once it has ended. */

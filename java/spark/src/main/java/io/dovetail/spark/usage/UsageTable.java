@@ -38,7 +38,10 @@ public final class UsageTable {
         count("Retried", "requests.retried"),
         count("Throttled", "requests.throttled"),
         count("Merges", "packs.written"),
-        bytes("Read", "bytes.read"),
+        bytes("From Locations", "bytes.inline"),
+        bytes("From Copies", "bytes.copies"),
+        bytes("From Peers", "bytes.peers"),
+        bytes("From Store", "bytes.read"),
         bytes("Written", "bytes.written"),
         bytes("Spilled", "bytes.spilled"),
         new Column(
@@ -46,6 +49,11 @@ public final class UsageTable {
             "bytes.uncompressed / bytes.compressed",
             UsageTable::ratioInHundredths,
             ratio -> ratio == 0 ? "" : String.format(Locale.ROOT, "%.1f&times;", ratio / 100.0)),
+        new Column(
+            "Waited",
+            "How long tasks waited for reads, uploads and merges",
+            row -> Usages.amount(row, "waits.nanos"),
+            nanos -> String.format(Locale.ROOT, "%,.2f s", nanos / 1e9)),
         new Column(
             "Estimated Cost",
             "The requests, at the prices cost.get and cost.put",
