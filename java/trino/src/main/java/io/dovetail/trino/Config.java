@@ -22,6 +22,7 @@ final class Config {
           // A stage's pages arrive compressed and encrypted. Buffers pass over this default.
           "default.compression", "none",
           "default.writer.memory", "48MiB",
+          "default.inline.size", "512KiB",
           // Each exchange is an application, and most end too soon to need a lease.
           "default.lease.delay", "1m");
 

@@ -27,7 +27,7 @@ import java.util.concurrent.CompletionException;
 /**
  * The coordinator's side of one stage's output. It names each attempt's object in advance, reads
  * the index of each task's first finished attempt while the stage still runs, and turns the indexes
- * into source handles at the end.
+ * into source handles at the end. A small object comes whole with its index, and travels in them.
  */
 final class DovetailExchange implements Exchange {
   /** Trino packs handles into splits of 64 MB, but never divides one. */
@@ -50,6 +50,7 @@ final class DovetailExchange implements Exchange {
   private final int partitions;
   private final long handleBytes;
   private final Tracker tracker;
+  private final InlineBudget.Share inlined;
   private final CompletableFuture<List<ExchangeSourceHandle>> handles = new CompletableFuture<>();
   private volatile Map<String, Long> totals = Map.of();
 
@@ -63,11 +64,13 @@ final class DovetailExchange implements Exchange {
   DovetailExchange(
       Client client,
       Reaper reaper,
+      InlineBudget inlineBudget,
       String queryId,
       ExchangeId id,
       int partitions,
       boolean preserveOrder) {
     this.client = client;
+    this.inlined = inlineBudget.new Share();
     this.queryId = queryId;
     this.id = id;
     this.name = id.getId() + " of query " + queryId;
@@ -142,9 +145,15 @@ final class DovetailExchange implements Exchange {
   }
 
   private CompletableFuture<Void> register(SinkInstanceHandle sink) {
-    CompletableFuture<Location> location =
-        client.locateAsync(Shuffle.fromBytes(sink.shuffle), sink.task, sink.attempt, sink.nonce);
-    return location.thenAccept(tracker::register);
+    int most = inlined.take(client.inlineSize());
+    return client
+        .locateAsync(Shuffle.fromBytes(sink.shuffle), sink.task, sink.attempt, sink.nonce, most)
+        .whenComplete((location, failure) -> inlined.giveBack(most - inlineBytes(location)))
+        .thenAccept(tracker::register);
+  }
+
+  private static int inlineBytes(Location location) {
+    return location != null && location.isInline() ? location.toBytes().length : 0;
   }
 
   @Override
@@ -233,6 +242,7 @@ final class DovetailExchange implements Exchange {
       unfinished.clear();
       outputs.clear();
     }
+    inlined.close();
     cleanup.start();
   }
 }

@@ -18,6 +18,7 @@ final class DovetailExchangeManager implements ExchangeManager {
   /** It starts with the first exchange, so only a coordinator reaps. */
   private final Reaper reaper;
 
+  private final InlineBudget inlineBudget = new InlineBudget();
   private final CountersBean counters;
 
   private DovetailExchangeManager(Client client) {
@@ -36,7 +37,13 @@ final class DovetailExchangeManager implements ExchangeManager {
   public Exchange createExchange(ExchangeContext context, int partitions, boolean preserveOrder) {
     ExchangeId id = Spi.exchangeId(context);
     return new DovetailExchange(
-        clients.of(id.getId()), reaper, Spi.queryId(context), id, partitions, preserveOrder);
+        clients.of(id.getId()),
+        reaper,
+        inlineBudget,
+        Spi.queryId(context),
+        id,
+        partitions,
+        preserveOrder);
   }
 
   @Override
