@@ -101,6 +101,7 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-cluster-$(SPARK_OLDEST) \
 	$(addprefix test-spark-smoke-,$(filter-out $(SPARK_NEWEST),$(SPARK_VERSIONS))) \
 	test-spark-stores test-trino-stores test-spark-bad-network test-merge-requests \
+	test-spark-requests test-spark-long-session \
 	test-spark-python-$(SPARK_OLDEST) test-spark-python-$(SPARK_NEWEST) \
 	test-spark-connect-$(SPARK_NEWEST) \
 	test-spark-delta-3.5.10 test-spark-delta-4.1.4 test-spark-iceberg-3.5.10 \
@@ -109,11 +110,12 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills \
 	$(call on_x86,test-release)
 
-BENCH_STAGES := bench-instructions bench-boundary bench-spark-repartition bench-spark-encryption \
-	bench-trino
+BENCH_STAGES := bench-instructions bench-boundary bench-spark-repartition bench-spark-small \
+	bench-trino-tpch
 
 # Those with a Cargo build of their own come last, so the plugins' library is not built again.
-LONG_BENCH_STAGES := bench-spark-memory bench-trino-scale bench-merge bench-spark-shapes \
+LONG_BENCH_STAGES := bench-spark-encryption bench-trino \
+	bench-spark-memory bench-trino-scale bench-merge bench-spark-shapes \
 	bench-spark-tpch bench-spark-oldest bench-spark-tpcds \
 	bench-kernels bench-arrow bench-codec bench-planner bench-stalls
 

@@ -2,7 +2,7 @@
 # docs/testing.md describes the targets and the variables that narrow them.
 
 .PHONY: test-trino test-trino-server test-trino-query test-trino-stores test-trino-suites \
-	bench-trino bench-trino-scale
+	bench-trino bench-trino-tpch bench-trino-scale
 
 TRINO_SOURCES := java/pom.xml java/core/pom.xml java/trino/pom.xml \
 	$(shell find java/core/src/main java/trino/src/main -type f)
@@ -42,6 +42,9 @@ test-trino-suites: $(TRINO_PLUGIN) | $(JAVA25_HOME)
 
 bench-trino: $(TRINO_PLUGIN) | $(TRINO_SERVER)
 	@scripts/with-minio $(TRINO_SERVER_TESTS) -q -Dtest=JoinBenchmark -Drounds=$(TRINO_ROUNDS)
+
+bench-trino-tpch: $(TRINO_PLUGIN) cloud-store | $(TRINO_SERVER)
+	@$(TRINO_SERVER_TESTS) -q -Dtest=TpchBenchmark -Drounds=$(TRINO_ROUNDS)
 
 bench-trino-scale: native s3-test-server
 	@$(call trino_spi_tests,ScaleBenchmark)

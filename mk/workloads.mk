@@ -3,7 +3,7 @@
 
 TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
 
-.PHONY: demo-spark bench-spark bench-spark-repartition bench-spark-shapes bench-spark-tpch \
+.PHONY: demo-spark bench-spark bench-spark-repartition bench-spark-small bench-spark-shapes bench-spark-tpch \
 	bench-spark-tpcds bench-spark-oldest bench-report test-spark-tpch $(TPCH_TARGETS) \
 	test-spark-tpcds test-spark-tpcds-kills test-spark-suites test-spark-answers
 
@@ -14,11 +14,13 @@ SHUFFLE_MANAGER ?= io.dovetail.spark.DovetailShuffleManager
 SUITES_SPARK := 3.5.8
 
 # The benchmark's variables.
-# Stock Spark; Dovetail with a local root, on MinIO, and on MinIO with 30 ms added to each request.
-# A fifth, `other`, is Spark's defaults with OTHER_CONF, and OTHER_JARS first on the class path.
-CONTENDERS ?= stock local minio delayed
+# Stock Spark; Dovetail on the cloud profile, and there with cache.size=0. Others are `local` for a
+# folder, `minio`, and `other`: Spark's defaults with OTHER_CONF, and OTHER_JARS first on the class path.
+CONTENDERS ?= stock cloud no-cache
+# Processes of one core each. With 0, the driver runs the tasks on two cores.
+EXECUTORS ?= 2
 # Jobs or groups of them. After an @ come the only contenders that a job is timed on.
-JOBS ?= scaling@local repartition shapes tiny tpch tpcds
+JOBS ?= repartition $(addsuffix @stock+cloud,shapes tiny micro-batch tpch tpcds)
 ROUNDS ?= 3
 # The rounds of every TPC query, and the most that are added for a short or a slower one.
 QUERY_ROUNDS ?= 1
@@ -44,7 +46,7 @@ QUICK_JIT := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m
 # $(call workload_java,VERSION,FLAGS) CLASS ARGUMENTS
 # Scratch files go beside the build, since /tmp may be memory and would flatter the benchmark.
 workload_java = $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xms3g -Xmx3g $2 $(JAVA_FLAGS) \
-	-Djava.io.tmpdir=$(WORKLOADS)/tmp \
+	-Djava.io.tmpdir=$(WORKLOADS)/tmp -Ddovetail.top=$(CURDIR) \
 	-cp '$(WORKLOADS)/classes:$(CURDIR)/$(SPARK_JAR):$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
 
 # $(call query_check,VERSION,SET,FLAGS)
@@ -62,11 +64,12 @@ BENCH_DATA := $(addprefix $(WORKLOAD_DATA)/,tpch-2-lineitem \
 
 # A heap that is touched at the start costs no timed run its page faults, and is the same part of
 # every contender's memory. MinIO's data goes on the disk that the other contenders use.
-bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(BENCH_DATA)
-	@$(if $(findstring minio,$(CONTENDERS))$(findstring delayed,$(CONTENDERS)), \
+bench-spark: $(WORKLOAD_NEEDS) cloud-store | $(call spark_jars,$(SPARK)) $(BENCH_DATA)
+	@$(if $(findstring minio,$(CONTENDERS)), \
 		TMPDIR=$(WORKLOADS)/tmp scripts/with-minio) \
 		env $(call workload_java,$(SPARK)) io.dovetail.workloads.Benchmark \
 		--data=$(WORKLOAD_DATA) --results='$(RESULTS)' --contenders='$(CONTENDERS)' \
+		--executors='$(EXECUTORS)' \
 		--jobs='$(JOBS)' --queries='$(QUERIES)' --size='$(SIZE)' --warm-up='$(WARM_UP)' \
 		--rounds='$(ROUNDS)' --query-rounds='$(QUERY_ROUNDS)' --extra-rounds='$(EXTRA_ROUNDS)' \
 		--conf='$(CONF)' --java-flags='-XX:+AlwaysPreTouch $(WORKER_FLAGS)' \
@@ -74,11 +77,17 @@ bench-spark: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(BENCH_DATA)
 	@python3 benches/spark/report.py --last-run '$(RESULTS)'
 
 # The parts of bench-spark, which are stages of `make bench-all`.
-bench-spark-repartition bench-spark-tpch bench-spark-tpcds: bench-spark-%:
-	@$(MAKE) --no-print-directory bench-spark JOBS=$*
+bench-spark-repartition:
+	@$(MAKE) --no-print-directory bench-spark JOBS=repartition
+
+bench-spark-small:
+	@$(MAKE) --no-print-directory bench-spark CONTENDERS='stock cloud' JOBS='tiny micro-batch'
+
+bench-spark-tpch bench-spark-tpcds: bench-spark-%:
+	@$(MAKE) --no-print-directory bench-spark CONTENDERS='stock cloud' JOBS=$*
 
 bench-spark-shapes:
-	@$(MAKE) --no-print-directory bench-spark JOBS='scaling@local shapes tiny'
+	@$(MAKE) --no-print-directory bench-spark CONTENDERS='stock cloud' JOBS='scaling@cloud shapes'
 
 bench-spark-oldest:
 	@$(MAKE) --no-print-directory bench-spark SPARK=$(SPARK_OLDEST) JOBS=repartition
@@ -93,7 +102,8 @@ $(TPCH_TARGETS): test-spark-tpch-%: $(WORKLOAD_NEEDS) | $(call spark_jars,%) $(W
 	@echo "TPC-H"
 	@$(call query_check,$*,tpch)
 
-test-spark-tpcds test-spark-tpcds-kills: STORES ?= local
+test-spark-tpcds: STORES ?= local
+test-spark-tpcds-kills: STORES ?= minio
 test-spark-tpcds: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpcds-1
 	@echo "TPC-DS"
 	@$(call query_check,$(SPARK),tpcds,$(QUICK_JIT))

@@ -7,7 +7,13 @@ from results import NAMES, SCALING, Job
 
 # Mid tones on no background, which can be read on both white and near-black pages.
 INK = "#7d8590"
-COLOURS = {"local": "#2f81f7", "minio": "#db7c26", "delayed": "#a371f7", "other": "#2da44e"}
+COLOURS = {
+    "cloud": "#2f81f7",
+    "no-cache": "#db7c26",
+    "local": "#a371f7",
+    "minio": "#bf4b8a",
+    "other": "#2da44e",
+}
 
 WIDTH = 760
 LEFT = 140
@@ -35,7 +41,7 @@ def svg(version: str, jobs: list[Job]) -> str:
     groups = {
         job.title: {name: job.speed_up(name) for name in job.contenders if name != "stock"}
         for job in jobs
-        if "stock" in job.contenders[:-1] and job.name != "tiny" and job.name not in SCALING
+        if "stock" in job.contenders[:-1] and job.name not in SCALING
     }
     if not groups:
         raise ValueError(f"no job ran on both stock Spark {version} and another contender")

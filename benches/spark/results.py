@@ -8,12 +8,14 @@ from statistics import median
 
 NAMES = {
     "stock": "Stock Spark",
+    "cloud": "Dovetail",
+    "no-cache": "Dovetail, no cache",
     "local": "Dovetail, local root",
     "minio": "Dovetail, MinIO",
-    "delayed": "Dovetail, MinIO + 30 ms",
     "other": "Other",
 }
 QUERY_SETS = {"tpch": "TPC-H", "tpcds": "TPC-DS"}
+TINY = {"tiny": "Small query", "micro-batch": "Micro-batch"}
 SCALING = {
     "scale-base": "Base",
     "scale-rows": "10 times the rows",
@@ -33,7 +35,7 @@ class Run:
 
     @property
     def requests(self) -> int:
-        return sum(count for name, count in self.counters.items() if name.startswith("requests."))
+        return self.counters.get("requests", 0)
 
 
 Runs = list[Run]
@@ -55,8 +57,8 @@ class Job:
 
     @property
     def title(self) -> str:
-        title = QUERY_SETS.get(self.name) or SCALING.get(self.name) or self.name
-        return title if self.size == 1 or self.name == "tiny" else f"{title} at size {self.size:g}"
+        title = (QUERY_SETS | SCALING | TINY).get(self.name, self.name)
+        return title if self.size == 1 or self.name in TINY else f"{title} at size {self.size:g}"
 
     def planned(self, contender: str) -> list[Runs]:
         """Each query's runs, without the extra ones, which favour whoever was unlucky at first."""

@@ -1,18 +1,18 @@
 """The Spark benchmark's results as Markdown, with each ratio beside its target."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from statistics import median
 
-from results import NAMES, QUERY_SETS, SCALING, Job
+from results import NAMES, QUERY_SETS, SCALING, TINY, Job, Run
 
 MIB = 1 << 20
-DELAY_SECONDS = 0.03
-MOST_ROUND_TRIPS = 4
 SLOWER = 1.1
 GROWTH = 10
 
-# By the first word of a job's name: the least speed-up, and the largest size, against stock Spark.
+# By a job's name or its first word: the least speed-up, and the largest size, against stock Spark.
 SPEED_TARGETS: dict[str, dict[str, float]] = {
+    "cloud": {"wide": 1.5, "narrow": 2.5, "incompressible": 1, "tpch": 1.1, "tpcds": 1},
+    "no-cache": {"wide": 1, "narrow": 1, "wide-2000": 0.75, "narrow-2000": 0.75},
     "local": {"wide": 1.7, "narrow": 3, "incompressible": 1, "tpch": 1, "tpcds": 1},
     "minio": {"wide": 1, "narrow": 1, "tpch": 1, "tpcds": 1},
 }
@@ -21,12 +21,12 @@ SIZE_TARGETS = {"local": {"wide": 0.5, "incompressible": 1.01}}
 
 def markdown(jobs: list[Job]) -> Iterator[str]:
     """Yields the tables and paragraphs for one version of Spark."""
-    if compared := [job for job in jobs if job.name != "tiny" and job.name not in SCALING]:
+    if compared := [job for job in jobs if job.name not in TINY | SCALING]:
         yield comparison(compared)
     for job in jobs:
-        if job.name in QUERY_SETS and {"stock", "local"} <= set(job.contenders):
+        if job.name in QUERY_SETS and {"stock", "cloud"} <= set(job.contenders):
             yield slower_queries(job)
-        elif job.name == "tiny":
+        elif job.name in TINY:
             yield latency(job)
     scaled = {job.name: job for job in jobs if job.name in SCALING}
     if scaled:
@@ -59,6 +59,10 @@ def spread(times: list[float], digits: int = 1) -> str:
     return f"{min(times):.{digits}f} to {max(times):.{digits}f}" if len(times) > 1 else ""
 
 
+def counter(name: str) -> Callable[[Run], float]:
+    return lambda run: run.counters.get(name, 0)
+
+
 def comparison(jobs: list[Job]) -> str:
     return table([comparison_row(job, contender) for job in jobs for contender in job.contenders])
 
@@ -68,12 +72,14 @@ def comparison_row(job: Job, contender: str) -> dict[str, str]:
     stored = job.total(contender, lambda run: run.stored_bytes)
     speed_up = size = ""
     if contender != "stock" and "stock" in job.contenders:
-        speed_up = at_least(job.speed_up(contender), SPEED_TARGETS.get(contender, {}).get(kind))
+        targets = SPEED_TARGETS.get(contender, {})
+        speed_up = at_least(job.speed_up(contender), targets.get(job.name, targets.get(kind)))
         if stock_stored := job.total("stock", lambda run: run.stored_bytes):
             size = at_most(stored / stock_stored, SIZE_TARGETS.get(contender, {}).get(kind))
     memory = f"{job.most(contender, lambda run: run.peak_bytes) / MIB:,.0f}"
     server_memory = job.most(contender, lambda run: run.server_peak_bytes)
     requests = job.total(contender, lambda run: run.requests)
+    down = job.total(contender, counter("bytes-out"))
     title = f"{job.title} ({len(job.queries)})" if job.name in QUERY_SETS else job.title
     return {
         "Job": title if contender == job.contenders[0] else "",
@@ -85,7 +91,10 @@ def comparison_row(job: Job, contender: str) -> dict[str, str]:
         "Peak MiB": f"{memory} + {server_memory / MIB:,.0f}" if server_memory else memory,
         "Stored, MB": f"{stored / 1e6:,.0f}",
         "Size (target)": size,
-        "Requests": f"{requests:,.0f}" if server_memory else "",
+        "Requests": f"{requests:,.0f}" if requests else "",
+        "Down, MB": f"{down / 1e6:,.0f}" if requests else "",
+        "Writing, s": f"{job.total(contender, counter('write.millis')) / 1000:.1f}",
+        "Fetch wait, s": f"{job.total(contender, counter('fetch.millis')) / 1000:.1f}",
     }
 
 
@@ -93,32 +102,26 @@ def slower_queries(job: Job) -> str:
     """Here the extra rounds count."""
     slower = []
     for query, runs in job.queries.items():
-        stock, local = (median(run.seconds for run in runs[name]) for name in ("stock", "local"))
-        if local > SLOWER * stock:
-            slower.append(f"{query} ({local:.2f} s against {stock:.2f} s)")
-    repeated = sum(any(run.extra for run in runs["local"]) for runs in job.queries.values())
+        stock, own = (median(run.seconds for run in runs[name]) for name in ("stock", "cloud"))
+        if own > SLOWER * stock:
+            slower.append(f"{query} ({own:.2f} s against {stock:.2f} s)")
+    repeated = sum(any(run.extra for run in runs["cloud"]) for runs in job.queries.values())
     return (
-        f"{job.title} queries that are more than 10% slower with a local root: "
+        f"{job.title} queries that are more than 10% slower: "
         f"{', '.join(slower) or 'none'}. {repeated} of {len(job.queries)} had extra rounds."
     )
 
 
 def latency(job: Job) -> str:
-    def round_trips(contender: str, peer: str) -> str:
-        if contender != "delayed" or peer not in job.contenders:
-            return ""
-        added = job.seconds(contender) - job.seconds(peer)
-        return at_most(added / DELAY_SECONDS, MOST_ROUND_TRIPS)
-
     def row(contender: str) -> dict[str, str]:
         requests = job.total(contender, lambda run: run.requests)
+        is_compared = contender != "stock" and "stock" in job.contenders
         return {
-            "Tiny shuffle": NAMES[contender],
+            job.title: NAMES[contender],
             "Milliseconds": f"{1000 * job.seconds(contender):.0f}",
             "Spread": spread([1000 * time for time in job.round_seconds(contender)], digits=0),
-            "Requests": f"{requests:.0f}" if contender in ("minio", "delayed") else "",
-            "Round trips more than MinIO (target)": round_trips(contender, "minio"),
-            "Round trips more than stock (target)": round_trips(contender, "stock"),
+            "Speed-up (target)": at_least(job.speed_up(contender), 1) if is_compared else "",
+            "Requests": f"{requests:.0f}" if contender in ("cloud", "no-cache") else "",
         }
 
     return table([row(contender) for contender in job.contenders])

@@ -33,6 +33,8 @@ public final class SuiteRunner {
             List.of(arguments).subList(2, arguments.length));
     Path root = Files.createTempDirectory("dovetail-root").toAbsolutePath();
     System.setProperty("spark.shuffle.dovetail.root", root.toString());
+    // A slow root gets uploads behind their tasks, and copies.
+    System.setProperty("spark.shuffle.dovetail.cost.latency", "30ms");
     System.setProperty("spark.extraListeners", ManagerWitness.class.getName());
 
     SuiteRunner runner = new SuiteRunner(Pattern.compile(arguments[1]));

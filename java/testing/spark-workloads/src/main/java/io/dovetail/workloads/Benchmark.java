@@ -47,6 +47,7 @@ public final class Benchmark {
             "--data",
             "--results",
             "--contenders",
+            "--executors",
             "--jobs",
             "--queries",
             "--rounds",
@@ -67,7 +68,7 @@ public final class Benchmark {
 
   /**
    * Reads the whole selection first, so that a mistake in it shows at once. An item such as {@code
-   * tiny@minio+delayed} runs on only those of the contenders.
+   * tiny@stock+cloud} runs on only those of the contenders.
    */
   private List<Step> plan() {
     List<Contender> chosen = options.list("--contenders").stream().map(Contender::named).toList();
@@ -108,8 +109,8 @@ public final class Benchmark {
     }
     field.round("check", Request.warmUp(job, size, warmUp, true), withReference(contenders));
     Request request = Request.whole(job, size);
-    int repeats = job == Job.TINY ? TINY_REPEATS : 1;
-    for (int round = 1; round < repeats; round++) {
+    int repeats = job.isTiny() ? TINY_REPEATS : 1;
+    for (int round = 2; round < 2 * repeats; round++) {
       field.round(null, request, contenders);
     }
     for (int round = 1; round <= rounds * repeats; round++) {
@@ -157,16 +158,17 @@ public final class Benchmark {
   }
 
   /**
-   * A query gets extra rounds, two at a time, while Dovetail's median with a local root is over 10%
-   * above stock's. One that takes stock under a second gets three rounds at least.
+   * A query gets extra rounds, two at a time, while Dovetail's median is over 10% above stock's.
+   * One that takes stock under a second gets three rounds at least.
    */
   static boolean needsAnotherRound(List<Map<Contender, Measurement>> done, int planned) {
-    if (!done.get(0).keySet().containsAll(List.of(Contender.STOCK, Contender.LOCAL))) {
+    Contender own = done.get(0).containsKey(Contender.CLOUD) ? Contender.CLOUD : Contender.LOCAL;
+    if (!done.get(0).keySet().containsAll(List.of(Contender.STOCK, own))) {
       return false;
     }
     double stock = median(done, Contender.STOCK);
     return (done.size() - planned) % 2 == 1
-        || median(done, Contender.LOCAL) > SLOWER * stock
+        || median(done, own) > SLOWER * stock
         || stock < SHORT_QUERY_SECONDS && done.size() < SHORT_QUERY_ROUNDS;
   }
 

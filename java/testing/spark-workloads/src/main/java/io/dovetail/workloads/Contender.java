@@ -6,14 +6,12 @@ import java.util.List;
 /** A shuffle together with the place where it stores its data. */
 enum Contender {
   STOCK("stock", Engine.STOCK),
+  CLOUD("cloud", Engine.DOVETAIL),
+  NO_CACHE("no-cache", Engine.DOVETAIL),
   LOCAL("local", Engine.DOVETAIL),
   MINIO("minio", Engine.DOVETAIL),
-  DELAYED("delayed", Engine.DOVETAIL),
   /** Spark's defaults, and whatever settings and jars the user adds. */
   OTHER("other", Engine.STOCK);
-
-  /** What is added to each request of {@link #DELAYED}. */
-  static final int DELAY_MILLIS = 30;
 
   private final String label;
   private final Engine engine;
@@ -39,7 +37,7 @@ enum Contender {
     return engine;
   }
 
-  boolean usesMinio() {
-    return this == MINIO || this == DELAYED;
+  boolean usesCloud() {
+    return this == CLOUD || this == NO_CACHE;
   }
 }

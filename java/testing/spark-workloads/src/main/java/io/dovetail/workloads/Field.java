@@ -1,7 +1,5 @@
 package io.dovetail.workloads;
 
-import io.dovetail.testing.Proxy;
-import io.dovetail.testing.TestStore;
 import io.dovetail.workloads.WorkerProcess.Extras;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -31,14 +29,20 @@ final class Field implements AutoCloseable {
   private final List<String> otherJars;
   private final Map<String, String> otherSettings;
   private final Map<Contender, WorkerProcess> workers = new EnumMap<>(Contender.class);
-  private Proxy delay;
   private boolean runsQueries;
   private int rounds;
 
   Field(Options options) {
     data = options.path("--data");
-    javaFlags = options.words("--java-flags");
-    settings = options.settings("--conf");
+    javaFlags = new ArrayList<>(options.words("--java-flags"));
+    settings = new HashMap<>(options.settings("--conf"));
+    int executors = options.count("--executors", 0);
+    if (executors > 0) {
+      settings.putIfAbsent("spark.master", "local-cluster[" + executors + ",1,1024]");
+      settings.put("spark.executor.instances", Integer.toString(executors));
+      settings.put("spark.executor.extraJavaOptions", "-Xms1g " + String.join(" ", javaFlags));
+      javaFlags.addAll(List.of("-Xms1g", "-Xmx1g"));
+    }
     otherJars = options.list("--other-jars");
     otherSettings = options.settings("--other-conf");
   }
@@ -69,17 +73,15 @@ final class Field implements AutoCloseable {
       runs.put(contender, run);
       if (step != null) {
         System.out.printf(
-            "%-17s %-9s %-8s %8.2f s %8.2f s CPU %,9.1f MB stored%n",
+            "%-17s %-9s %-8s %8.2f s %8.2f s CPU %,9.1f MB stored %s%n",
             request.label(),
             step,
             contender.label(),
             run.seconds(),
             run.cpuSeconds(),
-            run.storedMegabytes());
+            run.storedMegabytes(),
+            run.counters());
       }
-    }
-    if (delay != null) {
-      delay.takeRequests();
     }
     requireOneAnswer(request, runs);
     return runs;
@@ -109,7 +111,7 @@ final class Field implements AutoCloseable {
     return workers.get(contender);
   }
 
-  private Extras extras(Contender contender) throws IOException {
+  private Extras extras(Contender contender) {
     Map<String, String> all = new HashMap<>();
     if (contender == Contender.STOCK && !runsQueries) {
       all.putAll(STOCK_SETTINGS_FOR_JOBS);
@@ -117,10 +119,8 @@ final class Field implements AutoCloseable {
     all.putAll(settings);
     if (contender == Contender.OTHER) {
       all.putAll(otherSettings);
-    } else if (contender == Contender.DELAYED) {
-      delay = new Proxy(TestStore.S3);
-      delay.setGate(request -> Thread.sleep(Contender.DELAY_MILLIS));
-      all.put(Root.ENDPOINT_SETTING, "http://127.0.0.1:" + delay.port());
+    } else if (contender == Contender.NO_CACHE) {
+      all.put("spark.shuffle.dovetail.cache.size", "0");
     }
     return new Extras(javaFlags, contender == Contender.OTHER ? otherJars : List.of(), all);
   }
@@ -137,10 +137,6 @@ final class Field implements AutoCloseable {
       }
     }
     workers.clear();
-    if (delay != null) {
-      delay.close();
-      delay = null;
-    }
     if (!failures.isEmpty()) {
       throw new IOException(String.join("; ", failures));
     }

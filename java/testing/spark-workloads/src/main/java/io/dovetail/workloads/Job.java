@@ -23,10 +23,17 @@ enum Job {
   SKEWED_JOIN,
   KRYO,
   TINY,
+  MICRO_BATCH,
   SCALE_BASE,
   SCALE_ROWS,
   SCALE_PARTITIONS,
   DEMO;
+
+  private static final String TINY_QUERY =
+      """
+      SELECT rows, count(*)
+      FROM (SELECT id % 1000, count(*) AS rows FROM range(0, 100000, 1, 8) GROUP BY 1)
+      GROUP BY rows""";
 
   static final String DEMO_QUERY =
       """
@@ -58,6 +65,10 @@ enum Job {
     };
   }
 
+  boolean isTiny() {
+    return this == TINY || this == MICRO_BATCH;
+  }
+
   String label() {
     return name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
@@ -68,7 +79,9 @@ enum Job {
    */
   Supplier<Answer> prepare(Inputs inputs, boolean check) {
     SparkSession spark = inputs.spark();
-    spark.conf().set("spark.sql.adaptive.enabled", this == DEMO || this == SKEWED_JOIN);
+    spark
+        .conf()
+        .set("spark.sql.adaptive.enabled", this == DEMO || this == SKEWED_JOIN || this == TINY);
     return switch (this) {
       case WIDE_200 -> repartition(inputs.lineitem(16), 200, check);
       case WIDE_2000 -> repartition(inputs.lineitem(16), 2000, check);
@@ -79,8 +92,8 @@ enum Job {
       case SORT -> sort(inputs.lineitem(2), check);
       case SKEWED_JOIN -> skewedJoin(inputs, 4_000_000, 400_000);
       case KRYO -> KryoJob.prepare(inputs.ids(3_000_000), 200);
-      // Both stages fit the two cores at once, so each round trip on the way is paid once.
-      case TINY -> repartition(spark.range(0, 2000, 1, 2).toDF(), 2, check);
+      case TINY -> () -> Answer.of(spark.sql(TINY_QUERY));
+      case MICRO_BATCH -> MicroBatch.prepare(spark);
       case SCALE_BASE -> repartition(inputs.narrow(5_000_000), 200, check);
       case SCALE_ROWS -> repartition(inputs.narrow(50_000_000), 200, check);
       case SCALE_PARTITIONS -> repartition(inputs.narrow(5_000_000), 2000, check);

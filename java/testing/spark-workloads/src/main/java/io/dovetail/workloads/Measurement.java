@@ -5,9 +5,10 @@ import java.util.Map;
 /**
  * One run of a job or a query.
  *
- * @param server what MinIO used, or nothing
+ * @param server what the store's server used, or nothing
  * @param rowsRead by all its shuffles
- * @param counters Dovetail's requests, clean-up included, and its memory; empty for other shuffles
+ * @param counters the tasks' time in the shuffle; the cloud store's requests and bytes, clean-up
+ *     included; and Dovetail's memory in local mode
  */
 record Measurement(
     double seconds,

@@ -17,7 +17,7 @@ public final class QueryCheck {
   private final StockAnswers stock;
   private final Root root;
   private final Optional<ExecutorKiller> killer;
-  private final MapWatcher maps = new MapWatcher();
+  private final MapWatcher maps;
   private final List<String> problems = new ArrayList<>();
   private long mostStoredBytes;
 
@@ -27,6 +27,7 @@ public final class QueryCheck {
     data = options.path("--data");
     stock = new StockAnswers(data);
     root = Root.named(store);
+    maps = new MapWatcher(root.folder());
     killer = options.optional("--kill-seed").map(Long::parseLong).map(ExecutorKiller::new);
   }
 
@@ -55,11 +56,13 @@ public final class QueryCheck {
       }
     }
     System.out.printf(
-        "%d of %d queries gave stock Spark's answer. %,d maps finished and %d ran again;"
+        "%d of %d queries gave stock Spark's answer. %,d maps finished, %d lost their uploads"
+            + " and %d others ran again;"
             + " %d executors were killed and %d tasks failed.%n",
         queries.size() - problems.size(),
         queries.size(),
         maps.finishedMaps(),
+        maps.lostUploads(),
         maps.reruns(),
         killer.map(ExecutorKiller::kills).orElse(0),
         maps.failedTasks());

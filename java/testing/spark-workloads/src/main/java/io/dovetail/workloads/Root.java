@@ -8,7 +8,7 @@ import java.util.Map;
 
 /** The settings for a Dovetail root, and the folder in which its objects can be seen. */
 record Root(Map<String, String> settings, Path folder) {
-  static final String ENDPOINT_SETTING = "spark.shuffle.dovetail.s3.endpoint";
+  private static final String ENDPOINT_SETTING = "spark.shuffle.dovetail.s3.endpoint";
 
   static Root named(String store) throws IOException {
     return switch (store) {

@@ -2,13 +2,11 @@ package io.dovetail.workloads;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.dovetail.testing.Await;
-import io.dovetail.testing.TestStore;
 import java.io.BufferedReader;
-import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,44 +32,43 @@ public final class Worker {
   private final Contender contender;
   private final SparkSession spark;
   private final Path data;
-  private final Path shuffleFolder;
+  private final Storage storage;
   private final Map<String, SparkSession> sessions = new HashMap<>();
   private final AtomicLong rowsWritten = new AtomicLong();
   private final AtomicLong rowsRead = new AtomicLong();
+  private final AtomicLong writeNanos = new AtomicLong();
+  private final AtomicLong fetchMillis = new AtomicLong();
   private int oldestShuffle;
 
-  private Worker(Contender contender, SparkSession spark, Path data, Path shuffleFolder) {
+  private Worker(Contender contender, SparkSession spark, Path data, Storage storage) {
     this.contender = contender;
     this.spark = spark;
     this.data = data;
-    this.shuffleFolder = shuffleFolder;
+    this.storage = storage;
   }
 
   public static void main(String[] arguments) throws Exception {
     Contender contender = Contender.valueOf(arguments[0]);
-    Path scratch = Files.createTempDirectory("shuffle").toAbsolutePath();
-    Root root = root(contender, scratch);
     // This JVM is stopped while the others run, and must not be taken for dead or slow.
     SparkConf conf = new SparkConf().set("spark.network.timeout", "1d");
     conf.set("spark.cleaner.referenceTracking.blocking.timeout", "1d");
-    root.settings().forEach(conf::set);
+    conf.set("spark.worker.timeout", "86400");
+    conf.set("spark.executor.extraClassPath", System.getProperty("java.class.path"));
     for (String setting : List.of(arguments).subList(2, arguments.length)) {
       String[] parts = setting.split("=", 2);
       conf.set(parts[0], parts[1]);
     }
-    try (SparkSession spark = contender.engine().start(conf)) {
-      new Worker(contender, spark, Path.of(arguments[1]), root.folder()).serve();
-    } finally {
-      Folders.delete(scratch);
+    try (Storage storage = new Storage(contender)) {
+      storage.settings().forEach(conf::setIfMissing);
+      try (SparkSession spark = contender.engine().start(conf)) {
+        int processes = 1 + conf.getInt("spark.executor.instances", 0);
+        Await.until(
+            "the executors have started",
+            () -> spark.sparkContext().getExecutorMemoryStatus().size() == processes);
+        new Worker(contender, spark, Path.of(arguments[1]), storage).serve();
+        MicroBatch.stop();
+      }
     }
-  }
-
-  private static Root root(Contender contender, Path scratch) {
-    if (contender.usesMinio()) {
-      return Root.minio();
-    }
-    String setting = contender == Contender.LOCAL ? Engine.ROOT_SETTING : "spark.local.dir";
-    return new Root(Map.of(setting, scratch.toString()), scratch);
   }
 
   private void serve() throws Exception {
@@ -85,29 +82,34 @@ public final class Worker {
 
   private Measurement measure(Request request) throws Exception {
     Supplier<Answer> work = prepare(request);
-    rowsWritten.set(0);
-    rowsRead.set(0);
-    long bytesBefore = Folders.bytes(shuffleFolder);
-    boolean dovetail = contender.engine() == Engine.DOVETAIL;
-    Map<String, Long> countersBefore = dovetail ? DovetailCounters.read() : Map.of();
-    Usage.Meter server =
-        contender.usesMinio()
-            ? new Usage.Meter(Long.parseLong(TestStore.S3.variable("PID")))
-            : null;
-    Usage.Meter self = new Usage.Meter(ProcessHandle.current().pid());
+    List.of(rowsWritten, rowsRead, writeNanos, fetchMillis).forEach(total -> total.set(0));
+    long bytesBefore = storage.bytes();
+    Map<String, Long> countsBefore = storage.counts();
+    List<ProcessHandle> servers = storage.servers();
+    List<ProcessHandle> own = new ArrayList<>(List.of(ProcessHandle.current()));
+    ProcessHandle.current().children().filter(it -> !servers.contains(it)).forEach(own::add);
+    Usage.Meter server = new Usage.Meter(servers);
+    Usage.Meter self = new Usage.Meter(own);
 
     long start = System.nanoTime();
     Answer answer = work.get();
     double seconds = (System.nanoTime() - start) / 1e9;
-
     Usage ownUsage = self.read();
-    Usage serverUsage = server == null ? Usage.NONE : server.read();
+    Usage serverUsage = server.read();
+
     spark.sparkContext().listenerBus().waitUntilEmpty();
-    long storedBytes = Folders.bytes(shuffleFolder) - bytesBefore;
+    long storedBytes = storage.bytes() - bytesBefore;
     deleteShuffles();
     // After a run of a second or so, a full collection would cost more than it evens out.
-    if (request.job() != null && request.job() != Job.TINY) {
+    if (request.job() != null && !request.job().isTiny()) {
       System.gc();
+    }
+    Map<String, Long> counters = storage.counts();
+    counters.replaceAll((name, count) -> count - countsBefore.get(name));
+    counters.put("write.millis", writeNanos.get() / 1_000_000);
+    counters.put("fetch.millis", fetchMillis.get());
+    if (contender.engine() == Engine.DOVETAIL && spark.sparkContext().isLocal()) {
+      counters.putAll(DovetailCounters.memory());
     }
     return new Measurement(
         seconds,
@@ -115,12 +117,15 @@ public final class Worker {
         serverUsage,
         storedBytes,
         rowsRead.get(),
-        dovetail ? DovetailCounters.since(countersBefore) : Map.of(),
+        counters,
         answer != null ? answer : countOfDiscardedRows());
   }
 
   /** Each job and query set has a session, with its own settings and tables. */
-  private Supplier<Answer> prepare(Request request) throws IOException {
+  private Supplier<Answer> prepare(Request request) throws Exception {
+    if (request.job() != Job.MICRO_BATCH) {
+      MicroBatch.stop();
+    }
     boolean isNew = !sessions.containsKey(request.work());
     SparkSession session = sessions.computeIfAbsent(request.work(), work -> spark.newSession());
     if (request.job() != null) {
@@ -150,9 +155,7 @@ public final class Worker {
     }
     // The next shuffle's id follows the one just taken.
     oldestShuffle++;
-    Await.until(
-        "removed shuffles have left " + shuffleFolder,
-        () -> Folders.bytes(shuffleFolder) <= IDLE_BYTES);
+    Await.until("removed shuffles have gone", () -> storage.bytes() <= IDLE_BYTES);
   }
 
   private final class RowCounter extends SparkListener {
@@ -161,6 +164,8 @@ public final class Worker {
       if (event.taskMetrics() != null) {
         rowsWritten.addAndGet(event.taskMetrics().shuffleWriteMetrics().recordsWritten());
         rowsRead.addAndGet(event.taskMetrics().shuffleReadMetrics().recordsRead());
+        writeNanos.addAndGet(event.taskMetrics().shuffleWriteMetrics().writeTime());
+        fetchMillis.addAndGet(event.taskMetrics().shuffleReadMetrics().fetchWaitTime());
       }
     }
   }

@@ -14,7 +14,8 @@ import java.util.Map;
 /**
  * A {@link Worker} in a JVM of its own, with this JVM's options. Contenders can then take turns
  * while each stays warm, and none shapes another's compiled code or heap. Between its turns a
- * worker is stopped, so that its compiler and collector take no time from the next one.
+ * worker is stopped with its executors, so that their compilers and collectors take no time from
+ * the next one.
  */
 final class WorkerProcess implements AutoCloseable {
   /** What is added to a worker's JVM flags, the front of its class path, and its settings. */
@@ -84,8 +85,9 @@ final class WorkerProcess implements AutoCloseable {
   private void signal(String name) {
     if (process.isAlive()) {
       try {
-        String command = "kill -" + name + " " + process.pid();
-        new ProcessBuilder("sh", "-c", command).inheritIO().start().onExit().join();
+        StringBuilder command = new StringBuilder("kill -" + name + " " + process.pid());
+        process.descendants().forEach(child -> command.append(' ').append(child.pid()));
+        new ProcessBuilder("sh", "-c", command.toString()).inheritIO().start().onExit().join();
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }

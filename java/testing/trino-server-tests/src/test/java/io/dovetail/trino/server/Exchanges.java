@@ -21,20 +21,25 @@ final class Exchanges {
     return dovetail(S3.settingsThrough(proxy));
   }
 
-  private static Map<String, String> dovetail(Map<String, String> settings) {
+  static Map<String, String> dovetail(Map<String, String> settings) {
     Map<String, String> properties = new HashMap<>(Map.of("exchange-manager.name", "dovetail"));
     settings.forEach((name, value) -> properties.put("exchange.dovetail." + name, value));
     return properties;
   }
 
   static Map<String, String> builtInOnMinio(Proxy proxy) {
+    return builtIn(S3.settingsThrough(proxy));
+  }
+
+  /** On the S3 root that Dovetail's settings name. */
+  static Map<String, String> builtIn(Map<String, String> settings) {
     Map<String, String> properties = new HashMap<>(Map.of("exchange-manager.name", "filesystem"));
-    properties.put("exchange.base-directories", "s3://" + S3.variable("BUCKET") + "/built-in");
-    properties.put("exchange.s3.endpoint", "http://127.0.0.1:" + proxy.port());
+    properties.put("exchange.base-directories", settings.get("root") + "/built-in");
+    properties.put("exchange.s3.endpoint", settings.get("s3.endpoint"));
     properties.put("exchange.s3.region", "us-east-1");
     properties.put("exchange.s3.path-style-access", "true");
-    properties.put("exchange.s3.aws-access-key", S3.variable("ACCESS_KEY"));
-    properties.put("exchange.s3.aws-secret-key", S3.variable("SECRET_KEY"));
+    properties.put("exchange.s3.aws-access-key", settings.get("s3.access-key"));
+    properties.put("exchange.s3.aws-secret-key", settings.get("s3.secret-key"));
     return properties;
   }
 }
