@@ -25,8 +25,6 @@ pub(crate) struct Upload {
     root: Arc<Root>,
     /// Where the object can go instead. Emptied by the first write, whose bytes are not kept.
     spares: Vec<Arc<Root>>,
-    /// Set once the root has been told to others. The spares then only end a wait for it.
-    is_pinned: bool,
     key: String,
     cancel: CancellationToken,
     /// Stops only the present target.
@@ -44,7 +42,7 @@ impl Upload {
     ) -> Self {
         let stop = cancel.child_token();
         let target = Target::new(&root, key, &stop);
-        Self { root, spares, is_pinned: false, key: key.into(), cancel, stop, window: None, target }
+        Self { root, spares, key: key.into(), cancel, stop, window: None, target }
     }
 
     /// Where the object goes. This can change until a `write` or `finish` has succeeded.
@@ -52,12 +50,8 @@ impl Upload {
         &self.root
     }
 
-    /// Settles the root now. If that goes down, the upload fails.
-    pub(crate) fn pin_root(&mut self) {
-        if self.root.health.is_down() {
-            self.move_on();
-        }
-        self.is_pinned = true;
+    pub(crate) fn may_change_root(&self) -> bool {
+        !self.spares.is_empty()
     }
 
     /// How many bytes the upload may hold before `write` blocks. One part is always allowed.
@@ -104,10 +98,10 @@ impl Upload {
         call: impl Fn(&mut Self, C) -> Result<()>,
     ) -> Result<()> {
         self.check_open()?;
-        if !self.is_pinned && self.root.health.is_down() {
+        if self.root.health.is_down() {
             self.move_on();
         }
-        while !self.is_pinned && !self.spares.is_empty() {
+        while !self.spares.is_empty() {
             let Err(error) = call(self, content.clone()) else {
                 self.spares.clear();
                 return Ok(());

@@ -40,6 +40,8 @@ struct Unsent {
     /// Whether the draft starts where the object does.
     is_whole: bool,
     place: Option<OwnedSemaphorePermit>,
+    /// Whether the commit has uploaded it already, so that only the copy is left to keep.
+    is_durable: bool,
 }
 
 impl Destination {
@@ -67,7 +69,14 @@ impl Destination {
         let mut draft = self.copy.take().unwrap_or_else(|| Draft::new(cache));
         if draft.reserve(bytes) {
             let start = draft.len();
-            self.unsent = Some(Unsent { draft, start, checksum: 0, is_whole, place: None });
+            self.unsent = Some(Unsent {
+                draft,
+                start,
+                checksum: 0,
+                is_whole,
+                place: None,
+                is_durable: false,
+            });
         }
         self.unsent.is_some()
     }
@@ -116,11 +125,18 @@ impl Destination {
     /// Waits while too much is still to be uploaded. Its caller must hold no turn, since those
     /// uploads need one.
     pub(super) fn join_backlog(&mut self) -> Result<()> {
-        if let (Some(unsent), Some(cache)) = (&mut self.unsent, &self.cache) {
+        let Some((mut unsent, cache)) = self.unsent.take().zip(self.cache.clone()) else {
+            return Ok(());
+        };
+        if self.upload.may_change_root() {
+            // The location names the root, so it has to wait until one has taken the object.
+            self.upload_rest(&unsent)?;
+            unsent.is_durable = true;
+        } else {
             let place = self.cancel.run_until_cancelled(cache.join_backlog(unsent.len()));
             unsent.place = Some(block_on(place).ok_or_else(super::aborted)??);
-            self.upload.pin_root();
         }
+        self.unsent = Some(unsent);
         Ok(())
     }
 
@@ -136,7 +152,7 @@ impl Destination {
     pub(super) fn catch_up(mut self, id: &ObjectId) -> Result<()> {
         let will_keep_copy = self.will_keep_copy();
         let Some(unsent) = self.unsent.take() else { return Ok(()) };
-        let mut outcome = self.upload_rest(&unsent);
+        let mut outcome = if unsent.is_durable { Ok(()) } else { self.upload_rest(&unsent) };
         if self.cancel.is_cancelled() {
             outcome = Err(Error::cancelled("the upload was cancelled"));
         }

@@ -4,7 +4,7 @@ use std::pin::pin;
 
 use dovetail::{Client, Commit, ErrorKind, PeerRequest, Shuffle, Tracker, WriterOptions};
 use dovetail_testing::golden;
-use dovetail_testing::s3::Server;
+use dovetail_testing::s3::{BUCKET, Server};
 use futures::future::{Either, select};
 
 use crate::support::job::*;
@@ -146,6 +146,25 @@ fn with_no_usable_disk_or_on_a_fast_folder_a_commit_is_durable() {
         let commit = write(&job.client, &job.shuffle(1, 2), 0, 0, options, &rows(10, 2));
         assert_eq!(commit.upload.map(|it| block_on(it.wait()).unwrap()).is_some(), is_behind);
     }
+}
+
+#[test]
+fn with_several_roots_a_map_avoids_a_broken_one_and_still_keeps_its_copy() {
+    let server = Server::start();
+    server.fault("status=403 on=put key=broken");
+    let roots = format!("s3://{BUCKET}/broken,s3://{BUCKET}/good");
+    let mut settings = server.settings();
+    settings.retain(|(name, _)| name != "root");
+    settings.push(("root".into(), roots));
+    for map in 0..16 {
+        let client = Client::new(settings.clone()).unwrap();
+        let shuffle = Tracker::new(&client, "test").unwrap().register_shuffle(0, 16, 2).unwrap();
+        let options = WriterOptions::default().upload_behind(true);
+        let upload = write(&client, &shuffle, map, 0, options, &rows(10, 2)).upload.unwrap();
+        block_on(upload.wait()).unwrap();
+        assert!(client.counters()["cache.used"] > 0);
+    }
+    assert!(server.keys().len() == 16 && server.count("put") > 16);
 }
 
 #[test]

@@ -76,7 +76,8 @@ pub extern "C" fn dovetail_writer_inline(writer: dovetail_handle, bytes: usize) 
 /// Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
 /// 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
 /// all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
-/// one partition keep their order. While a batch is taken only in part, a commit fails.
+/// one partition keep their order. If you give up on a batch that was taken in part, close the
+/// writer. A commit then fails, unless later records look like the batch's rest.
 ///
 /// A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 /// is final.

@@ -1,7 +1,10 @@
 package io.dovetail;
 
+import java.nio.charset.StandardCharsets;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -14,6 +17,11 @@ import java.util.concurrent.TimeUnit;
 public final class Writer implements AutoCloseable {
   final long handle;
   private final Dispatcher dispatcher;
+
+  /** The batches that were taken in part, and how many records of each. */
+  private final Map<Batch, Integer> unfinished = new ConcurrentHashMap<>();
+
+  private volatile boolean hasLostRecords;
 
   Writer(long handle, Dispatcher dispatcher) {
     this.handle = handle;
@@ -55,6 +63,9 @@ public final class Writer implements AutoCloseable {
 
   private Boolean take(Batch batch, long timeout) {
     int first = batch.takenRecords;
+    if (unfinished.getOrDefault(batch, first) != first) {
+      hasLostRecords = true;
+    }
     long taken =
         Native.writeBatch(
             handle,
@@ -68,8 +79,12 @@ public final class Writer implements AutoCloseable {
     batch.takenRecords += (int) taken;
     batch.takenBytes += (int) (taken >>> 32);
     if (batch.takenRecords < batch.size()) {
+      if (batch.takenRecords > 0) {
+        unfinished.put(batch, batch.takenRecords);
+      }
       return null;
     }
+    unfinished.remove(batch);
     batch.clear();
     return true;
   }
@@ -121,6 +136,11 @@ public final class Writer implements AutoCloseable {
   }
 
   private Commit tryCommit(long timeout) {
+    // The library sees only lengths, so it could take other records for the missing ones.
+    if (hasLostRecords || !unfinished.isEmpty()) {
+      String message = "cannot commit: a batch was given up after part of it had been written";
+      throw DovetailException.of(1, message.getBytes(StandardCharsets.UTF_8), 0, -1, 0);
+    }
     Reply reply = Native.commit(handle, timeout);
     return reply == null ? null : new Commit(reply);
   }

@@ -105,6 +105,11 @@ class WaitingTest {
     try (Writer writer = job.writer(0, 1)) {
       assertFalse(writer.write(batch, 10, MILLISECONDS));
       store.clear();
+      batch.clear();
+      for (int i = 0; i < 128; i++) {
+        batch.add(0, noise(length, i), 0, length);
+      }
+      writer.write(batch);
       Job.assertFails(DovetailException.InvalidArgument.class, "given up", writer::commit);
     }
   }

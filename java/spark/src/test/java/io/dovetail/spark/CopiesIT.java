@@ -53,6 +53,7 @@ class CopiesIT {
                 ".request.timeout=1h",
                 ".compression=none",
                 "spark.authenticate=true",
+                "spark.authenticate.secret=of this test",
                 "spark.network.crypto.enabled=true",
                 "spark.io.encryption.enabled=true",
                 "spark.decommission.enabled=true",

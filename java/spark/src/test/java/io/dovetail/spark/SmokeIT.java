@@ -52,7 +52,13 @@ class SmokeIT {
   void executorsReadLocationsAndEachOthersCopies() {
     try (TestSpark spark =
         TestSpark.cluster(
-            2, 1, ".inline.size", ".cache.size", ".cost.latency=30ms", "spark.authenticate=true")) {
+            2,
+            1,
+            ".inline.size",
+            ".cache.size",
+            ".cost.latency=30ms",
+            "spark.authenticate=true",
+            "spark.authenticate.secret=of this test")) {
       spark.awaitExecutors(2);
       Numbers.assertComplete(2, Numbers.shuffled(spark, 2, 2).collect());
       assertEquals(List.of(), spark.objects());

@@ -7,6 +7,7 @@ import io.dovetail.testing.FileTree;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -128,13 +129,21 @@ final class TestSpark implements AutoCloseable {
     return session;
   }
 
-  /** A counter of the client in this JVM. */
+  /**
+   * A counter of the client in this JVM. In an executor, tests cannot name the plugin's classes.
+   */
   static long counter(String name) {
-    return ((DovetailShuffleManager) SparkEnv.get().shuffleManager())
-        .client()
-        .get()
-        .counters()
-        .get(name);
+    Object client = call(call(SparkEnv.get().shuffleManager(), "client"), "get");
+    return (Long) ((Map<?, ?>) call(client, "counters")).get(name);
+  }
+
+  private static Object call(Object target, String name) {
+    return io(
+        () -> {
+          Method method = target.getClass().getDeclaredMethod(name);
+          method.setAccessible(true);
+          return method.invoke(target);
+        });
   }
 
   List<String> removedExecutors() {

@@ -1,12 +1,16 @@
 package io.dovetail.spark.compat;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
 import io.netty.channel.Channel;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
+import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
@@ -27,6 +31,9 @@ import org.apache.spark.network.shuffle.BlockStoreClient;
 /**
  * Carries messages between executors through Spark's block transfer, on its port and under its
  * authentication and encryption. A message is the name of a stream, and the stream is its reply.
+ *
+ * <p>Some versions of Spark let a client open a stream before it has authenticated, but none lets
+ * it send an RPC. So a stream's name must hold a token, which an RPC hands out.
  */
 public final class BlockTransfer {
   private static final Field SERVER =
@@ -42,8 +49,11 @@ public final class BlockTransfer {
           .findAny()
           .orElse(null);
 
-  /** The length of the longest reply follows, and then a colon and the message. */
+  /** The token, the length of the longest reply and the message follow, between colons. */
   private static final String PREFIX = "dovetail:";
+
+  private static final ByteBuffer TOKEN_REQUEST = US_ASCII.encode(PREFIX);
+  private static final long TOKEN_TIMEOUT_MILLIS = 10_000;
 
   /** Replies wait on the heap until they are sent. Past this, a message gets an empty one. */
   private static final long MOST_WAITING_BYTES =
@@ -51,8 +61,11 @@ public final class BlockTransfer {
 
   private final TransportClient client;
 
-  private BlockTransfer(TransportClient client) {
+  private final String token;
+
+  private BlockTransfer(TransportClient client, String token) {
     this.client = client;
+    this.token = token;
   }
 
   /** Answers on the connections that are made from now on. It runs on Spark's network threads. */
@@ -68,7 +81,14 @@ public final class BlockTransfer {
     int port = Integer.parseInt(address.substring(colon + 1));
     TransportClientFactory clients =
         (TransportClientFactory) Reflection.call(() -> CLIENTS.get(service()));
-    return new BlockTransfer(clients.createUnmanagedClient(address.substring(0, colon), port));
+    TransportClient client = clients.createUnmanagedClient(address.substring(0, colon), port);
+    try {
+      ByteBuffer token = client.sendRpcSync(TOKEN_REQUEST.duplicate(), TOKEN_TIMEOUT_MILLIS);
+      return new BlockTransfer(client, US_ASCII.decode(token).toString());
+    } catch (RuntimeException e) {
+      client.getChannel().close();
+      throw e;
+    }
   }
 
   private static Object service() {
@@ -87,7 +107,7 @@ public final class BlockTransfer {
   public CompletableFuture<byte[]> ask(byte[] message, int longestReply, Runnable progress) {
     CompletableFuture<byte[]> reply = new CompletableFuture<>();
     client.stream(
-        PREFIX + longestReply + ":" + Base64.getEncoder().encodeToString(message),
+        PREFIX + token + ":" + longestReply + ":" + Base64.getEncoder().encodeToString(message),
         new StreamCallback() {
           private ByteBuffer received;
 
@@ -129,7 +149,11 @@ public final class BlockTransfer {
 
     @Override
     public void receive(TransportClient client, ByteBuffer message, RpcResponseCallback callback) {
-      stock.receive(client, message, callback);
+      if (message.equals(TOKEN_REQUEST)) {
+        callback.onSuccess(US_ASCII.encode(streams.token));
+      } else {
+        stock.receive(client, message, callback);
+      }
     }
 
     @Override
@@ -168,6 +192,7 @@ public final class BlockTransfer {
   private static final class Streams extends StreamManager {
     private final StreamManager stock;
     private final UnaryOperator<byte[]> answerer;
+    private final String token = UUID.randomUUID().toString();
     private final AtomicLong waitingBytes = new AtomicLong();
 
     Streams(StreamManager stock, UnaryOperator<byte[]> answerer) {
@@ -176,7 +201,7 @@ public final class BlockTransfer {
     }
 
     private static int longestReply(String stream) {
-      return Integer.parseInt(stream.substring(PREFIX.length(), stream.lastIndexOf(':')));
+      return Integer.parseInt(stream.split(":", 4)[2]);
     }
 
     @Override
@@ -184,7 +209,11 @@ public final class BlockTransfer {
       if (!stream.startsWith(PREFIX)) {
         return stock.openStream(stream);
       }
-      byte[] message = Base64.getDecoder().decode(stream.substring(stream.lastIndexOf(':') + 1));
+      String[] fields = stream.split(":", 4);
+      if (!MessageDigest.isEqual(fields[1].getBytes(US_ASCII), token.getBytes(US_ASCII))) {
+        throw new SecurityException("this client has not authenticated");
+      }
+      byte[] message = Base64.getDecoder().decode(fields[3]);
       boolean isBusy = waitingBytes.get() + longestReply(stream) > MOST_WAITING_BYTES;
       return new NioManagedBuffer(ByteBuffer.wrap(isBusy ? new byte[0] : answerer.apply(message)));
     }
@@ -207,7 +236,7 @@ public final class BlockTransfer {
       }
     }
 
-    /** Overrides a method that Spark 3.5 does not have. All who can connect may read our copies. */
+    /** Overrides a method that Spark 3.5 does not have. The token guards our streams. */
     public void checkAuthorization(TransportClient client, String stream) {
       if (!stream.startsWith(PREFIX)) {
         Reflection.call(() -> CHECK_STREAM.invoke(stock, client, stream));

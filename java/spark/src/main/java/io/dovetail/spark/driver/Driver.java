@@ -123,8 +123,8 @@ public final class Driver {
       TaskInfo task = end.taskInfo();
       if (!task.successful()) {
         uploads.taskFailed(task.taskId());
-        coordinators.values().forEach(each -> each.failed(task.taskId()));
       }
+      coordinators.values().forEach(each -> each.taskEnded(task.taskId(), task.successful()));
     }
 
     @Override

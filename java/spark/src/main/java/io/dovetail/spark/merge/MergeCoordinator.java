@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.apache.spark.storage.BlockManagerId;
 
 /**
@@ -28,6 +29,11 @@ public final class MergeCoordinator {
   /** Merges that keep failing only hold tasks up. */
   private static final int FAILURES_IN_A_ROW = 3;
 
+  /** Far longer than a merge takes. It only matters if the end of a task goes unheard. */
+  private static final long LONGEST_MERGE_NANOS = TimeUnit.SECONDS.toNanos(100);
+
+  private static final int REMEMBERED_DEATHS = 1024;
+
   private final Client client;
   private final Shuffle shuffle;
   private final List<byte[]> packs = new ArrayList<>();
@@ -40,6 +46,11 @@ public final class MergeCoordinator {
 
   /** By task. */
   private final Map<Long, Assignment> underWay = new HashMap<>();
+
+  private final Map<Long, Long> startNanos = new HashMap<>();
+
+  /** A task's question can be answered after its death is known. */
+  private final Deque<Long> deadTasks = new ArrayDeque<>();
 
   private CompletableFuture<Void> change = new CompletableFuture<>();
   private int failures;
@@ -103,9 +114,25 @@ public final class MergeCoordinator {
 
   /** A merge for this task, if one is left. */
   public synchronized Optional<Assignment> take(long task) {
-    Optional<Assignment> merge = Optional.ofNullable(queued.poll());
-    merge.ifPresent(taken -> underWay.put(task, taken));
-    return merge;
+    long now = System.nanoTime();
+    for (long other : new ArrayList<>(underWay.keySet())) {
+      if (now - startNanos.get(other) > LONGEST_MERGE_NANOS) {
+        failed(other);
+      }
+    }
+    if (queued.isEmpty() || deadTasks.contains(task)) {
+      return Optional.empty();
+    }
+    underWay.put(task, queued.peek());
+    startNanos.put(task, now);
+    return Optional.of(queued.poll());
+  }
+
+  public synchronized void taskEnded(long task, boolean succeeded) {
+    if (!succeeded && deadTasks.add(task) && deadTasks.size() > REMEMBERED_DEATHS) {
+      deadTasks.poll();
+    }
+    failed(task);
   }
 
   /** Completes when it is worth asking again. Empty if every merge has ended. */
