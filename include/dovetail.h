@@ -341,10 +341,16 @@ dovetail_status dovetail_writer_new(dovetail_handle client,
                                     const struct dovetail_writer_options *options,
                                     dovetail_handle *writer);
 
+// Lets an output of up to `bytes`, and up to `inline.size`, travel in its location. It is then in
+// no store, so it lasts only as long as the location, and `dovetail_client_locate()` cannot find
+// it. Call this before the commit.
+dovetail_status dovetail_writer_inline(dovetail_handle writer, size_t bytes);
+
 // Copies records, and moves the fields of `batch` past those taken: on `DOVETAIL_OK` its count is
 // 0. On `DOVETAIL_PENDING`, pass it again to write the rest. A record is taken whole or not at
 // all; for that, one over 1 MiB that has to wait is copied outside the memory budget. Records of
-// one partition keep their order. While a batch is taken only in part, a commit fails.
+// one partition keep their order. If you give up on a batch that was taken in part, close the
+// writer. A commit then fails, unless later records look like the batch's rest.
 //
 // A bad partition or length refuses the whole batch, and the writer stays usable. Any other error
 // is final.
@@ -396,7 +402,7 @@ dovetail_status dovetail_reader_stats(dovetail_handle reader, struct dovetail_re
 dovetail_status dovetail_shuffle_describe(struct dovetail_bytes shuffle,
                                           struct dovetail_result *result);
 
-// `numbers` are: the shuffle's id; the map; the attempt.
+// `numbers` are: the shuffle's id; the map; the attempt; 1 if it holds the output itself, else 0.
 dovetail_status dovetail_location_describe(struct dovetail_bytes location,
                                            struct dovetail_result *result);
 

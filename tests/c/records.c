@@ -54,6 +54,25 @@ static void no_byte_of_an_earlier_output_is_left(const char *root) {
   end_job(j);
 }
 
+static void a_small_output_travels_in_its_location_if_asked(const char *root) {
+  dovetail_setting settings[] = {{"root", root}};
+  job j = start_job_with(settings, COUNT(settings), 1, 2);
+  for (uint64_t asked = 0; asked < 2; asked++) {
+    dovetail_handle writer = new_writer(j, 0, asked);
+    OK(dovetail_writer_inline(writer, asked * MIB));
+    OK(write_one(writer, 1, text_bytes("small")));
+    RESULT(commit);
+    RESULT(description);
+    OK(dovetail_writer_commit(writer, DOVETAIL_FOREVER, &commit));
+    OK(dovetail_location_describe(commit.items[0], &description));
+    CHECK(description.numbers[3] == asked);
+    OK(dovetail_free(description.owner));
+    OK(dovetail_free(commit.owner));
+    OK(dovetail_free(writer));
+  }
+  end_job(j);
+}
+
 static void await_ready(job j, dovetail_handle handle) {
   dovetail_handle ready;
   OK(dovetail_watch(handle));
@@ -176,6 +195,7 @@ static void handles_outlive_their_client(const char *root) {
 int main(int argc, char **argv) {
   CHECK(argc == 2);
   no_byte_of_an_earlier_output_is_left(argv[1]);
+  a_small_output_travels_in_its_location_if_asked(argv[1]);
   an_event_loop_runs_a_shuffle(argv[1]);
   large_records_of_different_threads_do_not_mix(argv[1]);
   handles_outlive_their_client(argv[1]);

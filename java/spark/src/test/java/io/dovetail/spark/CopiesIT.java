@@ -8,6 +8,7 @@ import io.dovetail.testing.Await;
 import io.dovetail.testing.S3Server;
 import java.io.File;
 import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,11 +18,17 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.ExecutorAllocationClient;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.network.TransportContext;
+import org.apache.spark.network.client.StreamCallback;
+import org.apache.spark.network.server.NoOpRpcHandler;
+import org.apache.spark.network.util.MapConfigProvider;
+import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.scheduler.ExecutorDecommissionInfo;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -127,6 +134,17 @@ class CopiesIT {
     return TestSpark.executors().stream().flatMap(each -> copiesOf(each).stream()).toList();
   }
 
+  private List<Integer> executorsPorts() {
+    int driver = spark.context.env().blockManager().blockManagerId().port();
+    List<Integer> ports =
+        Stream.of(spark.context.statusTracker().getExecutorInfos())
+            .map(executor -> executor.port())
+            .filter(port -> port != driver)
+            .toList();
+    assertEquals(2, ports.size());
+    return ports;
+  }
+
   private static void signal(String name, ProcessHandle executor) {
     var command = new ProcessBuilder("sh", "-c", "kill -" + name + " " + executor.pid());
     assertEquals(0, TestSpark.io(() -> command.start().waitFor()));
@@ -151,6 +169,35 @@ class CopiesIT {
       for (int map = 0; map < MAPS; map++) {
         byte[] row = Noise.of(map * Noise.PER_MAP);
         assertFalse(bytes.contains(new String(row, 0, 16, StandardCharsets.ISO_8859_1)));
+      }
+    }
+  }
+
+  @Test
+  void aClientThatHasNotAuthenticatedIsNotServed() throws Exception {
+    written();
+    var conf = new TransportConf("shuffle", MapConfigProvider.EMPTY);
+    try (var context = new TransportContext(conf, new NoOpRpcHandler());
+        var clients = context.createClientFactory()) {
+      for (int port : executorsPorts()) {
+        CompletableFuture<Boolean> isServed = new CompletableFuture<>();
+        StreamCallback outcome =
+            new StreamCallback() {
+              @Override
+              public void onData(String stream, ByteBuffer piece) {}
+
+              @Override
+              public void onComplete(String stream) {
+                isServed.complete(true);
+              }
+
+              @Override
+              public void onFailure(String stream, Throwable cause) {
+                isServed.complete(false);
+              }
+            };
+        clients.createClient("127.0.0.1", port).stream("dovetail:none:0:", outcome);
+        assertFalse(isServed.get());
       }
     }
   }

@@ -56,7 +56,7 @@ final class Engine implements AutoCloseable {
   }
 
   Engine(Path root) {
-    this(Map.of("root", root.toString()));
+    this(Map.of("root", root.toString(), "inline.size", "0"));
   }
 
   static ExchangeManagerFactory factory() {

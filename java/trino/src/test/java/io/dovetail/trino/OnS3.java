@@ -26,6 +26,8 @@ abstract class OnS3 {
     settings.put("s3.region", "us-east-1");
     // The check's requests would blur the counts.
     settings.put("check-on-start", "false");
+    // Readers must meet the store's faults.
+    settings.put("inline.size", "0");
     settings.putAll(more);
     return new Engine(settings);
   }

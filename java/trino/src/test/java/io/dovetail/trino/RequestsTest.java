@@ -60,6 +60,21 @@ class RequestsTest extends OnS3 {
   }
 
   @Test
+  void smallObjectsTravelInHandlesUntilTheExchangeHoldsItsShare() {
+    restartWith(Map.of("inline.size", "512KiB"));
+    for (int tasks : new int[] {3, 40}) {
+      Stage stage = engine.stage(4);
+      for (int task = 0; task < tasks; task++) {
+        stage.run(task, 0, List.of(page(task, 400_000)));
+      }
+      ExchangeSource source = stage.source();
+      assertEquals(tasks, readAll(source).size());
+      long requests = metric(((DovetailSource) source).getMetrics().orElseThrow(), "requests");
+      assertTrue(tasks == 3 ? requests == 0 : requests >= 19 && requests < 40, "" + requests);
+    }
+  }
+
+  @Test
   void handlesAreSmallAndHoldNoSecret() {
     String key = "an encryption key, 32 bytes long";
     restartWith(Map.of("encryption.key", HexFormat.of().formatHex(key.getBytes(UTF_8))));

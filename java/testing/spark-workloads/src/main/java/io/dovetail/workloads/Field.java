@@ -13,16 +13,6 @@ import java.util.Optional;
 
 /** The contenders' JVMs. Each starts when it is first needed. */
 final class Field implements AutoCloseable {
-  /**
-   * On large shuffles these save stock Spark system calls and bytes. Each is 32 KiB by default,
-   * which suits the queries' small shuffles, since a map allocates them for every partition.
-   */
-  private static final Map<String, String> STOCK_SETTINGS_FOR_JOBS =
-      Map.of(
-          "spark.shuffle.file.buffer", "128k",
-          "spark.shuffle.unsafe.file.output.buffer", "1m",
-          "spark.io.compression.lz4.blockSize", "128k");
-
   private final Path data;
   private final List<String> javaFlags;
   private final Map<String, String> settings;
@@ -112,11 +102,7 @@ final class Field implements AutoCloseable {
   }
 
   private Extras extras(Contender contender) {
-    Map<String, String> all = new HashMap<>();
-    if (contender == Contender.STOCK && !runsQueries) {
-      all.putAll(STOCK_SETTINGS_FOR_JOBS);
-    }
-    all.putAll(settings);
+    Map<String, String> all = new HashMap<>(settings);
     if (contender == Contender.OTHER) {
       all.putAll(otherSettings);
     } else if (contender == Contender.NO_CACHE) {

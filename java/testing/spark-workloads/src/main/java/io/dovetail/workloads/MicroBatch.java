@@ -42,6 +42,7 @@ final class MicroBatch {
   private static void start(SparkSession spark) throws IOException, TimeoutException {
     folder = Files.createTempDirectory("stream").toAbsolutePath();
     spark.conf().set("spark.sql.shuffle.partitions", 8);
+    spark.conf().set("spark.sql.streaming.checkpointLocation", folder.resolve("state").toString());
     query =
         spark
             .readStream()
@@ -49,7 +50,6 @@ final class MicroBatch {
             .groupBy("value")
             .count()
             .writeStream()
-            .option("checkpointLocation", folder.resolve("checkpoint").toString())
             .outputMode("update")
             .format("noop")
             .start();
