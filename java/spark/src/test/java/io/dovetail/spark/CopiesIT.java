@@ -137,7 +137,7 @@ class CopiesIT {
   private List<Integer> executorsPorts() {
     int driver = spark.context.env().blockManager().blockManagerId().port();
     List<Integer> ports =
-        Stream.of(spark.context.statusTracker().getExecutorInfos())
+        Stream.of(spark.context.sc().statusTracker().getExecutorInfos())
             .map(executor -> executor.port())
             .filter(port -> port != driver)
             .toList();
