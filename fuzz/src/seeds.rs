@@ -68,7 +68,7 @@ fn add_plan(plan: &Plan, seeds: &mut Seeds) {
 
 fn add_location(location: &Location, seeds: &mut Seeds) {
     seeds.push(("location", unsealed(&location.to_bytes())));
-    if let Some(index) = &location.placement().index {
+    if let Placement { index: Some(index), blocks: None, .. } = location.placement() {
         let bare = Location::new(Placement { index: None, ..location.placement().clone() });
         seeds.push(("location", [&unsealed(&bare.to_bytes()), &index[..]].concat()));
     }

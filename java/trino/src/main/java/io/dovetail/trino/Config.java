@@ -59,8 +59,7 @@ final class Config {
       settings.putAll(DEFAULTS);
       client = new Client(settings);
     } catch (DovetailException e) {
-      throw invalid(
-          "Cannot start Dovetail with the settings " + PREFIX + "*: " + e.getMessage(), e);
+      throw invalid("Cannot start Dovetail: " + withFullNames(e.getMessage()), e);
     }
     try {
       if (check) {
@@ -69,7 +68,7 @@ final class Config {
       return client;
     } catch (DovetailException e) {
       client.close();
-      throw invalid("Cannot use " + PREFIX + "root: " + e.getMessage(), e);
+      throw invalid("Cannot use " + PREFIX + "root: " + withFullNames(e.getMessage()), e);
     }
   }
 
@@ -82,6 +81,10 @@ final class Config {
             ? "Dovetail calls it " + PREFIX + BUILT_IN.get(name)
             : "Dovetail's settings start with " + PREFIX;
     throw invalid("Unknown setting " + name + ": " + advice, null);
+  }
+
+  private static String withFullNames(String message) {
+    return message.replace("setting `", "setting `" + PREFIX);
   }
 
   private static TrinoException invalid(String message, Throwable cause) {
