@@ -42,7 +42,7 @@ static void the_first_attempt_wins(job j) {
   RESULT(result);
   CHECK(first.numbers[1] != second.numbers[1]);
   OK(dovetail_location_describe(first.items[0], &result));
-  NUMBERS(result, 0, 1, 5);
+  NUMBERS(result, 0, 1, 5, 0);
   OK(dovetail_tracker_register(j.tracker, first.items[0], text_bytes("note"), &answer));
   CHECK(answer);
   OK(dovetail_tracker_register(j.tracker, second.items[0], text_bytes(""), &answer));
