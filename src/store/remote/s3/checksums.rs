@@ -5,11 +5,12 @@
 //! declared one when it was opened, and the list of parts must then repeat it.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use http::header::CONTENT_LENGTH;
-use http::{HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method};
 use object_store::client::{HttpError, HttpRequest, HttpResponse, HttpService};
 use parking_lot::Mutex;
 use roxmltree::Document;
@@ -25,6 +26,7 @@ use crate::store::remote::xml::Xml;
 
 const CRC32C: &str = "x-amz-checksum-crc32c";
 const ALGORITHM: &str = "x-amz-checksum-algorithm";
+const CUSTOMER_KEY: &str = "x-amz-server-side-encryption-customer-";
 /// One or two refusals may be strays.
 const MOST_REFUSALS: u32 = 3;
 
@@ -39,6 +41,8 @@ pub(super) struct Checksums {
     on_parts: Support,
     /// By id, the open uploads that declared CRC32C.
     declared: Mutex<HashMap<String, Parts>>,
+    /// The headers of SSE-C. The store needs them to complete an upload that has checksums.
+    customer_key: OnceLock<HeaderMap>,
 }
 
 /// What the store has made of CRC32C so far.
@@ -61,8 +65,8 @@ impl Support {
 
 impl Checksums {
     pub(super) fn new(http: Signing, bucket: &str) -> Self {
-        let (on_objects, on_parts, declared) = Default::default();
-        Self { http, bucket: bucket.to_owned(), on_objects, on_parts, declared }
+        let (on_objects, on_parts, declared, customer_key) = Default::default();
+        Self { http, bucket: bucket.to_owned(), on_objects, on_parts, declared, customer_key }
     }
 
     async fn exchange(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
@@ -100,6 +104,7 @@ impl Checksums {
     }
 
     async fn open(&self, request: HttpRequest) -> Result<HttpResponse, Failure> {
+        self.customer_key.get_or_init(|| customer_key(&request));
         let algorithm = HeaderValue::from_static("CRC32C");
         let (head, body) = match self.send_with(request.clone(), ALGORITHM, algorithm).await {
             Err(refusal) if self.on_parts.may_explain(&refusal) => {
@@ -140,6 +145,7 @@ impl Checksums {
         if let Some(list) = full {
             request.headers_mut().insert(CONTENT_LENGTH, list.len().into());
             request.headers_mut().remove("x-amz-content-sha256");
+            request.headers_mut().extend(self.customer_key.get().cloned().unwrap_or_default());
             *request.body_mut() = list.into();
         }
         // A list of parts is small enough to sign.
@@ -167,6 +173,13 @@ impl Checksums {
             warning!("the bucket {bucket} refuses CRC32C, so uploads carry an MD5: {refusal}");
         }
     }
+}
+
+fn customer_key(request: &HttpRequest) -> HeaderMap {
+    let own = request.headers().iter().filter(|(name, _)| name.as_str().starts_with(CUSTOMER_KEY));
+    let mut headers: HeaderMap = own.map(|(name, value)| (name.clone(), value.clone())).collect();
+    headers.values_mut().for_each(|value| value.set_sensitive(true));
+    headers
 }
 
 fn parameter(request: &HttpRequest, name: &str) -> Option<String> {
