@@ -17,6 +17,7 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.MiniDFSNNTopology;
 import org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /** Hadoop's mini cluster: a name service of two NameNodes, and three DataNodes. */
 final class HdfsServer {
@@ -48,6 +49,8 @@ final class HdfsServer {
     server.set("dfs.heartbeat.interval", "1s");
     server.set("dfs.namenode.redundancy.considerLoad", "false");
     server.set("hadoop.user.group.static.mapping.overrides", "ann=team;bob=team;eve=");
+    // Hadoop keeps the groups of the first configuration that it sees.
+    UserGroupInformation.setConfiguration(server);
     MiniDFSNNTopology pair =
         new MiniDFSNNTopology()
             .addNameservice(
