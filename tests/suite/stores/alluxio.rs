@@ -31,7 +31,7 @@ async fn a_missing_top_folder_is_named() {
 
 #[tokio::test]
 #[ignore = "needs Alluxio: make test-alluxio"]
-async fn a_user_without_permission_cannot_read_write_or_delete() {
+async fn a_user_without_permission_can_read_but_neither_write_nor_delete() {
     let folder = ServerFolder::in_alluxio("private");
     let owner = Job::new(folder.settings(), &[("prefixes", "1")]);
     try_join_all((0..2).map(|map| owner.write(map, 100))).await.unwrap();
@@ -40,7 +40,7 @@ async fn a_user_without_permission_cannot_read_write_or_delete() {
     let snapshot = owner.tracker.snapshot().unwrap();
     let tracker = dovetail::Tracker::restore(&other.client, &snapshot).unwrap();
     let other = Job { tracker: tracker.clone(), ..other };
-    assert_fails(other.read(0..1).await, ErrorKind::AccessDenied, &["user=eve"]);
+    other.assert_intact(0..1, 100).await;
     assert_fails(tracker.delete_all().await, ErrorKind::AccessDenied, &["user=eve"]);
     assert_eq!(folder.leaves().len(), 2);
 }
