@@ -17,6 +17,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -44,8 +45,10 @@ class QueriesTest {
             "exchange.deduplication-buffer-size", "1kB",
             "retry-initial-delay", "10ms",
             "retry-max-delay", "20ms");
-    cluster =
-        Cluster.launch(0, Cluster.QUICK_JVM, config, Exchanges.dovetailOnMinio(proxy)).ready();
+    Map<String, String> exchange = new HashMap<>(Exchanges.dovetailOnMinio(proxy));
+    // Otherwise the small queries' readers would never meet the store.
+    exchange.put("exchange.dovetail.inline.size", "0");
+    cluster = Cluster.launch(0, Cluster.QUICK_JVM, config, exchange).ready();
   }
 
   @AfterAll
