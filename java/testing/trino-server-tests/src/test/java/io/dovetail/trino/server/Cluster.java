@@ -82,10 +82,19 @@ final class Cluster implements AutoCloseable {
       String active = "SELECT node_id FROM system.runtime.nodes WHERE state = 'active'";
       Set<String> ids = nodes.stream().map(node -> node.id).collect(Collectors.toSet());
       Await.until("all nodes are active", () -> Set.copyOf(inspect(active)).equals(ids));
+      Await.until("a node has announced the catalog", this::canScan);
       return this;
     } catch (Exception | AssertionError e) {
       close();
       throw e;
+    }
+  }
+
+  private boolean canScan() {
+    try {
+      return !inspect("SELECT r_name FROM tiny.region").isEmpty();
+    } catch (SQLException noNodeHasIt) {
+      return false;
     }
   }
 
