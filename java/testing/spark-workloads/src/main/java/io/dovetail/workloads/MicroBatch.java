@@ -55,12 +55,14 @@ final class MicroBatch {
             .start();
   }
 
-  /** An idle stream polls its folder, which would take time from other jobs. */
-  static void stop() throws IOException, TimeoutException {
+  /**
+   * An idle stream polls its folder, which would take time from other jobs. The folder stays, since
+   * executors go on writing snapshots of the state.
+   */
+  static void stop() throws TimeoutException {
     if (query != null) {
       query.stop();
       query = null;
-      Folders.delete(folder);
     }
   }
 }
