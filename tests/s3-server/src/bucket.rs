@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
+use md5::{Digest, Md5};
 use parking_lot::{Mutex, MutexGuard};
 use s3s::dto::{self, ETag, StreamingBlob};
 use s3s::{S3, S3Request, S3Response, S3Result, s3_error};
@@ -71,6 +72,14 @@ async fn drain(body: Option<StreamingBlob>) -> S3Result<Bytes> {
     Ok(if let [only] = &pieces[..] { only.clone() } else { pieces.concat().into() })
 }
 
+/// As on S3, the same bytes get the same tag. Clients that send no checksum compare it with their MD5.
+fn e_tag(content: &[u8], checksum: Option<&String>) -> ETag {
+    ETag::Strong(match checksum {
+        Some(_) => format!("{:08x}", crc32c::crc32c(content)),
+        None => Md5::digest(content).iter().map(|byte| format!("{byte:02x}")).collect(),
+    })
+}
+
 #[async_trait::async_trait]
 impl S3 for Bucket {
     async fn put_object(
@@ -78,8 +87,8 @@ impl S3 for Bucket {
         S3Request { input, .. }: S3Request<dto::PutObjectInput>,
     ) -> Reply<dto::PutObjectOutput> {
         let content = drain(input.body).await?;
+        let e_tag = Some(e_tag(&content, input.checksum_crc32c.as_ref()));
         self.named(&input.bucket)?.store(input.key, content);
-        let e_tag = Some(ETag::Strong(new_id()));
         Ok(S3Response::new(dto::PutObjectOutput { e_tag, ..Default::default() }))
     }
 
@@ -192,8 +201,7 @@ impl S3 for Bucket {
             (None, None) => {}
             _ => return Err(s3_error!(InvalidRequest, "The checksum is not the one declared")),
         }
-        // As on S3, sending the same part again gives the same tag.
-        let e_tag = ETag::Strong(format!("{:08x}", crc32c::crc32c(&content)));
+        let e_tag = e_tag(&content, input.checksum_crc32c.as_ref());
         upload.parts.insert(input.part_number, (e_tag.clone(), content));
         Ok(S3Response::new(dto::UploadPartOutput {
             e_tag: Some(e_tag),
