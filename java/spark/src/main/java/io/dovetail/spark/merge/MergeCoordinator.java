@@ -44,10 +44,17 @@ public final class MergeCoordinator {
   private final BitSet merged = new BitSet();
   private final Deque<Assignment> queued = new ArrayDeque<>();
 
-  /** By task. */
-  private final Map<Long, Assignment> underWay = new HashMap<>();
+  private static final class Started {
+    final Assignment merge;
+    final long nanos = System.nanoTime();
 
-  private final Map<Long, Long> startNanos = new HashMap<>();
+    Started(Assignment merge) {
+      this.merge = merge;
+    }
+  }
+
+  /** By task. */
+  private final Map<Long, Started> underWay = new HashMap<>();
 
   /** A task's question can be answered after its death is known. */
   private final Deque<Long> deadTasks = new ArrayDeque<>();
@@ -116,15 +123,14 @@ public final class MergeCoordinator {
   public synchronized Optional<Assignment> take(long task) {
     long now = System.nanoTime();
     for (long other : new ArrayList<>(underWay.keySet())) {
-      if (now - startNanos.get(other) > LONGEST_MERGE_NANOS) {
+      if (now - underWay.get(other).nanos > LONGEST_MERGE_NANOS) {
         failed(other);
       }
     }
     if (queued.isEmpty() || deadTasks.contains(task)) {
       return Optional.empty();
     }
-    underWay.put(task, queued.peek());
-    startNanos.put(task, now);
+    underWay.put(task, new Started(queued.peek()));
     return Optional.of(queued.poll());
   }
 
@@ -154,9 +160,9 @@ public final class MergeCoordinator {
 
   /** Its merge, if it has one, goes to another task. So one that kills tasks is tried thrice. */
   public synchronized void failed(long task) {
-    Assignment merge = underWay.remove(task);
-    if (merge != null) {
-      queued.add(merge);
+    Started started = underWay.remove(task);
+    if (started != null) {
+      queued.add(started.merge);
       if (++failures >= FAILURES_IN_A_ROW) {
         queued.clear();
       }
