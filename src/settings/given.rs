@@ -84,22 +84,27 @@ impl Given {
         // A file's own comments are gone by now, but an engine's configuration has none after a value.
         let has_comment = value.split_whitespace().skip(1).any(|word| word.starts_with('#'));
         if source == Source::Direct && has_comment && !is_quoted(value) {
-            return Err(Error::invalid(format!(
-                "the setting `{name}` seems to end in a comment: put that on a line of its own, \
+            return Err(Error::in_settings(
+                &[name],
+                format!(
+                    "the setting `{name}` seems to end in a comment: put that on a line of its own, \
                  or the whole value in quotes"
-            )));
+                ),
+            ));
         }
         let value = tidy(value);
         let needs_value = NEVER_BLANK.contains(&name) || name == "settings-file";
         if value.is_empty() && needs_value && source != Source::Default {
-            return Err(Error::invalid(format!(
-                "the setting `{name}` is empty: give a value, or leave the setting out"
-            )));
+            return Err(Error::in_settings(
+                &[name],
+                format!("the setting `{name}` is empty: give a value, or leave the setting out"),
+            ));
         }
         if let Some(next) = run_on(value) {
-            return Err(Error::invalid(format!(
-                "the setting `{name}` runs on into `{next}`: give each on its own"
-            )));
+            return Err(Error::in_settings(
+                &[name],
+                format!("the setting `{name}` runs on into `{next}`: give each on its own"),
+            ));
         }
         if !value.is_empty() {
             self.entries.push(Entry { name, value: value.to_owned(), source });

@@ -287,7 +287,8 @@ impl Settings {
 fn roots(given: &Given, s3: &S3Settings) -> Result<(Vec<RootUrl>, Vec<RootUrl>)> {
     let parse = |text: &str| root::roots(text, s3.names_a_store());
     let mut roots = given.get("root", parse)?.ok_or_else(|| {
-        Error::invalid(
+        Error::in_settings(
+            &["root"],
             "the setting `root` is missing: give a shared folder or a URL such as s3://bucket/shuffle",
         )
     })?;

@@ -37,7 +37,7 @@ pub fn unknown(name: &str) -> Error {
     if shown.len() < name.len() {
         shown.push_str("...");
     }
-    Error::invalid(format!("unknown setting `{shown}`{suggestion}"))
+    Error::in_settings(&[&shown], format!("unknown setting `{shown}`{suggestion}"))
 }
 
 /// In a file, the name may be the rest of a secret that an editor wrapped. So it is shown only if

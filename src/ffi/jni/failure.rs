@@ -67,6 +67,7 @@ fn throw(env: &mut Env<'_>, error: &Error) {
 
 fn throw_typed(env: &mut Env<'_>, error: &Error) -> jni::errors::Result<()> {
     let message = env.byte_array_from_slice(error.to_string().as_bytes())?;
+    let settings = env.byte_array_from_slice(error.settings_at_fault().join(" ").as_bytes())?;
     let (map, attempt) = error
         .output()
         .map_or((-1, 0), |output| (output.map.cast_signed(), output.attempt.cast_signed()));
@@ -76,10 +77,11 @@ fn throw_typed(env: &mut Env<'_>, error: &Error) -> jni::errors::Result<()> {
     let exception = env.call_static_method(
         &class,
         jni_str!("of"),
-        jni_sig!("(I[BIIJ)Lio/dovetail/DovetailException;"),
+        jni_sig!("(I[B[BIIJ)Lio/dovetail/DovetailException;"),
         &[
             JValue::Int(error.kind() as i32),
             (&message).into(),
+            (&settings).into(),
             shuffle.into(),
             map.into(),
             attempt.into(),

@@ -15,17 +15,20 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let most = MAX_SETTINGS_FILE_BYTES as u64 + 1;
     File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(|error| {
-        Error::invalid(format!(
+        Error::in_settings(&["settings-file"], format!(
             "the setting `settings-file` names {}, which cannot be read on this machine: {error}",
             path.display()
         ))
     })?;
     if bytes.len() > MAX_SETTINGS_FILE_BYTES {
-        return Err(Error::invalid(format!(
-            "the setting `settings-file` names {}, which is over the limit of \
+        return Err(Error::in_settings(
+            &["settings-file"],
+            format!(
+                "the setting `settings-file` names {}, which is over the limit of \
              {MAX_SETTINGS_FILE_BYTES} bytes",
-            path.display()
-        )));
+                path.display()
+            ),
+        ));
     }
     Ok(bytes)
 }

@@ -1,6 +1,9 @@
 package io.dovetail;
 
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -30,13 +33,17 @@ public abstract class DovetailException extends RuntimeException {
     return output == null ? OptionalInt.empty() : OptionalInt.of(shuffle);
   }
 
-  /** Called by the native library. A negative map stands for none. */
-  static DovetailException of(int kind, byte[] utf8Message, int shuffle, int map, long attempt) {
+  /**
+   * Called by the native library. Spaces separate the settings, and a negative map stands for none.
+   */
+  static DovetailException of(
+      int kind, byte[] utf8Message, byte[] utf8Settings, int shuffle, int map, long attempt) {
     String message = new String(utf8Message, StandardCharsets.UTF_8);
     MapAttempt output = map < 0 ? null : new MapAttempt(map, attempt);
     switch (kind) {
       case 1:
-        return new InvalidArgument(message, shuffle, output);
+        return new InvalidArgument(
+            message, new String(utf8Settings, StandardCharsets.UTF_8), shuffle, output);
       case 2:
         return new AccessDenied(message, shuffle, output);
       case 3:
@@ -55,7 +62,11 @@ public abstract class DovetailException extends RuntimeException {
   }
 
   static DovetailException invalid(String message) {
-    return new InvalidArgument(message, 0, null);
+    return inSetting("", message);
+  }
+
+  static DovetailException inSetting(String name, String message) {
+    return new InvalidArgument(message, name, 0, null);
   }
 
   static DovetailException limit(String message) {
@@ -70,8 +81,16 @@ public abstract class DovetailException extends RuntimeException {
   public static final class InvalidArgument extends DovetailException {
     private static final long serialVersionUID = 1;
 
-    private InvalidArgument(String message, int shuffle, MapAttempt output) {
+    private final String settings;
+
+    private InvalidArgument(String message, String settings, int shuffle, MapAttempt output) {
       super(message, shuffle, output);
+      this.settings = settings;
+    }
+
+    /** The names of the settings at fault, if any, with no engine's prefix. */
+    public List<String> settings() {
+      return settings.isEmpty() ? Collections.emptyList() : Arrays.asList(settings.split(" "));
     }
   }
 

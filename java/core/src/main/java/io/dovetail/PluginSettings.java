@@ -23,13 +23,14 @@ public final class PluginSettings {
         try {
           values.add(Native.parseSwitch(Native.utf8(settings.remove(typed))));
         } catch (DovetailException.InvalidArgument e) {
-          throw DovetailException.invalid("the setting `" + name + "` is wrong: " + e.getMessage());
+          throw DovetailException.inSetting(
+              name, "the setting `" + name + "` is wrong: " + e.getMessage());
         }
       }
     }
     if (values.contains(0) && values.contains(1)) {
-      throw DovetailException.invalid(
-          "the setting `" + name + "` is given twice, with different values");
+      throw DovetailException.inSetting(
+          name, "the setting `" + name + "` is given twice, with different values");
     }
     return values.contains(1) || (otherwise && !values.contains(0));
   }

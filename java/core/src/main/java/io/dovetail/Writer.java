@@ -1,6 +1,5 @@
 package io.dovetail;
 
-import java.nio.charset.StandardCharsets;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -139,7 +138,7 @@ public final class Writer implements AutoCloseable {
     // The library sees only lengths, so it could take other records for the missing ones.
     if (hasLostRecords || !unfinished.isEmpty()) {
       String message = "cannot commit: a batch was given up after part of it had been written";
-      throw DovetailException.of(1, message.getBytes(StandardCharsets.UTF_8), 0, -1, 0);
+      throw DovetailException.invalid(message);
     }
     Reply reply = Native.commit(handle, timeout);
     return reply == null ? null : new Commit(reply);

@@ -8,6 +8,7 @@ import io.dovetail.PluginSettings;
 import io.trino.spi.StandardErrorCode;
 import io.trino.spi.TrinoException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -59,7 +60,7 @@ final class Config {
       settings.putAll(DEFAULTS);
       client = new Client(settings);
     } catch (DovetailException e) {
-      throw invalid("Cannot start Dovetail: " + withFullNames(e.getMessage()), e);
+      throw invalid("Cannot start Dovetail" + withSettingsAtFault(e) + ": " + e.getMessage(), e);
     }
     try {
       if (check) {
@@ -68,7 +69,7 @@ final class Config {
       return client;
     } catch (DovetailException e) {
       client.close();
-      throw invalid("Cannot use " + PREFIX + "root: " + withFullNames(e.getMessage()), e);
+      throw invalid("Cannot use " + PREFIX + "root: " + e.getMessage(), e);
     }
   }
 
@@ -83,8 +84,12 @@ final class Config {
     throw invalid("Unknown setting " + name + ": " + advice, null);
   }
 
-  private static String withFullNames(String message) {
-    return message.replace("setting `", "setting `" + PREFIX);
+  private static String withSettingsAtFault(DovetailException failure) {
+    List<String> names =
+        failure instanceof DovetailException.InvalidArgument
+            ? ((DovetailException.InvalidArgument) failure).settings()
+            : List.of();
+    return names.isEmpty() ? "" : " with " + PREFIX + String.join(" and " + PREFIX, names);
   }
 
   private static TrinoException invalid(String message, Throwable cause) {
