@@ -1,15 +1,12 @@
 //! However an upload goes, it ends as one whole object or as nothing.
 
-use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use dovetail::ErrorKind;
 
 use super::{Job, MIB, assert_fails, minio_settings};
+use crate::support::relay::Relay;
 use crate::support::s3::Server;
 
 /// Too large for a single PUT.
@@ -75,40 +72,15 @@ async fn a_bit_that_flips_on_its_way_to_the_store_is_not_stored() {
     }
 }
 
-/// The endpoint of a relay that flips one bit, `place` bytes into all that is sent through it.
-fn flipping_relay(server: &str, place: usize) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let endpoint = format!("http://{}", listener.local_addr().unwrap());
-    let (server, passed) = (server["http://".len()..].to_owned(), Arc::new(AtomicUsize::new(0)));
-    let relay = move |mut near: TcpStream| {
-        let (mut far, passed) = (TcpStream::connect(&server).unwrap(), passed.clone());
-        let (mut replies, mut back) = (far.try_clone().unwrap(), near.try_clone().unwrap());
-        std::thread::spawn(move || {
-            (io::copy(&mut replies, &mut back), back.shutdown(Shutdown::Both))
-        });
-        std::thread::spawn(move || -> io::Result<()> {
-            let mut buffer = vec![0; 64 << 10];
-            while let length @ 1.. = near.read(&mut buffer)? {
-                let start = passed.fetch_add(length, Ordering::Relaxed);
-                if (start..start + length).contains(&place) {
-                    buffer[place - start] ^= 1;
-                }
-                far.write_all(&buffer[..length])?;
-            }
-            far.shutdown(Shutdown::Both)
-        });
-    };
-    std::thread::spawn(move || listener.incoming().flatten().for_each(relay));
-    endpoint
-}
-
 #[tokio::test]
 #[ignore = "needs MinIO: make test-checksums"]
 async fn a_real_store_refuses_a_put_or_a_part_with_a_flipped_bit() {
     let server = std::env::var("DOVETAIL_TEST_S3_ENDPOINT").unwrap();
     for bytes in [MIB, LARGE] {
-        let relay = flipping_relay(&server, bytes / 2);
-        let job = Job::new(minio_settings(), &[("s3.endpoint", &relay)]);
+        let relay = Relay::start(&server["http://".len()..]);
+        relay.flip_bit(bytes / 2);
+        let job =
+            Job::new(minio_settings(), &[("s3.endpoint", &format!("http://{}", relay.address))]);
         job.write(0, bytes).await.unwrap();
         assert_eq!(job.counter("requests.retried"), 1);
         job.assert_intact(0..1, bytes).await;

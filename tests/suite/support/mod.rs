@@ -7,6 +7,7 @@ pub mod java_server;
 pub mod oauth;
 pub mod plugged;
 pub mod process;
+pub mod relay;
 pub mod tokens;
 pub mod web;
 

@@ -1,8 +1,6 @@
 //! NameNodes and DataNodes that stop, restart or go silent.
 
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use dovetail::{ErrorKind, WriterOptions};
@@ -10,6 +8,7 @@ use dovetail_testing::wait::eventually;
 
 use crate::stores::{Job, MIB, assert_fails, records};
 use crate::support::java_server::ServerFolder;
+use crate::support::relay::Relay;
 
 const PATIENT: (&str, &str) = ("retry.timeout", "5m");
 const LARGE: usize = 30 * MIB;
@@ -138,69 +137,31 @@ async fn a_first_name_node_that_never_answers_is_not_waited_for() {
     Job::new(folder.settings(), &changes).client.check().await.unwrap();
 }
 
-/// Leads to the active NameNode, until `silence` leaves its connections open but dead.
-struct Relay {
-    root: String,
-    opened: Arc<AtomicUsize>,
-    silenced: Arc<AtomicUsize>,
-}
-
-impl Relay {
-    fn start(folder: &ServerFolder) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let root = format!("hdfs://{}{}", listener.local_addr().unwrap(), folder.path);
-        let relay = Self { root, opened: Arc::default(), silenced: Arc::default() };
-        let name_node = folder.command("active", &[]).remove(0);
-        let (opened, silenced) = (relay.opened.clone(), relay.silenced.clone());
-        std::thread::spawn(move || {
-            for client in listener.incoming().map(Result::unwrap) {
-                let number = opened.fetch_add(1, Ordering::SeqCst);
-                let server = TcpStream::connect(&name_node).unwrap();
-                for (from, to) in [(&client, &server), (&server, &client)] {
-                    let (from, to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-                    let silenced = silenced.clone();
-                    let is_live = move || number >= silenced.load(Ordering::SeqCst);
-                    std::thread::spawn(move || pass_on(from, to, is_live));
-                }
-            }
-        });
-        relay
-    }
-
-    fn silence(&self) {
-        self.silenced.store(self.opened.load(Ordering::SeqCst), Ordering::SeqCst);
-    }
-}
-
-fn pass_on(mut from: TcpStream, mut to: TcpStream, is_live: impl Fn() -> bool) {
-    use std::io::{Read, Write};
-    let mut buffer = [0; 4096];
-    while let Ok(length @ 1..) = from.read(&mut buffer) {
-        if is_live() && to.write_all(&buffer[..length]).is_err() {
-            break;
-        }
-    }
-    let _ = to.shutdown(Shutdown::Both);
+/// A relay to the active NameNode, and the root that leads through it.
+fn relayed(folder: &ServerFolder) -> (Relay, String) {
+    let relay = Relay::start(&folder.command("active", &[]).remove(0));
+    let root = format!("hdfs://{}{}", relay.address, folder.path);
+    (relay, root)
 }
 
 #[tokio::test]
 #[ignore = "needs HDFS: make test-hdfs"]
 async fn a_connection_that_goes_silent_is_replaced() {
     let folder = ServerFolder::in_hdfs("silent");
-    let relay = Relay::start(&folder);
-    let job = streaming_job(&folder, &[("root", &relay.root), ("request.timeout", "3s")]);
+    let (relay, root) = relayed(&folder);
+    let job = streaming_job(&folder, &[("root", &root), ("request.timeout", "3s")]);
     write_through(&job, 0, || relay.silence()).await;
     relay.silence();
     job.assert_intact(0..1, LARGE).await;
-    assert!(relay.opened.load(Ordering::SeqCst) >= 3);
+    assert!(relay.connections() >= 3);
 }
 
 #[tokio::test]
 #[ignore = "needs HDFS: make test-hdfs"]
 async fn ranges_of_a_known_file_need_no_name_node() {
     let folder = ServerFolder::in_hdfs("known");
-    let relay = Relay::start(&folder);
-    let job = Job::new(folder.settings(), &[("root", &relay.root), ("retry.timeout", "0")]);
+    let (relay, root) = relayed(&folder);
+    let job = Job::new(folder.settings(), &[("root", &root), ("retry.timeout", "0")]);
     job.write(0, 50_000).await.unwrap();
     job.assert_intact(0..1, 50_000).await;
     relay.silence();
@@ -211,8 +172,8 @@ async fn ranges_of_a_known_file_need_no_name_node() {
 #[ignore = "needs HDFS: make test-hdfs"]
 async fn an_abort_does_not_wait_for_a_silent_name_node() {
     let folder = ServerFolder::in_hdfs("abort");
-    let relay = Relay::start(&folder);
-    let job = streaming_job(&folder, &[("root", &relay.root), ("request.timeout", "1h")]);
+    let (relay, root) = relayed(&folder);
+    let job = streaming_job(&folder, &[("root", &root), ("request.timeout", "1h")]);
     let writer = job.fill(0, LARGE).await.unwrap();
     relay.silence();
     let aborted = tokio::time::timeout(Duration::from_secs(120), writer.abort()).await;
