@@ -27,6 +27,11 @@ public final class StageMeters {
   /** An aborted upload is taken back after its task has ended, so a meter stays for a while. */
   private static final int IDLE_ROUNDS = 30;
 
+  private static final long SHORT_TASK_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+
+  /** So many tasks, and an eighth of the others, count as the end of a stage. */
+  private static final int LAST_TASKS = 32;
+
   private final Client client;
   private final Map<Long, Stage> stages = new ConcurrentHashMap<>();
   private final ScheduledExecutorService timer =
@@ -104,18 +109,27 @@ public final class StageMeters {
     // Guarded by this.
     private long[] reported = new long[UsageEndpoint.COUNTERS.size()];
 
+    private volatile long reportedAt = System.nanoTime() - SHORT_TASK_NANOS;
+
     Stage(TaskContext task) {
       id = task.stageId();
       attempt = task.stageAttemptNumber();
     }
 
-    /** The stage's last report leaves before its last result, since Spark may stop right after. */
+    /**
+     * The stage's last report leaves before its last result, since Spark may stop right after. But
+     * an executor of one core is idle after every task, and a message costs a short one dearly.
+     */
     @Override
     public void onTaskCompletion(TaskContext task) {
       synchronized (StageMeters.this) {
         tasks.remove(task);
       }
-      reportIfIdle();
+      int later = task.numPartitions() - task.partitionId();
+      if (later <= LAST_TASKS + task.numPartitions() / 8
+          || System.nanoTime() - reportedAt >= SHORT_TASK_NANOS) {
+        reportIfIdle();
+      }
     }
 
     void reportIfIdle() {
@@ -138,6 +152,7 @@ public final class StageMeters {
         long[] totals = UsageEndpoint.amounts(counters);
         UsageEndpoint.sendGrowth(driver, id, attempt, reported, totals);
         reported = totals;
+        reportedAt = System.nanoTime();
       } catch (Exception e) {
         LOG.debug("Dovetail could not report stage {}'s requests to the driver", id, e);
       }
