@@ -27,8 +27,8 @@ $(TOOLS)/spark/%/jars:
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
 	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring \
 	PlannedSizes BlockSampler Streaming Reaping Layout Linker StageHistory Inline Uploads UploadGate
-SPARK_CLUSTER_TESTS ?= Copies ExecutorLoss ClusterDamage ClusterSettings ContainerMemory Elasticity \
-	MergedExecutorLoss MergedClusterDamage History
+SPARK_CLUSTER_TESTS ?= Copies Speculation ExecutorLoss ClusterDamage ClusterSettings ContainerMemory \
+	Elasticity MergedExecutorLoss MergedClusterDamage History
 
 # $(call spark_java,VERSION,FLAGS,FOLDER OF MORE JARS) CLASS ARGUMENTS
 spark_java = env $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xmx1g $2 \

@@ -1,6 +1,7 @@
 //! Uploads that go on after their commits, and the copies that they leave.
 
 use std::pin::pin;
+use std::process::Command;
 
 use dovetail::{Client, Commit, ErrorKind, PeerRequest, Shuffle, Tracker, WriterOptions};
 use dovetail_testing::golden;
@@ -146,6 +147,38 @@ fn with_no_usable_disk_or_on_a_fast_folder_a_commit_is_durable() {
         let commit = write(&job.client, &job.shuffle(1, 2), 0, 0, options, &rows(10, 2));
         assert_eq!(commit.upload.map(|it| block_on(it.wait()).unwrap()).is_some(), is_behind);
     }
+}
+
+#[test]
+#[ignore = "needs to be root: make test-users"]
+fn as_root_copies_take_a_part_of_a_small_disk_and_leave_when_it_fills() {
+    struct Disk(tempfile::TempDir);
+    impl Drop for Disk {
+        fn drop(&mut self) {
+            let _ = Command::new("umount").arg("--lazy").arg(self.0.path()).status();
+        }
+    }
+    let disk = Disk(tempfile::tempdir().unwrap());
+    let path = disk.0.path().to_str().unwrap();
+    let mount =
+        Command::new("mount").args(["-t", "tmpfs", "-o", "size=40m", "none", path]).status();
+    assert!(mount.unwrap().success());
+
+    let stage = Stage::new(&[("spill.dir", path), ("compression", "none")], &[1000; 22]);
+    let used = || stage.client.counters()["cache.used"];
+    (0..20).for_each(|map| block_on(stage.commit(map).upload.unwrap().wait()).unwrap());
+    // A quarter of nine tenths.
+    assert!((7 << 20..=9 << 20).contains(&used()), "{}", used());
+
+    std::fs::write(disk.0.path().join("filler"), vec![1; 30 << 20]).unwrap();
+    block_on(stage.commit(20).upload.unwrap().wait()).unwrap();
+    assert!(used() <= 3 << 19, "{}", used());
+
+    // Now less than a tenth is free, even without the copies.
+    std::fs::write(disk.0.path().join("more"), vec![1; 7 << 20]).unwrap();
+    assert!(stage.commit(21).upload.is_none());
+    assert_eq!(used(), 0);
+    stage.read(&stage.client, drop);
 }
 
 #[test]
