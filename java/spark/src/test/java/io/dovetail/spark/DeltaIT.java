@@ -34,6 +34,8 @@ class DeltaIT {
             Stream.of(
                 "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension",
                 "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog",
+                // Objects are counted after the write, when a collection could release the shuffle.
+                "spark.cleaner.referenceTracking=false",
                 "spark.databricks.delta.snapshotPartitions=2"),
             Stream.of(more))
         .toArray(String[]::new);
