@@ -53,12 +53,14 @@ class StreamingIT {
     try (TestSpark spark =
         TestSpark.local("spark.sql.shuffle.partitions=2", "spark.cleaner.periodicGC.interval=2s")) {
       StreamingQuery query = start(spark);
-      feed(query, "a b a");
+      // Spark 4 holds on to the first batch for as long as the query runs.
+      feed(query, "a");
+      feed(query, "b a");
       feed(query, "b c a");
       assertEquals(List.of("[a,3]", "[b,2]", "[c,1]"), counts(spark));
       assertTrue(TestSpark.counter("bytes.read") > 0);
-      Await.until("the first batch's objects are gone", () -> spark.objects(0).isEmpty());
-      assertFalse(spark.objects(1).isEmpty(), "the query holds on to its latest batch");
+      Await.until("the second batch's objects are gone", () -> spark.objects(1).isEmpty());
+      assertFalse(spark.objects(2).isEmpty(), "the query holds on to its latest batch");
 
       feed(query, "c");
       assertEquals(List.of("[a,3]", "[b,2]", "[c,2]"), counts(spark));
