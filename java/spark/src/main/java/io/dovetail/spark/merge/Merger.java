@@ -49,6 +49,8 @@ public final class Merger {
       Tasks.stopIfKilled(task);
       LOG.warn("A merge of shuffle {} failed, so reading it takes more requests", shuffleId, e);
     }
+    // A short wait does not look for a kill, and a reader starts to fetch as soon as it opens.
+    Tasks.stopIfKilled(task);
   }
 
   private Pack run(Client client, Assignment merge, TaskContext task) throws ExecutionException {
