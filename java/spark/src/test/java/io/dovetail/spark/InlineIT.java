@@ -51,16 +51,11 @@ class InlineIT {
       long before = server.count("requests");
       assertEquals("[[100,1000]]", spark.sql().sql(QUERY).collectAsList().toString());
       spark.sql().conf().set("spark.sql.shuffle.partitions", 2);
+      spark.sql().conf().set("spark.sql.streaming.checkpointLocation", folder + "/checkpoint");
       Files.writeString(Files.createDirectory(folder.resolve("in")).resolve("0"), "a\nb\na");
       var counts = spark.sql().readStream().text(folder + "/in").groupBy("value").count();
       var query =
-          counts
-              .writeStream()
-              .option("checkpointLocation", folder + "/checkpoint")
-              .outputMode("complete")
-              .format("memory")
-              .queryName("counts")
-              .start();
+          counts.writeStream().outputMode("complete").format("memory").queryName("counts").start();
       query.processAllAvailable();
       query.stop();
       assertEquals(2, spark.sql().table("counts").collectAsList().size());

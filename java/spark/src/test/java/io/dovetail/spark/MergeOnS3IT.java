@@ -52,6 +52,8 @@ class MergeOnS3IT {
             "spark.sql.shuffle.partitions=140",
             "spark.sql.adaptive.enabled=true",
             "spark.sql.autoBroadcastJoinThreshold=-1",
+            // Or else newer Sparks keep the partitions of both sides of a union.
+            "spark.sql.unionOutputPartitioning=false",
             "spark.cleaner.referenceTracking=false")) {
       Dataset<Long> ids = spark.sql().range(0, 64_000, 1, 32);
       long gets = server.count("get");
