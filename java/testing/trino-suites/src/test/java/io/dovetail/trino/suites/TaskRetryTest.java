@@ -19,8 +19,9 @@ class TaskRetryTest extends FailureRecovery {
   @Test
   void metricsReachTheCoordinator() {
     var runner = getDistributedQueryRunner();
-    QueryId id =
-        runner.executeWithPlan(getSession(), "SELECT DISTINCT custkey FROM orders").queryId();
+    // Outputs too large to travel in their handles, so that sources make requests.
+    String sql = "SELECT count(DISTINCT comment) FROM tpch.sf1.customer";
+    QueryId id = runner.executeWithPlan(getSession(), sql).queryId();
     QueryInfo query = runner.getCoordinator().getQueryManager().getFullQueryInfo(id);
 
     var ofSources =
