@@ -105,14 +105,21 @@ fn unpack_words<const BITS: usize>(packed: &[u8], base: u8, words: &mut [[u8; 8]
     let one = ((1 << BITS) - 1) * EACH_PAIR;
     let two = ((1 << (2 * BITS)) - 1) * EACH_HALF;
     let four = (1 << (4 * BITS)) - 1;
-    for (i, out) in words.iter_mut().enumerate() {
-        let at = i * BITS;
-        let word = if at + 8 <= packed.len() { word_at(packed, at) } else { short(&packed[at..]) };
+    let spread = |word: u64| {
         let word = word & four | (word >> (4 * BITS) & four) << 32;
         let word = word & two | (word >> (2 * BITS) & two) << 16;
         let word = word & one | (word >> BITS & one) << 8;
         // Adding the high bits apart stops carries from crossing bytes.
-        *out = ((word + (base & !HIGH_BITS)) ^ (base & HIGH_BITS)).to_le_bytes();
+        ((word + (base & !HIGH_BITS)) ^ (base & HIGH_BITS)).to_le_bytes()
+    };
+    // Apart from the last few, which cannot be loaded whole, so that this loop is vectorised.
+    let whole = (packed.len().saturating_sub(8 - BITS) / BITS).min(words.len());
+    let (first, last) = words.split_at_mut(whole);
+    for (i, out) in first.iter_mut().enumerate() {
+        *out = spread(word_at(packed, i * BITS));
+    }
+    for (i, out) in (whole..).zip(last) {
+        *out = spread(short(&packed[i * BITS..]));
     }
 }
 
