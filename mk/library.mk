@@ -62,7 +62,7 @@ test-alluxio:
 test-fuse:
 	scripts/with-fuse cargo test --locked --test suite stores::conformance::folder
 
-# These act as other users or mount a disk, which only the superuser can.
+# These act as other users, which only the superuser can.
 test-users:
 	$(STORE_TESTS) ::as_root_
 

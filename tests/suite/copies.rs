@@ -1,13 +1,13 @@
 //! Uploads that go on after their commits, and the copies that they leave.
 
 use std::pin::pin;
-use std::process::Command;
 
 use dovetail::{Client, Commit, ErrorKind, PeerRequest, Shuffle, Tracker, WriterOptions};
 use dovetail_testing::golden;
 use dovetail_testing::s3::{BUCKET, Server};
 use futures::future::{Either, select};
 
+use crate::support::disks::with_small_disks;
 use crate::support::job::*;
 
 const PARTITIONS: u32 = 8;
@@ -150,35 +150,24 @@ fn with_no_usable_disk_or_on_a_fast_folder_a_commit_is_durable() {
 }
 
 #[test]
-#[ignore = "needs to be root: make test-users"]
-fn as_root_copies_take_a_part_of_a_small_disk_and_leave_when_it_fills() {
-    struct Disk(tempfile::TempDir);
-    impl Drop for Disk {
-        fn drop(&mut self) {
-            let _ = Command::new("umount").arg("--lazy").arg(self.0.path()).status();
-        }
-    }
-    let disk = Disk(tempfile::tempdir().unwrap());
-    let path = disk.0.path().to_str().unwrap();
-    let mount =
-        Command::new("mount").args(["-t", "tmpfs", "-o", "size=40m", "none", path]).status();
-    assert!(mount.unwrap().success());
+fn copies_take_a_part_of_a_small_disk_and_leave_when_it_fills() {
+    with_small_disks(40, |[disk, ..]| {
+        let stage = Stage::new(&[("spill.dir", &disk), ("compression", "none")], &[1000; 22]);
+        let used = || stage.client.counters()["cache.used"];
+        (0..20).for_each(|map| block_on(stage.commit(map).upload.unwrap().wait()).unwrap());
+        // A quarter of nine tenths.
+        assert!((7 << 20..=9 << 20).contains(&used()), "{}", used());
 
-    let stage = Stage::new(&[("spill.dir", path), ("compression", "none")], &[1000; 22]);
-    let used = || stage.client.counters()["cache.used"];
-    (0..20).for_each(|map| block_on(stage.commit(map).upload.unwrap().wait()).unwrap());
-    // A quarter of nine tenths.
-    assert!((7 << 20..=9 << 20).contains(&used()), "{}", used());
+        std::fs::write(format!("{disk}/filler"), vec![1; 30 << 20]).unwrap();
+        block_on(stage.commit(20).upload.unwrap().wait()).unwrap();
+        assert!(used() <= 3 << 19, "{}", used());
 
-    std::fs::write(disk.0.path().join("filler"), vec![1; 30 << 20]).unwrap();
-    block_on(stage.commit(20).upload.unwrap().wait()).unwrap();
-    assert!(used() <= 3 << 19, "{}", used());
-
-    // Now less than a tenth is free, even without the copies.
-    std::fs::write(disk.0.path().join("more"), vec![1; 7 << 20]).unwrap();
-    assert!(stage.commit(21).upload.is_none());
-    assert_eq!(used(), 0);
-    stage.read(&stage.client, drop);
+        // Now less than a tenth is free, even without the copies.
+        std::fs::write(format!("{disk}/more"), vec![1; 7 << 20]).unwrap();
+        assert!(stage.commit(21).upload.is_none());
+        assert_eq!(used(), 0);
+        stage.read(&stage.client, drop);
+    });
 }
 
 #[test]

@@ -1,33 +1,12 @@
 //! A full `spill.dir` gives way to the next, for all that use local disk.
 
 use std::fs;
-use std::process::Command;
 
 use dovetail::{ErrorKind, WriterOptions};
 
 use crate::cli::json;
+use crate::support::disks::with_small_disks;
 use crate::support::job::*;
-use crate::support::process;
-
-/// Runs `test` with three folders, each a file system of 1 MiB that only this process sees.
-fn with_small_disks(test: impl FnOnce([String; 3])) {
-    let Some(parent) = process::role() else {
-        let parent = tempfile::tempdir().unwrap();
-        let again = process::again(parent.path().to_str().unwrap());
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount"]).arg(again.get_program());
-        command.args(again.get_args());
-        command.envs(again.get_envs().map(|(name, value)| (name, value.unwrap())));
-        return process::assert_passes(&mut command);
-    };
-    test(["a", "b", "c"].map(|name| {
-        let disk = format!("{parent}/{name}");
-        fs::create_dir(&disk).unwrap();
-        let arguments = ["-t", "tmpfs", "-o", "size=1m", "tmpfs", &disk];
-        assert!(Command::new("mount").args(arguments).status().unwrap().success());
-        disk
-    }));
-}
 
 fn fill(disk: &str) {
     fs::write(format!("{disk}/filling"), vec![1; 1 << 20]).unwrap();
@@ -44,7 +23,7 @@ fn short_of_memory(spill_dir: &str) -> Job {
 
 #[test]
 fn a_writer_passes_over_a_disk_that_is_full() {
-    with_small_disks(|[full, ..]| {
+    with_small_disks(1, |[full, ..]| {
         fill(&full);
         let roomy = tempfile::tempdir().unwrap();
         let job = short_of_memory(&format!("{full},{}", roomy.path().display()));
@@ -59,7 +38,7 @@ fn a_writer_passes_over_a_disk_that_is_full() {
 
 #[test]
 fn a_spill_goes_on_from_disk_to_disk() {
-    with_small_disks(|disks| {
+    with_small_disks(1, |disks| {
         let (job, inputs) = (short_of_memory(&disks.join(",")), [input(1)]);
         assert!(job.run_map(&job.shuffle(1, 100), 0, &inputs[0]).spilled_bytes > 1 << 20);
         assert!(job.read(0..100).unwrap() == expected(&inputs, 0..100));
@@ -68,7 +47,7 @@ fn a_spill_goes_on_from_disk_to_disk() {
 
 #[test]
 fn a_merge_goes_on_from_disk_to_disk() {
-    with_small_disks(|disks| {
+    with_small_disks(1, |disks| {
         let (job, inputs) = (Job::new(&[]), [input(1)]);
         let location = job.run_map(&job.shuffle(1, 100), 0, &inputs[0]).location;
         let merger =
@@ -83,7 +62,7 @@ fn a_merge_goes_on_from_disk_to_disk() {
 
 #[test]
 fn a_trace_goes_on_from_disk_to_disk() {
-    with_small_disks(|disks| {
+    with_small_disks(1, |disks| {
         let traces = tempfile::tempdir().unwrap();
         let trace_root = traces.path().to_str().unwrap();
         let job = Job::new(&[("trace.root", trace_root), ("spill.dir", &disks.join(","))]);
@@ -97,7 +76,7 @@ fn a_trace_goes_on_from_disk_to_disk() {
 
 #[test]
 fn when_every_disk_is_full_the_error_names_each() {
-    with_small_disks(|disks| {
+    with_small_disks(1, |disks| {
         let job = short_of_memory(&disks.join(","));
         let shuffle = job.shuffle(1, 100);
         let mut writer = job.client.writer(&shuffle, 0, 0, WriterOptions::default()).unwrap();
@@ -112,7 +91,7 @@ fn when_every_disk_is_full_the_error_names_each() {
 
 #[test]
 fn check_fails_for_each_folder_that_cannot_be_written_and_leaves_nothing() {
-    with_small_disks(|[full, roomy, _]| {
+    with_small_disks(1, |[full, roomy, _]| {
         fill(&full);
         let root = tempfile::tempdir().unwrap();
         let arguments = ["check", "--size", "17m", root.path().to_str().unwrap()];

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod azure;
+pub mod disks;
 pub mod forge;
 pub mod gcs;
 pub mod java_server;
