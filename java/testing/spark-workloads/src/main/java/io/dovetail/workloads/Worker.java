@@ -101,7 +101,10 @@ public final class Worker {
     long storedBytes = storage.bytes() - bytesBefore;
     deleteShuffles();
     // After a run of a second or so, a full collection would cost more than it evens out.
-    if (request.job() != null && !request.job().isTiny()) {
+    // Only a collection frees the broadcasts of earlier queries, so they get one when they pile up.
+    Runtime heap = Runtime.getRuntime();
+    boolean isFillingUp = heap.totalMemory() - heap.freeMemory() > heap.maxMemory() / 2;
+    if (request.job() != null ? !request.job().isTiny() : isFillingUp) {
       System.gc();
     }
     Map<String, Long> counters = storage.counts();
