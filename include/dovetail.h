@@ -268,6 +268,10 @@ dovetail_status dovetail_watch(dovetail_handle handle);
 // Gives the bytes of memory that a client, writer or reader holds; 0 for other handles.
 dovetail_status dovetail_memory_used(dovetail_handle handle, uint64_t *bytes);
 
+// Gives the rows of Arrow batches in each of a result's `partitions`, as an array that lasts as
+// long as they do. Plain records count as none, and so do batches that release 0.1.0 wrote.
+dovetail_status dovetail_result_rows(dovetail_handle owner, const uint64_t **rows);
+
 // Makes a client, which owns the settings, the stores and the memory budget. One is enough for a
 // process. It uses no network.
 //
@@ -608,10 +612,10 @@ dovetail_status dovetail_tracker_packs(dovetail_handle tracker,
                                        struct dovetail_result *result);
 
 // Opens a writer of Arrow batches. It takes no plain records; commit, abort and free it as any
-// writer. The commit's sizes count IPC records, not rows.
+// writer. The commit's sizes count batches as records, and `dovetail_result_rows()` has their rows.
 //
 // `schema` is a struct type with a child for each column, the same for all maps of the shuffle.
-// It stays yours. `options` may be NULL, and must not ask for a content hash.
+// It stays yours. `options` may be NULL. A content hash is of the rows, however they were batched.
 dovetail_status dovetail_arrow_writer_new(dovetail_handle client,
                                           struct dovetail_bytes shuffle,
                                           uint32_t map,

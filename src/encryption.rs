@@ -3,6 +3,7 @@
 //! A footer is signed, and lists the digests of its index's pages, which say exactly which blocks
 //! there are. A snapshot is signed whole. So nothing that is read from a root is taken on trust.
 
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::random;
 use crate::codec::{Cipher, MasterKey, Signer};
@@ -101,7 +102,7 @@ pub(crate) fn name_nonce(master: Option<&MasterKey>) -> Result<u64> {
 
 fn with_signing_check(nonce: u64) -> u64 {
     let high = (nonce >> 32) as u32;
-    u64::from(high) << 32 | u64::from(crc32c::crc32c(&high.to_le_bytes()))
+    u64::from(high) << 32 | u64::from(crc::of(&high.to_le_bytes()))
 }
 
 fn always_signs(application: &Application) -> bool {

@@ -20,7 +20,8 @@ use crate::{Client, Location, Pack, Plan, Result, Shuffle};
 
 #[cfg(feature = "arrow")]
 pub mod arrow {
-    pub use crate::arrow::ipc::{IpcEncoder, decode_batch, decode_schema};
+    pub use crate::arrow::columns::{BatchDecoder, BatchEncoder};
+    pub use crate::arrow::ipc::{decode_schema, encode_schema};
 }
 pub mod base {
     pub use crate::base::*;

@@ -34,6 +34,10 @@ pub fn block(input: &[u8]) -> bool {
         assert!(fresh.data().is_empty() && fresh.lengths().is_empty());
         return false;
     }
+    if encoding == block::COLUMNS {
+        assert_eq!((fresh.lengths().len(), fresh.data()), (1, &*block.body));
+        return true;
+    }
     assert_eq!((fresh.lengths().len(), fresh.data().len()), (records, record_bytes));
     assert_eq!(fresh.lengths().iter().map(|&length| length as usize).sum::<usize>(), record_bytes);
     if records + record_bytes <= MAX_ENCODED_AGAIN {

@@ -14,7 +14,7 @@ mod stored;
 mod target;
 mod traces;
 
-pub use arrow::arrow;
+pub use arrow::{arrow, columns};
 pub use blocks::block;
 pub use messages::{descriptor, footer, index, location, plan};
 pub use packs::{pack, section};

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{DataType, Field, Schema};
 
 use super::stored::children;
-use dovetail::internals::arrow::IpcEncoder;
+use dovetail::internals::arrow::{BatchEncoder, encode_schema};
+use dovetail::internals::codec::Compression;
 use dovetail::internals::format::block::{Block, Header};
 use dovetail::internals::format::footer::Footer;
 use dovetail::internals::format::location::Placement;
@@ -147,14 +149,25 @@ fn with_stored_sections(body: &[u8]) -> Vec<u8> {
     out
 }
 
+/// Each type as IPC and as columns. Rows that repeat bring out the columns' other forms.
 fn add_arrow(seeds: &mut Seeds) {
     let mut random = fastrand::Rng::with_seed(1);
     for data_type in arrays::flat_types().into_iter().chain(arrays::nested_types(&DataType::Utf8)) {
         let field = Field::new("x", data_type, true);
-        let column = arrays::random_array(&mut random, &field, 5);
-        let batch = RecordBatch::try_new(Arc::new(Schema::new(vec![field])), vec![column]).unwrap();
-        let (mut encoder, mut seed) = IpcEncoder::new(&batch.schema()).unwrap();
-        encoder.encode(&batch, &mut seed).unwrap();
-        seeds.push(("arrow", seed));
+        let few = arrays::random_array(&mut random, &field, 5);
+        let picks = UInt32Array::from_iter_values((0..200).map(|row| row / 9 % 5));
+        let many = arrow_select::take::take(&few, &picks, None).unwrap();
+        let schema = Arc::new(Schema::new(vec![field]));
+        let [few, many] =
+            [few, many].map(|it| RecordBatch::try_new(schema.clone(), vec![it]).unwrap());
+
+        let mut stream = StreamWriter::try_new(Vec::new(), &schema).unwrap();
+        stream.write(&few).unwrap();
+        seeds.push(("arrow", stream.get_ref().clone()));
+        for (batch, compression) in [(&few, Compression::None), (&many, Compression::Lz4)] {
+            let mut encoder = BatchEncoder::new(compression);
+            encoder.encode_batch(batch).unwrap();
+            seeds.push(("columns", [&encode_schema(&schema).unwrap(), encoder.record()].concat()));
+        }
     }
 }

@@ -127,13 +127,13 @@ impl Inspection {
                 partitions = footer.partitions.max(partitions);
                 contents.is_encrypted |= footer.object.encryption.is_some();
                 for extent in &extents {
-                    contents.total.add(extent);
-                    by_partition.entry(extent.partition).or_default().add(extent);
+                    contents.total.add(&footer.object, extent);
+                    by_partition.entry(extent.partition).or_default().add(&footer.object, extent);
                 }
             }
             if let Some(objects) = &mut contents.objects {
                 let mut size = PartitionSize::default();
-                extents.iter().for_each(|extent| size.add(extent));
+                extents.iter().for_each(|extent| size.add(&footer.object, extent));
                 objects.push(self.describe(stored, Holds::Map(output, size)));
             }
         }

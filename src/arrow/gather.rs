@@ -1,7 +1,7 @@
 //! Copies chosen rows into new arrays that hold nothing else.
 //!
 //! Arrow's own kernels do that for plain types. For dictionaries and views they keep all the
-//! sources' values, which IPC would then store again with every small piece.
+//! sources' values, which would then be stored again with every small piece.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,10 +21,10 @@ use super::dictionary::gather_dictionary;
 
 /// Which source, and which of its rows.
 pub(super) type Pick = (usize, usize);
-pub(super) type Gathered<T = ArrayRef> = Result<T, ArrowError>;
+pub type Gathered<T = ArrayRef> = Result<T, ArrowError>;
 
 /// Whether Arrow's kernels copy exactly the chosen rows of this type.
-pub(super) fn is_plain(data_type: &DataType) -> bool {
+fn is_plain(data_type: &DataType) -> bool {
     use DataType::*;
     match data_type {
         List(item) | LargeList(item) | FixedSizeList(item, _) | Map(item, _) => {

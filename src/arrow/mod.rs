@@ -1,4 +1,4 @@
-//! Arrow record batches, stored as Arrow IPC records.
+//! Arrow record batches, stored column by column.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -27,19 +27,20 @@
 //! # }).unwrap();
 //! ```
 
+pub(crate) mod columns;
 mod dictionary;
+mod foreign;
 mod gather;
-mod hidden;
+mod hash;
 pub(crate) mod ipc;
-mod picks;
 mod pool;
 mod reader;
 mod stage;
 mod unchecked;
-mod visible;
 mod writer;
 
-pub(crate) use hidden::without_hidden;
+pub use foreign::{import_batch, import_schema};
+pub use hash::hash_partitions;
 pub use reader::ArrowReader;
 pub(crate) use stage::{Partitions, Stage};
 pub use writer::ArrowWriter;

@@ -1,167 +1,158 @@
 //! Holds copies of rows until each partition has enough of them for a piece worth storing.
 //!
-//! A batch cut 200 ways leaves pieces smaller than their IPC metadata. So rows are copied in
-//! chunks, each sorted by partition while it is in cache, and a piece later joins one partition's
-//! stretches of many chunks.
+//! A batch cut 200 ways leaves pieces too small to encode well. So rows are copied in chunks, each
+//! sorted by partition while it is in cache, and a piece later joins one partition's stretches of
+//! many chunks.
 
-use std::cell::LazyCell;
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, make_array};
-use arrow_data::ArrayData;
-use arrow_data::transform::MutableArrayData;
-use arrow_schema::{DataType, Field, SchemaRef};
-use arrow_select::take::take;
+use arrow_array::RecordBatch;
+use arrow_schema::Schema;
 
-use super::gather::{Gathered, Pick, gather, is_plain};
+use super::columns::{BatchEncoder, Column, Picks, Room};
+use super::gather::Gathered;
+use super::stage::Partitions;
 use crate::base::limits::{KIB, MIB};
+use crate::codec::Span;
+use crate::format::block::MAX_BLOCK_RECORDS;
 
-/// A piece takes no more stretches once it has about this many bytes, or rows.
+/// A piece takes no more stretches once it has about this many bytes.
 const PIECE_BYTES: usize = 512 * KIB;
-const PIECE_ROWS: usize = 1 << 16;
 /// Rows can be far larger than their chunk's mean: a piece over this is cut again.
 const MAX_PIECE_BYTES: usize = 8 * MIB;
+/// What a chunk or a piece keeps for the next, outside the budget.
+const MAX_SCRATCH_BYTES: usize = 2 * MIB;
 
 /// Neighbouring rows of one chunk and one partition.
 #[derive(Clone, Copy)]
 struct Stretch {
     partition: u32,
-    chunk: u32,
-    start: u32,
-    rows: u32,
-}
-
-struct Chunk {
-    batch: RecordBatch,
-    /// The same columns, in the form that copying by stretch needs.
-    data: Vec<ArrayData>,
-    row_bytes: usize,
+    rows: Span,
+    /// The mean in its chunk.
+    row_bytes: u32,
 }
 
 pub(super) struct Pool {
-    schema: SchemaRef,
-    chunks: Vec<Chunk>,
+    rows: Column,
     /// While pieces are taken, sorted so that the next is last.
     stretches: Vec<Stretch>,
     is_draining: bool,
     bytes: usize,
+    /// A chunk on its way in, or a piece on its way out.
+    scratch: Column,
+    spans: Vec<Span>,
 }
 
 impl Pool {
-    pub(super) fn new(schema: SchemaRef) -> Self {
-        Self { schema, chunks: Vec::new(), stretches: Vec::new(), is_draining: false, bytes: 0 }
+    pub(super) fn new(schema: &Schema) -> Self {
+        let [rows, scratch] = [(); 2].map(|()| Column::of_rows(schema.fields()));
+        let (stretches, is_draining, bytes, spans) = Default::default();
+        Self { rows, stretches, is_draining, bytes, scratch, spans }
     }
 
     pub(super) fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// Copies a batch, given each row's partition, and returns the mean bytes of a row.
-    pub(super) fn add(&mut self, batch: &RecordBatch, partitions: &[u32]) -> Gathered<usize> {
-        let order = UInt32Array::from(rows_by_partition(partitions));
-        let picks: Vec<Pick> = order.values().iter().map(|&row| (0, row as usize)).collect();
-        let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
-            if is_plain(field.data_type()) {
-                take(column, &order, None)
-            } else {
-                gather(field, &[column], &picks)
-            }
-        });
-        let batch = self.assemble(columns.collect::<Gathered<_>>()?, order.len())?;
+    /// Spares its buffers the copies of growing step by step.
+    pub(super) fn expect(&mut self, bytes: usize) {
+        self.rows.reserve(bytes / self.bytes.max(1) + 1);
+    }
 
-        let (chunk, mut start) = (self.chunks.len() as u32, 0);
-        let partition_of = |row: &u32| partitions[*row as usize];
-        for rows in order.values().chunk_by(|a, b| partition_of(a) == partition_of(b)) {
-            let (partition, rows) = (partition_of(&rows[0]), rows.len() as u32);
-            self.stretches.push(Stretch { partition, chunk, start, rows });
-            // Twice, since a growing list has spare room.
-            self.bytes += 2 * size_of::<Stretch>();
-            start += rows;
+    /// Copies some rows, and returns their mean bytes. If those add up to over `most`, or on any
+    /// other error, it takes none.
+    pub(super) fn add(
+        &mut self,
+        batch: &RecordBatch,
+        rows: Range<usize>,
+        partitions: Partitions,
+        most: usize,
+    ) -> Gathered<usize> {
+        let (count, mut room) = (rows.len(), Room(most));
+        self.scratch.clear(MAX_SCRATCH_BYTES);
+        self.scratch.import_rows(batch.columns(), rows.clone(), &mut room)?;
+        let row_bytes = (most - room.0).div_ceil(count);
+
+        let (mut offset, before) = (self.rows.rows() as u32, self.stretches.len());
+        let mut add_stretch = |partition, len: usize| {
+            let rows = Span { offset, len: len as u32 };
+            self.stretches.push(Stretch { partition, rows, row_bytes: row_bytes as u32 });
+            offset += rows.len;
+        };
+        match partitions {
+            Partitions::All(partition) => {
+                add_stretch(partition, count);
+                let all = [Span { offset: 0, len: count as u32 }];
+                self.rows.take(&self.scratch, Picks::Spans(&all, count), &mut self.spans);
+            }
+            Partitions::EachRow(each) => {
+                let each = &each[rows];
+                let order = rows_by_partition(each);
+                for rows in order.chunk_by(|&a, &b| each[a as usize] == each[b as usize]) {
+                    add_stretch(each[rows[0] as usize], rows.len());
+                }
+                self.rows.take(&self.scratch, Picks::Rows(&order), &mut self.spans);
+            }
         }
-        let row_bytes = bytes_of_rows(&batch) / order.len() + 1;
-        let data: Vec<_> = batch.columns().iter().map(Array::to_data).collect();
-        self.bytes += batch.get_array_memory_size() + size_of_val(&*data) + 2 * size_of::<Chunk>();
-        self.chunks.push(Chunk { batch, data, row_bytes });
+        // Twice, since a growing list has spare room.
+        self.bytes += self.scratch.bytes() + 2 * size_of_val(&self.stretches[before..]);
+        self.scratch.clear(MAX_SCRATCH_BYTES);
         Ok(row_bytes)
     }
 
-    /// The next rows of the lowest partition. Add nothing until this has returned `None`.
-    pub(super) fn take_piece(&mut self) -> Gathered<Option<(u32, RecordBatch)>> {
+    /// Encodes the next rows of the lowest partition, and gives that and how many they are. Once it
+    /// has given `None`, call `clear`, and add nothing before.
+    pub(super) fn encode_piece(
+        &mut self,
+        encoder: &mut BatchEncoder,
+    ) -> Gathered<Option<(u32, u32)>> {
         if !std::mem::replace(&mut self.is_draining, true) {
-            self.stretches
-                .sort_unstable_by_key(|stretch| Reverse((stretch.partition, stretch.chunk)));
+            self.stretches.sort_unstable_by_key(|it| Reverse((it.partition, it.rows.offset)));
         }
-        let Some(&Stretch { partition, .. }) = self.stretches.last() else {
-            *self = Self::new(self.schema.clone());
-            return Ok(None);
-        };
-        let (mut bytes, mut rows, mut count) = (0, 0, 0);
+        let Some(&Stretch { partition, .. }) = self.stretches.last() else { return Ok(None) };
+        let (mut bytes, mut rows, mut spans) = (0, 0, Vec::new());
         for stretch in self.stretches.iter().rev() {
-            if stretch.partition != partition || bytes >= PIECE_BYTES || rows >= PIECE_ROWS {
+            rows += stretch.rows.len as usize;
+            if stretch.partition != partition || bytes >= PIECE_BYTES || rows > MAX_BLOCK_RECORDS {
                 break;
             }
-            rows += stretch.rows as usize;
-            bytes += stretch.rows as usize * self.chunks[stretch.chunk as usize].row_bytes;
-            count += 1;
+            bytes += stretch.rows.len as usize * stretch.row_bytes as usize;
+            spans.push(stretch.rows);
         }
         // Rows of several chunks may not fit one array. Those of a single chunk always do.
         loop {
-            let first = self.stretches.len() - count;
-            match self.join(&self.stretches[first..]) {
-                Ok(piece) if piece.num_rows() == 1 || bytes_of_rows(&piece) <= MAX_PIECE_BYTES => {
-                    self.stretches.truncate(first);
-                    return Ok(Some((partition, piece)));
+            let rows = spans.iter().map(|span| span.len).sum();
+            self.scratch.take(&self.rows, Picks::Spans(&spans, rows as usize), &mut self.spans);
+            let outcome = encoder.encode(&self.scratch);
+            self.scratch.clear(MAX_SCRATCH_BYTES);
+            match outcome {
+                Ok(()) if rows == 1 || !encoder.rows_exceed(MAX_PIECE_BYTES) => {
+                    self.stretches.truncate(self.stretches.len() - spans.len());
+                    return Ok(Some((partition, rows)));
                 }
-                _ if count > 1 => count /= 2,
-                Ok(_) => self.halve_next_stretch(),
-                Err(error) => return Err(error),
+                _ if spans.len() > 1 => spans.truncate(spans.len() / 2),
+                Err(error) if rows == 1 => return Err(error),
+                _ => spans[0] = self.halve_next_stretch(),
             }
         }
     }
 
-    fn halve_next_stretch(&mut self) {
-        if let Some(whole) = self.stretches.pop() {
-            let rows = whole.rows / 2;
-            let later = Stretch { start: whole.start + rows, rows: whole.rows - rows, ..whole };
-            self.stretches.extend([later, Stretch { rows, ..whole }]);
-        }
+    /// Gives the first half.
+    fn halve_next_stretch(&mut self) -> Span {
+        let next = self.stretches.len() - 1;
+        let whole = self.stretches[next];
+        let first = Span { len: whole.rows.len / 2, ..whole.rows };
+        self.stretches[next].rows =
+            Span { offset: first.offset + first.len, len: whole.rows.len - first.len };
+        self.stretches.push(Stretch { rows: first, ..whole });
+        first
     }
 
-    /// The stretches are in reverse order.
-    fn join(&self, stretches: &[Stretch]) -> Gathered<RecordBatch> {
-        let chunk = |stretch: &Stretch| &self.chunks[stretch.chunk as usize];
-        if let [only] = stretches
-            && only.rows as usize == chunk(only).batch.num_rows()
-        {
-            return Ok(chunk(only).batch.clone());
-        }
-        let ranges = || {
-            let range = |s: &Stretch| s.start as usize..(s.start + s.rows) as usize;
-            stretches.iter().rev().map(range).enumerate()
-        };
-        let rows = ranges().map(|(_, range)| range.len()).sum();
-        let picks = LazyCell::new(|| -> Vec<Pick> {
-            ranges().flat_map(|(source, range)| range.map(move |row| (source, row))).collect()
-        });
-        let columns = self.schema.fields().iter().enumerate().map(|(i, field)| {
-            let chunks = stretches.iter().rev().map(chunk);
-            if !is_plain(field.data_type()) {
-                let sources: Vec<_> = chunks.map(|chunk| chunk.batch.column(i).as_ref()).collect();
-                return gather(field, &sources, &picks);
-            }
-            let sources = chunks.map(|chunk| &chunk.data[i]).collect();
-            let mut joined = MutableArrayData::try_new(sources, false, rows)?;
-            for (source, range) in ranges() {
-                joined.try_extend(source, range.start, range.end)?;
-            }
-            Ok(make_array(joined.freeze()))
-        });
-        self.assemble(columns.collect::<Gathered<_>>()?, rows)
-    }
-
-    fn assemble(&self, columns: Vec<ArrayRef>, rows: usize) -> Gathered<RecordBatch> {
-        let options = RecordBatchOptions::new().with_row_count(Some(rows));
-        RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)
+    /// Keeps its memory if that is about `capacity`, since fresh pages cost more than encoding.
+    pub(super) fn clear(&mut self, capacity: usize) {
+        self.rows.clear(capacity + capacity / 8);
+        (self.stretches, self.spans, self.is_draining, self.bytes) = Default::default();
     }
 }
 
@@ -183,30 +174,4 @@ fn rows_by_partition(partitions: &[u32]) -> Vec<u32> {
         rows = sorted;
     }
     rows
-}
-
-/// Leaves out what would not shrink with fewer rows, or chunks and pieces would dwindle to one row.
-fn bytes_of_rows(batch: &RecordBatch) -> usize {
-    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-    columns.map(|(field, column)| bytes_of_values(field, &column.to_data())).sum()
-}
-
-fn bytes_of_values(field: &Field, data: &ArrayData) -> usize {
-    use DataType::*;
-    let child = |(field, data): (&Field, &ArrayData)| bytes_of_values(field, data);
-    let children = data.child_data();
-    let inside = match field.data_type() {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => {
-            child((item, &children[0]))
-        }
-        FixedSizeList(item, _) | Map(item, _) => child((item, &children[0])),
-        Struct(fields) => fields.iter().map(|field| &**field).zip(children).map(child).sum(),
-        Union(fields, _) => fields.iter().map(|(_, field)| &**field).zip(children).map(child).sum(),
-        RunEndEncoded(ends, value) => child((ends, &children[0])) + child((value, &children[1])),
-        Dictionary(_, value) if field.dict_is_ordered() != Some(true) => {
-            child((&Field::new("", (**value).clone(), true), &children[0]))
-        }
-        _ => 0,
-    };
-    inside + data.buffers().iter().map(|buffer| buffer.len()).sum::<usize>()
 }

@@ -1,18 +1,20 @@
 //! The public reader of record batches.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use arrow_array::RecordBatch;
-use arrow_data::UnsafeFlag;
 use arrow_schema::{Schema, SchemaRef};
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt};
 
-use super::ipc::{decode_batch, decode_schema};
+use super::columns::BatchDecoder;
+use super::ipc::decode_schema;
 use super::unchecked::skip_arrow_validation;
 use crate::{Client, Error, Plan, Reader, ReaderStats, Result};
 
@@ -25,7 +27,7 @@ pub struct ArrowReader {
     reader: Reader,
     fetching: BoxFuture<'static, Result<SchemaRef>>,
     schema: Option<Result<SchemaRef>>,
-    skip_validation: UnsafeFlag,
+    decoder: BatchDecoder,
     failure: Option<Error>,
 }
 
@@ -34,8 +36,8 @@ impl Client {
     pub fn arrow_reader(&self, plans: &[Plan]) -> Result<ArrowReader> {
         let reader = self.reader(plans)?;
         let fetching = fetch_schema(self.clone(), one_output(plans)?).boxed();
-        let skip_validation = skip_arrow_validation(&self.resources.settings);
-        Ok(ArrowReader { reader, fetching, schema: None, skip_validation, failure: None })
+        let decoder = BatchDecoder::new(skip_arrow_validation(&self.resources.settings));
+        Ok(ArrowReader { reader, fetching, schema: None, decoder, failure: None })
     }
 }
 
@@ -58,12 +60,23 @@ fn one_output(plans: &[Plan]) -> Result<Option<Plan>> {
     Ok(first.map(|(plan, part, _)| Plan::of(&plan.shuffle, vec![part.clone()])))
 }
 
+thread_local! {
+    /// With its message. Decoding it can take longer than reading a small partition.
+    static LATEST_SCHEMA: RefCell<Option<(Bytes, SchemaRef)>> = const { RefCell::new(None) };
+}
+
 async fn fetch_schema(client: Client, plan: Option<Plan>) -> Result<SchemaRef> {
     let Some(plan) = plan else { return Ok(Arc::new(Schema::empty())) };
     let message = client.attachment(&plan).await?.unwrap_or_default();
-    decode_schema(&message).map_err(|error| {
+    if let Some((_, schema)) = LATEST_SCHEMA.with_borrow(Clone::clone).filter(|it| it.0 == message)
+    {
+        return Ok(schema);
+    }
+    let schema = decode_schema(&message).map_err(|error| {
         plan.parts[0].object.id.blame(Error::corrupt(format!("its schema is not valid: {error}")))
-    })
+    })?;
+    LATEST_SCHEMA.set(Some((message, schema.clone())));
+    Ok(schema)
 }
 
 impl ArrowReader {
@@ -117,7 +130,7 @@ impl ArrowReader {
         let records = self.reader.records();
         let partition = records.partition();
         let record = &records.data()[..records.lengths()[0] as usize];
-        let batch = decode_batch(record, &schema, &self.skip_validation).map_err(|error| {
+        let batch = self.decoder.decode(record, &schema).map_err(|error| {
             let error = Error::corrupt(format!("it has invalid Arrow data: {error}"));
             self.failure.insert(records.blame(error)).clone()
         })?;

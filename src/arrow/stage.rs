@@ -1,15 +1,20 @@
-//! Moves batches through the pool and into a writer as IPC records, inside the writer's budget.
+//! Moves batches through the pool and into a writer as records of columns, inside the writer's budget.
 
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 
-use super::ipc::IpcEncoder;
+use super::columns::BatchEncoder;
+use super::hash::content_hash;
+use super::ipc::encode_schema;
 use super::pool::Pool;
-use crate::base::limits::{self, KIB, MAX_RECORD_BYTES, MIB};
+use crate::base::limits::{KIB, MAX_RECORD_BYTES, MIB};
+use crate::format::block::Columns;
 use crate::memory::Charge;
-use crate::{Batch, Client, Commit, Error, Result, Shuffle, Writer, WriterOptions};
+use crate::writer::LONGEST_POLL;
+use crate::{Client, Commit, Error, Result, Shuffle, Writer, WriterOptions};
 
 /// What the pool may hold whatever the budget.
 const MIN_POOL_BYTES: usize = 256 * KIB;
@@ -37,6 +42,13 @@ struct Input {
     next: usize,
 }
 
+/// The encoder's record, while the writer has yet to take all of it.
+struct Piece {
+    partition: u32,
+    rows: u32,
+    taken: usize,
+}
+
 /// The Arrow half of a writer. Each method must be given the writer that it was made with.
 pub(crate) struct Stage {
     schema: SchemaRef,
@@ -48,9 +60,9 @@ pub(crate) struct Stage {
     reserved: Charge,
     capacity: usize,
     is_flushing: bool,
-    encoder: IpcEncoder,
-    /// A piece that the writer has yet to take, and its partition.
-    record: Option<(u32, Vec<u8>)>,
+    encoder: BatchEncoder,
+    piece: Option<Piece>,
+    content_hash: Option<u64>,
     failure: Option<Error>,
 }
 
@@ -63,17 +75,13 @@ impl Stage {
         options: WriterOptions,
         schema: SchemaRef,
     ) -> Result<(Writer, Self)> {
-        if options.content_hash {
-            return Err(Error::invalid(
-                "an Arrow writer has no `content_hash`: its records depend on the memory at hand",
-            ));
-        }
-        let (encoder, message) = IpcEncoder::new(&schema)
+        let content_hash = options.content_hash.then_some(0);
+        let message = encode_schema(&schema)
             .map_err(|error| Error::invalid(format!("the schema cannot be stored: {error}")))?;
         let mut writer = client.writer(shuffle, map, attempt, options)?;
         writer.attach(message.into())?;
         let stage = Self {
-            pool: Pool::new(schema.clone()),
+            pool: Pool::new(&schema),
             schema,
             partitions: shuffle.partitions(),
             input: None,
@@ -81,8 +89,9 @@ impl Stage {
             reserved: Charge::new(writer.account(), 0),
             capacity: MIN_POOL_BYTES,
             is_flushing: false,
-            encoder,
-            record: None,
+            encoder: BatchEncoder::new(client.resources.settings.compression),
+            piece: None,
+            content_hash,
             failure: None,
         };
         Ok((writer, stage))
@@ -106,6 +115,9 @@ impl Stage {
             let count = self.partitions;
             let message = format!("no partition {highest}: the shuffle has {count} partitions");
             return Err(Error::invalid(message));
+        }
+        if let Some(sum) = &mut self.content_hash {
+            *sum = sum.wrapping_add(content_hash(&batch, partitions.iter().copied().cycle()));
         }
         self.input = (rows > 0).then_some(Input { batch, partitions, next: 0 });
         Ok(())
@@ -152,7 +164,7 @@ impl Stage {
         self.poll_work(writer, cx).map_err(|error| {
             // Rows are lost, so the output must never be committed.
             drop(writer.start_abort());
-            (self.input, self.record, self.pool) = (None, None, Pool::new(self.schema.clone()));
+            (self.input, self.piece, self.pool) = (None, None, Pool::new(&self.schema));
             self.reserved.set(0);
             self.failure.insert(error).clone()
         })
@@ -166,8 +178,9 @@ impl Stage {
         ready!(self.poll_ready(writer, cx))?;
         self.is_flushing = self.pool.bytes() > 0;
         ready!(self.poll_ready(writer, cx))?;
+        self.pool.clear(0);
         self.reserved.set(0);
-        writer.poll_commit(cx)
+        writer.poll_commit(cx).map_ok(|commit| Commit { content_hash: self.content_hash, ..commit })
     }
 
     fn poll_work(&mut self, writer: &mut Writer, cx: &mut Context) -> Poll<Result<()>> {
@@ -176,6 +189,7 @@ impl Stage {
                 ready!(self.poll_flush(writer, cx))?;
                 self.is_flushing = false;
                 self.capacity = self.capacity.min(self.largest_pool(writer));
+                self.pool.clear(self.capacity);
                 self.reserved.set(self.capacity);
                 if self.input.is_some() {
                     // A huge batch must not keep a cancel waiting.
@@ -193,11 +207,19 @@ impl Stage {
     fn copy_chunk(&mut self, mut input: Input) -> Result<Option<Input>, ArrowError> {
         let left = input.batch.num_rows() - input.next;
         let rows = left.div_ceil(left.div_ceil(self.chunk_rows));
-        let chunk = input.batch.slice(input.next, rows);
-        let row_bytes = match input.partitions[..] {
-            [only] => self.pool.add(&chunk, &vec![only; rows])?,
-            ref each => self.pool.add(&chunk, &each[input.next..][..rows])?,
+        let partitions = match input.partitions[..] {
+            [only] => Partitions::All(only),
+            ref each => Partitions::EachRow(each),
         };
+        let room = if rows == 1 { MAX_RECORD_BYTES } else { self.chunk_bytes() * 3 / 2 };
+        let row_bytes =
+            match self.pool.add(&input.batch, input.next..input.next + rows, partitions, room) {
+                Err(_) if rows > 1 => {
+                    self.chunk_rows = rows / 2;
+                    return Ok(Some(input));
+                }
+                outcome => outcome?,
+            };
         let most = MAX_CHUNK_ROWS.min(self.chunk_rows.max(rows * CHUNK_GROWTH));
         self.chunk_rows = (self.chunk_bytes() / row_bytes).clamp(1, most);
         input.next += rows;
@@ -208,10 +230,10 @@ impl Stage {
         CHUNK_BYTES.min(self.capacity / 2)
     }
 
-    /// The writer needs the rest of its share for its arena and its blocks.
+    /// The writer needs the rest of its share for its blocks.
     fn largest_pool(&self, writer: &Writer) -> usize {
         let useful = self.partitions as usize * POOL_BYTES_PER_PARTITION + 2 * CHUNK_BYTES;
-        (writer.share() / 4).min(useful).clamp(MIN_POOL_BYTES, MAX_POOL_BYTES)
+        (writer.share() / 3).min(useful).clamp(MIN_POOL_BYTES, MAX_POOL_BYTES)
     }
 
     /// Says whether the pool has room for another chunk, after growing it if the budget allows.
@@ -223,6 +245,10 @@ impl Stage {
             if grown <= self.capacity || !writer.can_hold(grown - self.capacity) {
                 return false;
             }
+            // By now the task is not a tiny one, and the pool shows which columns are large.
+            if (self.capacity + 1..=grown).contains(&(4 * CHUNK_BYTES)) {
+                self.pool.expect(self.largest_pool(writer));
+            }
             self.capacity = grown;
             self.reserved.set(grown.max(self.pool.bytes()));
         }
@@ -230,19 +256,26 @@ impl Stage {
     }
 
     fn poll_flush(&mut self, writer: &mut Writer, cx: &mut Context) -> Poll<Result<()>> {
+        let started = Instant::now();
         loop {
-            if let Some((partition, record)) = &self.record {
-                let (lengths, partitions) = ([record.len() as u32], [*partition]);
-                ready!(writer.poll_write(cx, &mut Batch::new(record, &lengths, &partitions)?))?;
+            if let Some(Piece { partition, rows, ref mut taken }) = self.piece {
+                let (record, decoded_bytes) =
+                    (self.encoder.record(), self.encoder.decoded_bytes() as u32);
+                ready!(writer.poll_columns(
+                    cx,
+                    Columns { partition, rows, decoded_bytes, record },
+                    taken
+                ))?;
             }
-            let (_, mut record) = self.record.take().unwrap_or_default();
-            let Some((partition, piece)) = self.pool.take_piece().map_err(unusable)? else {
+            let next = self.pool.encode_piece(&mut self.encoder).map_err(unusable)?;
+            self.piece = next.map(|(partition, rows)| Piece { partition, rows, taken: 0 });
+            if self.piece.is_none() {
                 return Poll::Ready(Ok(()));
-            };
-            record.clear();
-            self.encoder.encode(&piece, &mut record).map_err(unusable)?;
-            limits::check("bytes in a row", record.len(), MAX_RECORD_BYTES)?;
-            self.record = Some((partition, record));
+            }
+            if started.elapsed() > LONGEST_POLL {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
+            }
         }
     }
 }
@@ -253,5 +286,10 @@ fn extension(field: &Field) -> Option<(&str, &str)> {
 }
 
 fn unusable(error: ArrowError) -> Error {
-    Error::invalid(format!("a batch is not valid Arrow data: {error}"))
+    match error {
+        ArrowError::MemoryError(_) => {
+            Error::limit(format!("the bytes in a row are over the limit of {MAX_RECORD_BYTES}"))
+        }
+        _ => Error::invalid(format!("a batch is not valid Arrow data: {error}")),
+    }
 }

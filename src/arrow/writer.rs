@@ -23,7 +23,7 @@ pub struct ArrowWriter {
 
 impl Client {
     /// Starts the output of one attempt of one map, as Arrow batches. All maps of a shuffle must
-    /// have the same schema. [`WriterOptions::content_hash`] is refused.
+    /// have the same schema. [`WriterOptions::content_hash`] hashes rows, however they were batched.
     pub fn arrow_writer(
         &self,
         shuffle: &Shuffle,
@@ -56,7 +56,7 @@ impl ArrowWriter {
         self.write_to(Partitions::EachRow(partitions), batch)
     }
 
-    /// As [`Writer::commit`]. The sizes count IPC records, not rows.
+    /// As [`Writer::commit`]. The sizes count batches as records, and have their rows too.
     pub async fn commit(mut self) -> Result<Commit> {
         self.writer.check_process()?;
         let outcome = poll_fn(|cx| self.stage.poll_commit(&mut self.writer, cx)).await;

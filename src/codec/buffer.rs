@@ -31,6 +31,35 @@ impl Buffer {
         &self.bytes
     }
 
+    pub fn padded(&self) -> Padded<'_> {
+        Padded { bytes: &self.bytes, len: self.len }
+    }
+
+    /// The memory that it has touched.
+    pub fn held(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Sets aside room for `len` bytes in all, and does not touch it.
+    pub fn reserve(&mut self, len: usize) {
+        self.bytes.reserve_exact((len + SLACK).saturating_sub(self.bytes.len()));
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
+    /// As `append`, for a buffer that grows large in small steps. Room is doubled, and is not
+    /// touched until it is needed.
+    #[inline]
+    pub fn extend(&mut self, len: usize) -> &mut [u8] {
+        let end = self.len + len + SLACK;
+        if end > self.bytes.len() {
+            self.bytes.resize(end, 0);
+        }
+        self.append(len)
+    }
+
     /// The `len + SLACK` stale bytes after the contents.
     #[inline]
     pub fn spare(&mut self, len: usize) -> &mut [u8] {
@@ -84,6 +113,33 @@ impl Buffer {
     }
 }
 
+/// Some of a buffer's contents, which can be read past their end.
+#[derive(Clone, Copy)]
+pub struct Padded<'a> {
+    bytes: &'a [u8],
+    len: usize,
+}
+
+impl<'a> Padded<'a> {
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    pub fn contents(self) -> &'a [u8] {
+        &self.bytes[..self.len]
+    }
+
+    pub fn with_slack(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    pub fn chunks(self, most: usize) -> impl Iterator<Item = Self> {
+        let chunk =
+            move |at: usize| Self { bytes: &self.bytes[at..], len: most.min(self.len - at) };
+        (0..self.len).step_by(most).map(chunk)
+    }
+}
+
 /// Copies `len` bytes, and perhaps more: both sides need `SLACK` bytes from their start.
 #[inline(always)]
 pub fn copy_with_slack(to: &mut [u8], at: usize, from: &[u8], start: usize, len: usize) {
@@ -91,6 +147,38 @@ pub fn copy_with_slack(to: &mut [u8], at: usize, from: &[u8], start: usize, len:
         to[at..at + SLACK].copy_from_slice(&from[start..start + SLACK]);
     } else {
         copy_long(&mut to[at..at + len], &from[start..start + len]);
+    }
+}
+
+/// Copies each start and length to `out`, back to back, which makes `total` bytes. Both sides need
+/// slack. Most copies have one fixed size, which is picked by their mean.
+#[inline(always)]
+pub fn copy_spans(
+    from: &[u8],
+    spans: impl ExactSizeIterator<Item = (usize, usize)>,
+    total: usize,
+    out: &mut [u8],
+) {
+    #[inline(always)]
+    fn with<const N: usize>(
+        from: &[u8],
+        spans: impl Iterator<Item = (usize, usize)>,
+        out: &mut [u8],
+    ) {
+        let mut at = 0;
+        for (start, len) in spans {
+            if len <= N {
+                out[at..at + N].copy_from_slice(&from[start..start + N]);
+            } else {
+                copy_long(&mut out[at..at + len], &from[start..start + len]);
+            }
+            at += len;
+        }
+    }
+    match total / spans.len().max(1) {
+        0..8 => with::<16>(from, spans, out),
+        8..16 => with::<32>(from, spans, out),
+        _ => with::<SLACK>(from, spans, out),
     }
 }
 

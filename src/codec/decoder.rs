@@ -9,7 +9,7 @@ use super::planes::Planes;
 use super::section::Decompressor;
 use super::tails::{FieldReader, Shape};
 use super::{Decoded, PLANES, ROWS};
-use crate::format::block::{MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
+use crate::format::block::{COLUMNS, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// Holds one decoded block, and the scratch memory to decode the next.
 pub struct Decoder {
@@ -40,6 +40,7 @@ impl Decoder {
     ) -> Result<(), &'static str> {
         let input = Input::new(body);
         let outcome = match encoding {
+            COLUMNS => self.keep_whole(body),
             _ if !(1..=MAX_BLOCK_RECORDS).contains(&records) || raw_len > MAX_BLOCK_BYTES => {
                 Err("the block's counts are outside the limits")
             }
@@ -66,6 +67,18 @@ impl Decoder {
     /// The fixed width of the latest block of planes, if there has been one.
     pub(crate) fn latest_width(&self) -> Option<usize> {
         Input::new(self.sections.columns.contents()).varint().ok()
+    }
+
+    /// Columns are one record, which only the Arrow reader takes apart.
+    fn keep_whole(&mut self, body: &[u8]) -> Decoded<()> {
+        if body.len() > MAX_BLOCK_BYTES {
+            return Err("a block of columns is too long");
+        }
+        self.data.clear();
+        self.data.put(body);
+        self.lengths.clear();
+        self.lengths.push(body.len() as u32);
+        Ok(())
     }
 
     fn decode_rows(&mut self, mut input: Input, count: usize, raw_len: usize) -> Decoded<()> {

@@ -173,7 +173,8 @@ impl PlaneEncoder {
     /// Writes the sections, and returns whether they are smaller than the records.
     fn write(&mut self, compressor: &mut Compressor, raw_len: usize, body: &mut Buffer) -> bool {
         let Sections { columns, values, rests } = &self.sections;
-        let packings = [Packing::Stored, Packing::of(values, &mut self.letters), Packing::Stored];
+        let coded = Packing::of(values.padded(), &mut self.letters);
+        let packings = [Packing::Stored, coded, Packing::Stored];
         // Whoever picks zstd has put size before speed.
         let always = matches!(compressor, Compressor::Zstd(_));
         let worthwhile = raw_len / WORTHWHILE_FRACTION;
@@ -188,7 +189,7 @@ impl PlaneEncoder {
                     continue;
                 }
             }
-            packing.write(section, body);
+            packing.write(section.padded(), body);
         }
         let paid = body.len() < raw_len;
         self.layout_backoff.record(paid);

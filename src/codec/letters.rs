@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use super::Decoded;
 use super::bits::{range, set_bits};
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Padded};
 use super::input::Input;
 use super::kernels::{Alphabet, Kernels, LETTERS, RUN};
 
@@ -34,7 +34,7 @@ impl LetterWriter {
     }
 
     /// The coded bytes, if they are likely to be fewer than the packed ones.
-    pub(super) fn code(&mut self, text: &Buffer) -> Option<&[u8]> {
+    pub(super) fn code(&mut self, text: Padded) -> Option<&[u8]> {
         let len = text.len();
         if len < 2 * RUN {
             return None;
@@ -56,7 +56,7 @@ impl LetterWriter {
         Some(self.coded.contents())
     }
 
-    fn write(&mut self, text: &Buffer, alphabet: &Alphabet) {
+    fn write(&mut self, text: Padded, alphabet: &Alphabet) {
         let len = text.len();
         let runs = text.with_slack()[..len.next_multiple_of(RUN)].as_chunks().0;
         self.rare.resize(runs.len(), 0);

@@ -3,6 +3,8 @@
 pub mod bits;
 pub mod buffer;
 mod cipher;
+#[cfg(feature = "arrow")]
+pub mod columns;
 mod decoder;
 mod dictionary;
 mod encoder;
@@ -28,7 +30,7 @@ const ROWS: u8 = 0;
 const PLANES: u8 = 1;
 
 /// The error says what is wrong with the body.
-type Decoded<T> = Result<T, &'static str>;
+pub type Decoded<T> = Result<T, &'static str>;
 
 /// How block bodies are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! A section: a run of bytes that is stored as it is, compressed, bit-packed, or coded as letters.
 
-use lz4_flex::block::{self as lz4, CompressTable};
+use lz4::block::{compress_to_buffer, decompress_to_buffer};
 
 use super::bits::{bits_for, pack, packed_len, range, unpack};
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Padded};
 use super::input::Input;
 use super::letters::{LetterWriter, read_letters};
 use super::{Compression, Decoded};
@@ -41,13 +41,17 @@ pub(super) enum Packing<'a> {
 }
 
 impl<'a> Packing<'a> {
-    pub(super) fn of(bytes: &Buffer, letters: &'a mut LetterWriter) -> Self {
+    pub(super) fn of(bytes: Padded, letters: &'a mut LetterWriter) -> Self {
         if bytes.len() < MIN_COMPRESSED_LEN {
             return Self::Stored;
         }
         if let Some(coded) = letters.code(bytes) {
             return Self::Letters(coded);
         }
+        Self::in_bits(bytes)
+    }
+
+    pub(super) fn in_bits(bytes: Padded) -> Self {
         match range(bytes.contents()) {
             (_, 8) => Self::Stored,
             (base, bits) => Self::Packed { base, bits },
@@ -62,7 +66,7 @@ impl<'a> Packing<'a> {
         }
     }
 
-    pub(super) fn write(self, bytes: &Buffer, out: &mut Buffer) {
+    pub(super) fn write(self, bytes: Padded, out: &mut Buffer) {
         match self {
             Self::Stored => write_stored(bytes.contents(), out),
             Self::Packed { base, bits } => {
@@ -80,7 +84,7 @@ impl<'a> Packing<'a> {
 }
 
 pub(super) enum Compressor {
-    Lz4(CompressTable),
+    Lz4,
     Zstd(zstd::bulk::Compressor<'static>),
 }
 
@@ -88,7 +92,7 @@ impl Compressor {
     pub(super) fn new(compression: Compression) -> Option<Self> {
         match compression {
             Compression::None => None,
-            Compression::Lz4 => Some(Self::Lz4(CompressTable::large())),
+            Compression::Lz4 => Some(Self::Lz4),
             Compression::Zstd(level) => Some(Self::Zstd(
                 zstd::bulk::Compressor::new(level).expect("zstd clamps a level to its range"),
             )),
@@ -103,9 +107,10 @@ impl Compressor {
         }
         let header = usize::from(bits_for((bytes.len() << 2) as u32)).div_ceil(7) + LENGTH_BYTES;
         let (method, len) = match self {
-            Self::Lz4(table) => {
-                let room = out.spare(header + lz4::get_maximum_output_size(bytes.len()));
-                (LZ4, lz4::compress_into_with_table(bytes, &mut room[header..], table).ok()?)
+            Self::Lz4 => {
+                // With room for the worst case, liblz4 takes a path that checks less.
+                let room = out.spare(header + bytes.len() + bytes.len() / 255);
+                (LZ4, compress_to_buffer(bytes, None, false, &mut room[header..]).ok()?)
             }
             Self::Zstd(zstd) => {
                 let room = out.spare(header + rival);
@@ -129,11 +134,27 @@ impl Decompressor {
     /// Replaces the contents of `out` with the next section.
     pub(super) fn read(&mut self, input: &mut Input, out: &mut Buffer) -> Decoded<()> {
         let header = input.varint()?;
-        let len = header >> 2;
-        if len > MAX_SECTION_LEN {
+        if header >> 2 > MAX_SECTION_LEN {
             return Err("a section is too long");
         }
-        let room = out.reset(len);
+        self.read_body(header, input, out.reset(header >> 2))
+    }
+
+    /// Reads the next section, which must have `len` bytes. `room` needs slack, which may be spoilt.
+    pub(super) fn read_exactly(
+        &mut self,
+        input: &mut Input,
+        len: usize,
+        room: &mut [u8],
+    ) -> Decoded<()> {
+        match input.varint()? {
+            header if header >> 2 == len => self.read_body(header, input, room),
+            _ => Err("a section does not have the length that belongs there"),
+        }
+    }
+
+    fn read_body(&mut self, header: usize, input: &mut Input, room: &mut [u8]) -> Decoded<()> {
+        let len = header >> 2;
         let written = match header & 3 {
             STORED => return input.take(len).map(|bytes| room[..len].copy_from_slice(bytes)),
             PACKED => {
@@ -142,7 +163,7 @@ impl Decompressor {
                     [base, bits] => unpack(input, len, base, bits, room),
                 };
             }
-            LZ4 => lz4::decompress_into(compressed(input)?, &mut room[..len]).ok(),
+            LZ4 => decompress_to_buffer(compressed(input)?, Some(len as i32), room).ok(),
             _ => {
                 let zstd = self.zstd.get_or_insert_default();
                 zstd.decompress_to_buffer(compressed(input)?, &mut room[..len]).ok()
@@ -161,6 +182,23 @@ fn compressed<'a>(input: &mut Input<'a>) -> Decoded<&'a [u8]> {
 mod tests {
     use super::*;
 
+    /// Release 0.1.0 compressed with `lz4_flex`, and liblz4 is strict about how a block ends.
+    #[test]
+    fn what_another_lz4_compressed_opens() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for len in (1..600).chain([65_535, 65_536, 200_000]) {
+            let letters = random.u8(1..5);
+            let text: Vec<u8> = (0..len).map(|_| random.u8(..letters)).collect();
+            let block = lz4_flex::block::compress(&text);
+            let (mut section, mut back) = (Buffer::default(), Buffer::default());
+            section.put_varint(len << 2 | LZ4);
+            section.put(&block.len().to_le_bytes()[..LENGTH_BYTES]);
+            section.put(&block);
+            Decompressor::default().read(&mut Input::new(section.contents()), &mut back).unwrap();
+            assert_eq!(back.contents(), text);
+        }
+    }
+
     #[test]
     fn stale_bytes_after_a_section_do_not_show_in_it() {
         // The first is bit-packed, and the second is coded as letters.
@@ -170,9 +208,9 @@ mod tests {
                 text.spare(1001).fill(stale);
                 (0..1001).for_each(|at| text.put_byte(letters[at % 8]));
                 let mut writer = LetterWriter::new();
-                let packing = Packing::of(&text, &mut writer);
+                let packing = Packing::of(text.padded(), &mut writer);
                 assert_eq!(matches!(packing, Packing::Letters(_)), is_coded);
-                packing.write(&text, &mut out);
+                packing.write(text.padded(), &mut out);
                 out.contents().to_vec()
             });
             assert!(written[0].len() < 600 && written[0] == written[1]);

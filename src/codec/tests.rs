@@ -266,7 +266,7 @@ fn damaged_bodies_give_an_error_or_records_of_the_stated_size() {
         }
         assert!(decoder.decode(encoding, &[&body[..], &[0]].concat(), count, raw_len).is_err());
         assert!(decoder.decode(encoding, &body, count, raw_len + 1).is_err());
-        assert!(decoder.decode(2, &body, count, raw_len).is_err());
+        assert!(decoder.decode(3, &body, count, raw_len).is_err());
         for _ in 0..200 {
             let mut body = body.clone();
             for _ in 0..rng.usize(1..4) {

@@ -1,11 +1,16 @@
 //! The header in front of each block. It holds no offset, so blocks move without being decoded.
 
 use super::wire::{Input, Parsed, Put, ensure};
+use crate::base::crc;
 use crate::base::limits::MIB;
 
 /// The most record bytes in a block. Larger records are cut into fragments.
 pub const MAX_BLOCK_BYTES: usize = MIB;
 pub const MAX_BLOCK_RECORDS: usize = 1 << 16;
+
+/// The encoding of a block whose body is one record of Arrow columns. Its header counts their rows
+/// in place of records, and their decoded bytes, which have no limit.
+pub const COLUMNS: u8 = 2;
 
 const CHECKSUM_BYTES: usize = 4;
 const ENCODING_MASK: u8 = 0x3f;
@@ -29,6 +34,16 @@ pub struct Header {
     pub body_bytes: u32,
 }
 
+/// One Arrow batch of one partition, encoded as a record.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Columns<'a> {
+    pub partition: u32,
+    /// From 1 to 65,536.
+    pub rows: u32,
+    pub decoded_bytes: u32,
+    pub record: &'a [u8],
+}
+
 /// A block whose checksum has been verified.
 pub struct Block<'a> {
     pub header: Header,
@@ -41,6 +56,12 @@ impl Header {
     /// How many records end in this block.
     pub fn finished_records(&self) -> u32 {
         if self.fragment { 0 } else { self.records }
+    }
+
+    pub fn is_in_range(&self) -> bool {
+        let most_records = if self.fragment { 1 } else { MAX_BLOCK_RECORDS };
+        (1..=most_records).contains(&(self.records as usize))
+            && (self.record_bytes as usize <= MAX_BLOCK_BYTES || self.encoding == COLUMNS)
     }
 
     /// Writes all of the header but the checksum that goes before it.
@@ -73,7 +94,9 @@ impl Header {
 
 /// The first bytes of a block, given all the pieces that follow them.
 pub fn checksum(pieces: &[&[u8]]) -> [u8; CHECKSUM_BYTES] {
-    pieces.iter().fold(0, |crc, piece| crc32c::crc32c_append(crc, piece)).to_le_bytes()
+    let Some((first, rest)) = pieces.split_first() else { return [0; CHECKSUM_BYTES] };
+    let rest = rest.iter().filter(|piece| !piece.is_empty());
+    rest.fold(crc::of(first), |sum, piece| crc::append(sum, piece)).to_le_bytes()
 }
 
 /// The length that the block at the front of `bytes` claims, if its header is there. Unverified.
@@ -93,10 +116,7 @@ impl<'a> Block<'a> {
         let end = body_start + input.take(header.body_bytes as usize)?.len();
         let checked = &mut bytes[CHECKSUM_BYTES..end];
         ensure(checksum(&[checked]) == stated_checksum, "its checksum does not match")?;
-        let most_records = if header.fragment { 1 } else { MAX_BLOCK_RECORDS };
-        let in_range = (1..=most_records).contains(&(header.records as usize))
-            && header.record_bytes as usize <= MAX_BLOCK_BYTES;
-        ensure(in_range, "its counts are out of range")?;
+        ensure(header.is_in_range(), "its counts are out of range")?;
         let (header_bytes, body) = checked.split_at_mut(body_start - CHECKSUM_BYTES);
         Ok(Self { header, header_bytes, body })
     }

@@ -1,6 +1,7 @@
 //! The magic number, version and checksum around each structure that travels alone.
 
 use super::wire::{Input, Malformed, Parsed, Put, ensure};
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, MAX_MESSAGE_BYTES};
 
@@ -18,7 +19,7 @@ impl Envelope {
         bytes.extend_from_slice(&self.magic);
         bytes.push(VERSION);
         write_body(&mut bytes);
-        bytes.fixed32(crc32c::crc32c(&bytes));
+        bytes.fixed32(crc::of(&bytes));
         bytes
     }
 
@@ -30,7 +31,7 @@ impl Envelope {
         let (checked, checksum) = bytes.split_last_chunk().ok_or("it is cut short")?;
         let mut input = Input(checked);
         ensure(input.array()? == self.magic, "it has the wrong magic number")?;
-        let intact = crc32c::crc32c(checked) == u32::from_le_bytes(*checksum);
+        let intact = crc::of(checked) == u32::from_le_bytes(*checksum);
         ensure(intact, "its checksum does not match")?;
         let version = input.byte()?;
         if version != VERSION {
@@ -63,7 +64,7 @@ mod tests {
     fn a_later_version_is_refused_by_number() {
         let envelope = Envelope { magic: *b"TEST", name: "test" };
         let mut bytes = b"TEST\x02".to_vec();
-        bytes.fixed32(crc32c::crc32c(&bytes));
+        bytes.fixed32(crc::of(&bytes));
         let error = envelope.open_argument(&bytes, |_| Ok(())).unwrap_err();
         assert!(error.to_string().contains("format version 2"), "{error}");
     }

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::digest::{self, Digest};
+use super::object::Object;
 use super::wire::{Input, Parsed, Put, ensure};
+use crate::base::crc;
 use crate::base::limits::MIB;
 
 /// An extent is read whole, so this bounds what a reader must hold.
@@ -136,7 +138,7 @@ impl Directory {
                 first_partition: page[0].partition,
                 offset: offset + start as u64,
                 length: (bytes.len() - start) as u32,
-                checksum: crc32c::crc32c(&bytes[start..]),
+                checksum: crc::of(&bytes[start..]),
             });
             extents = rest;
         }
@@ -199,7 +201,7 @@ impl Directory {
         ensure(index.len() == self.bytes(), "its index has the wrong length")?;
         for (number, page) in self.pages.iter().enumerate() {
             let bytes = self.slice(index, page);
-            let is_intact = crc32c::crc32c(bytes) == page.checksum;
+            let is_intact = crc::of(bytes) == page.checksum;
             ensure(is_intact, "an index page's checksum does not match")?;
             let is_genuine = self.digests.get(number).is_none_or(|it| *it == digest::of(bytes));
             ensure(is_genuine, "an index page fails authentication")?;
@@ -246,18 +248,25 @@ pub struct PartitionSize {
     pub partition: u32,
     /// The length of its blocks in the store. Never 0 for a partition that has a record.
     pub stored_bytes: u64,
-    /// The length of its records, as they were written.
+    /// The length of its records, as they were written. For Arrow, about what its rows take in memory.
     pub record_bytes: u64,
-    /// How many records it has.
+    /// How many records it has. An Arrow batch is one record.
     pub records: u64,
+    /// How many rows its Arrow batches have. Batches that release 0.1.0 wrote count as none.
+    pub rows: u64,
 }
 
 impl PartitionSize {
-    pub(crate) fn add(&mut self, extent: &Extent) {
+    pub(crate) fn add(&mut self, object: &Object, extent: &Extent) {
+        let (records, rows) = match object.has_columns() && !extent.is_fragment() {
+            true => (extent.blocks.into(), extent.records),
+            false => (extent.records, 0),
+        };
         self.partition = extent.partition;
         self.stored_bytes += u64::from(extent.length);
         self.record_bytes = self.record_bytes.saturating_add(extent.record_bytes);
-        self.records = self.records.saturating_add(extent.records);
+        self.records = self.records.saturating_add(records);
+        self.rows = self.rows.saturating_add(rows);
     }
 }
 

@@ -5,11 +5,13 @@ use std::fmt;
 use super::index::{self, Extent};
 use super::shuffle::ShuffleKey;
 use super::wire::{Input, Parsed, Put};
+use crate::base::crc;
 use crate::base::error::{Error, MapAttempt};
 
 const UNSIGNED_ENCRYPTION_FIELD: u32 = 1;
 const ATTACHMENT_FIELD: u32 = 2;
 const ENCRYPTION_FIELD: u32 = 3;
+const COLUMNS_FIELD: u32 = 5;
 
 /// Names the object of one writer. The nonce keeps keys apart where attempt numbers repeat.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +30,7 @@ impl ObjectId {
 
     /// What each block of the object with this key carries, to show whose it is.
     pub fn writer_tag(key: &str) -> u32 {
-        crc32c::crc32c(key.as_bytes())
+        crc::of(key.as_bytes())
     }
 
     /// Makes an error name this map.
@@ -75,6 +77,8 @@ impl Encryption {
 pub struct Attachment {
     pub hash: u64,
     pub extents: Vec<Extent>,
+    /// Whether the other records are blocks of columns, so that the index counts their rows.
+    pub has_columns: bool,
 }
 
 /// The part of a footer that plans repeat.
@@ -90,6 +94,10 @@ impl Object {
         self.encryption.is_some_and(|encryption| encryption.is_signed)
     }
 
+    pub fn has_columns(&self) -> bool {
+        self.attachment.as_ref().is_some_and(|attachment| attachment.has_columns)
+    }
+
     /// Leaves out the shuffle, which a plan states once for all its objects.
     pub fn write(&self, out: &mut Vec<u8>) {
         out.varint(self.id.output.map);
@@ -98,10 +106,10 @@ impl Object {
         if let Some(encryption) = self.encryption {
             encryption.write_field(out);
         }
-        if let Some(Attachment { hash, extents }) = &self.attachment {
+        if let Some(Attachment { hash, extents, has_columns }) = &self.attachment {
             let mut value = hash.to_le_bytes().to_vec();
             index::write_extents(extents, &mut value);
-            out.field(ATTACHMENT_FIELD, &value);
+            out.field(if *has_columns { COLUMNS_FIELD } else { ATTACHMENT_FIELD }, &value);
         }
         out.end_fields();
     }
@@ -112,9 +120,10 @@ impl Object {
         let (mut encryption, mut attachment) = (None, None);
         input.fields(|tag, mut value| {
             match tag {
-                ATTACHMENT_FIELD => {
+                ATTACHMENT_FIELD | COLUMNS_FIELD => {
                     let (hash, extents) = (value.fixed64()?, index::all_extents(value.0)?);
-                    attachment = Some(Attachment { hash, extents });
+                    attachment =
+                        Some(Attachment { hash, extents, has_columns: tag == COLUMNS_FIELD });
                 }
                 _ => return Encryption::read_field(tag, value, &mut encryption),
             }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::digest::{self, Digest};
 use super::index::{self, Extent};
 use super::wire::{Input, Parsed, Put, ensure};
+use crate::base::crc;
 use crate::base::limits::MIB;
 
 /// A section is read whole, so this bounds what a reader must hold.
@@ -68,7 +69,7 @@ impl Section {
 
     /// Verifies all of the section's bytes, and lists its cells.
     pub fn open(&self, bytes: &[u8]) -> Parsed<Vec<Cell>> {
-        ensure(crc32c::crc32c(bytes) == self.checksum, "a section's checksum does not match")?;
+        ensure(crc::of(bytes) == self.checksum, "a section's checksum does not match")?;
         let (mut input, mut cells, mut least) = (Input(bytes), Vec::new(), self.start);
         while !input.is_empty() {
             let head: u32 = input.varint()?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::envelope::Envelope;
 use super::wire::{Input, Parsed, Put, ensure};
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, MAX_MAPS, MAX_PARTITIONS};
 
@@ -27,7 +28,7 @@ fn is_name_char(character: char) -> bool {
 }
 
 fn checksum(text: &str) -> String {
-    format!("{:08x}", crc32c::crc32c(text.as_bytes()))
+    format!("{:08x}", crc::of(text.as_bytes()))
 }
 
 impl Application {
@@ -91,7 +92,7 @@ impl ShuffleKey {
     /// The key prefix of a map's objects.
     pub fn key_prefix(&self, map: u32) -> String {
         let Application { name, prefixes } = &self.application;
-        let start = crc32c::crc32c_append(crc32c::crc32c(name.as_bytes()), &self.id.to_le_bytes());
+        let start = crc::append(crc::of(name.as_bytes()), &self.id.to_le_bytes());
         let spread = (start % prefixes + map / MAPS_PER_PREFIX) % prefixes;
         format!("{spread:02x}/{name}/{}", self.id)
     }

@@ -7,6 +7,7 @@ use super::location::Location;
 use super::pack::Pack;
 use super::shuffle::{Application, Shuffle};
 use super::wire::{Input, Parsed, Put};
+use crate::base::crc;
 use crate::base::error::Result;
 use crate::base::limits::{self, MAX_MESSAGE_BYTES};
 
@@ -43,7 +44,7 @@ pub struct Snapshot {
 
 /// Tells apart labels that give the same start of a name, such as `Job` and `job`.
 pub fn label_checksum(label: &str) -> u32 {
-    crc32c::crc32c(label.as_bytes())
+    crc::of(label.as_bytes())
 }
 
 impl Snapshot {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::gather::{Entry, Gathered};
 use super::staging::Staging;
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{self, KIB};
 use crate::format::block::Block;
@@ -129,7 +130,7 @@ impl Sections<'_> {
         self.heads.extend_from_slice(head);
         for piece in [head, blocks] {
             section.length += piece.len() as u32;
-            section.checksum = crc32c::crc32c_append(section.checksum, piece);
+            section.checksum = crc::append(section.checksum, piece);
             self.chunks.write(piece)?;
         }
         self.list.push(section);

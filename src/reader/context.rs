@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::attachment::Attachments;
 use super::page_cache::PageCache;
 use super::shared::SharedReads;
 use crate::base::fork::Shared;
@@ -13,6 +14,7 @@ const IDLE_CHECK: Duration = Duration::from_secs(2);
 
 pub(crate) struct ReadContext {
     pub(super) pages: PageCache,
+    pub(super) attachments: Attachments,
     pub(super) shared_reads: Arc<SharedReads>,
     pub resources: Shared<Resources>,
 }
@@ -25,11 +27,13 @@ impl ReadContext {
             idle_pages.clear_if_idle();
             memory.release_idle();
         });
-        Self { pages, shared_reads: SharedReads::new(&resources.memory).into(), resources }
+        let shared_reads = SharedReads::new(&resources.memory).into();
+        Self { pages, attachments: Attachments::default(), shared_reads, resources }
     }
 
     /// The same caches, for resources that differ in their settings.
     pub(crate) fn with(&self, resources: Shared<Resources>) -> Self {
-        Self { pages: self.pages.clone(), shared_reads: self.shared_reads.clone(), resources }
+        let (pages, attachments) = (self.pages.clone(), self.attachments.clone());
+        Self { pages, attachments, shared_reads: self.shared_reads.clone(), resources }
     }
 }

@@ -136,7 +136,8 @@ impl Decoded {
         let (records, bytes) = (header.records as usize, header.record_bytes as usize);
         self.decoder.decode(header.encoding, body, records, bytes)?;
         (self.header, self.shuffle, self.source) = (Some(header), id.shuffle.id, id.output);
-        (self.records_left, self.bytes_left) = (records, bytes);
+        (self.records_left, self.bytes_left) =
+            (self.decoder.lengths().len(), self.decoder.data().len());
         Ok(())
     }
 

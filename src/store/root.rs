@@ -13,6 +13,7 @@ use super::health::Health;
 use super::remote::{CustomStores, Remote, connect};
 use super::{Upload, key, probe};
 use crate::base::counters::Counters;
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::settings::{RootUrl, Settings};
 
@@ -56,7 +57,7 @@ impl Root {
         let shows_unfinished = matches!(url, RootUrl::Folder(_) | RootUrl::Hdfs(_));
         let (url, runtime) = (url.to_string(), runtime.clone());
         Ok(Self {
-            id: crc32c::crc32c(url.as_bytes()),
+            id: crc::of(url.as_bytes()),
             url,
             draining,
             shows_unfinished,

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::error::MapAttempt;
 use crate::base::limits::MAX_PARTITIONS;
-use crate::format::block::{Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
+use crate::format::block::{Columns, Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 use crate::format::wire::{Input, Parsed, Put, ensure};
 
 const BATCH: u8 = 1;
@@ -13,11 +13,14 @@ const COMMIT: u8 = 5;
 const PLAN: u8 = 7;
 const BLOCK: u8 = 9;
 const DELIVERY: u8 = 11;
+const COLUMNS: u8 = 13;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event<'a> {
     /// Records that a writer took.
     Batch { partitions: Vec<u32>, lengths: Vec<u32>, data: &'a [u8] },
+    /// An Arrow batch that a writer took.
+    Columns(Columns<'a>),
     /// A writer's Arrow schema.
     Attachment(&'a [u8]),
     /// What a writer's output holds: partitions, each with its records and their bytes.
@@ -39,6 +42,10 @@ impl<'a> Event<'a> {
                 head.count(lengths.len());
                 partitions.iter().chain(lengths).for_each(|&number| head.varint(number));
                 (BATCH, data)
+            }
+            Self::Columns(Columns { partition, rows, decoded_bytes, record }) => {
+                [partition, rows, decoded_bytes].into_iter().for_each(|&n| head.varint(n));
+                (COLUMNS, record)
             }
             Self::Attachment(bytes) => (ATTACHMENT, bytes),
             Self::Commit(sizes) => {
@@ -90,6 +97,13 @@ impl<'a> Event<'a> {
                 ensure(total == input.0.len() as u64, "a batch's lengths do not add up")?;
                 Self::Batch { partitions, lengths, data: input.0 }
             }
+            COLUMNS => {
+                let (partition, rows) = (input.varint()?, input.varint()?);
+                let in_range = (1..=MAX_BLOCK_RECORDS).contains(&(rows as usize));
+                ensure(in_range, "a batch's rows are out of range")?;
+                let decoded_bytes = input.varint()?;
+                Self::Columns(Columns { partition, rows, decoded_bytes, record: input.0 })
+            }
             ATTACHMENT => Self::Attachment(value),
             COMMIT => Self::Commit(
                 input.list(|input| Ok((input.varint()?, input.varint()?, input.varint()?)))?,
@@ -122,8 +136,7 @@ fn read_header(input: &mut Input<'_>) -> Parsed<Header> {
         body_bytes: input.0.len() as u32,
     };
     let in_range = header.partition < MAX_PARTITIONS
-        && (1..=MAX_BLOCK_RECORDS).contains(&(header.records as usize))
-        && header.record_bytes as usize <= MAX_BLOCK_BYTES
+        && header.is_in_range()
         && input.0.len() <= 2 * MAX_BLOCK_BYTES;
     ensure(in_range, "a block's counts are out of range")?;
     Ok(header)

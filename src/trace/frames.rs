@@ -24,7 +24,8 @@ impl Frames {
 
     /// The next frame, behind its length.
     pub fn seal(&mut self, events: &[u8]) -> Vec<u8> {
-        let mut body = lz4_flex::block::compress(events);
+        let mut body =
+            lz4::block::compress(events, None, false).expect("a frame is far under 2 GiB");
         if let Some(cipher) = &self.cipher {
             let tag = cipher.seal(0, self.count, &self.start_hash.to_le_bytes(), &mut body);
             body.extend_from_slice(&tag);
@@ -54,7 +55,7 @@ impl Frames {
                 .open(0, self.count, &self.start_hash.to_le_bytes(), &mut body)
                 .ok_or("it fails authentication")?,
         };
-        let events = lz4_flex::block::decompress(body, length).ok();
+        let events = lz4::block::decompress(body, Some(length as i32)).ok();
         let events = events.filter(|events| events.len() == length);
         let events = events.ok_or("it does not decompress")?;
         self.count += 1;

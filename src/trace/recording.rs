@@ -9,6 +9,7 @@ use super::spool::Spool;
 use super::{Allowance, LEAST_CHARGE};
 use crate::base::fork::Shared;
 use crate::base::limits::MIB;
+use crate::format::block::Columns;
 use crate::resources::Resources;
 
 /// A larger batch becomes several events, so that a trace that is cut short has its start.
@@ -80,6 +81,11 @@ impl Recording {
             });
             (data, lengths, to) = (&data[bytes..], &lengths[count..], &to[count..]);
         }
+    }
+
+    pub(crate) fn add_columns(&mut self, columns: Columns<'_>) {
+        self.count(1, columns.record.len());
+        self.add(&Event::Columns(columns));
     }
 
     /// Records that a reader handed out.

@@ -8,7 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::format::index::PartitionSize;
 use crate::format::location::Location;
 use crate::format::plan::Plan;
-use crate::reader::{Lookup, Wanted};
+use crate::reader::{Found, Lookup, Wanted};
 
 /// `sizes` expands this many indexes at a time.
 const SIZED_TOGETHER: usize = 64;
@@ -82,8 +82,10 @@ impl Tracker {
             }
             while !wanted.is_empty() {
                 let found = Lookup::start(context, &mut wanted)?.finish(context).await?;
-                for extent in found.iter().flat_map(|found| &found.extents) {
-                    sizes.entry(extent.partition).or_default().add(extent);
+                for Found { source, extents } in &found {
+                    for extent in extents {
+                        sizes.entry(extent.partition).or_default().add(&source.object, extent);
+                    }
                 }
             }
         }

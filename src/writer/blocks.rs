@@ -1,14 +1,14 @@
 //! Turns an arena's grouped records into finished blocks.
 
-use std::collections::HashMap;
 use std::iter::Peekable;
 use std::vec;
 
 use super::arena::{Arena, FRAGMENT, Group, Grouped};
+use super::sealer::{Contents, Sealer};
 use super::series::{Frame, SeriesWriter};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::codec::{Cipher, Encoder, Span};
-use crate::format::block::{self, Header, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
+use crate::format::block::{COLUMNS, Columns, MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// How far the encoding of an arena has come.
 pub(super) struct Progress {
@@ -28,20 +28,17 @@ impl Progress {
 
 pub(super) struct BlockMaker {
     encoder: Encoder,
-    cipher: Option<Cipher>,
-    writer_tag: u32,
-    next_ordinals: HashMap<u32, u32>,
-    header: Vec<u8>,
+    sealer: Sealer,
 }
 
 impl BlockMaker {
     pub(super) fn new(encoder: Encoder, cipher: Option<Cipher>, writer_tag: u32) -> Self {
-        Self { encoder, cipher, writer_tag, next_ordinals: HashMap::new(), header: Vec::new() }
+        Self { encoder, sealer: Sealer::new(cipher, writer_tag) }
     }
 
     /// How many partitions have a block so far.
     pub(super) fn partitions_seen(&self) -> usize {
-        self.next_ordinals.len()
+        self.sealer.partitions_seen()
     }
 
     /// Encodes blocks until about `bytes` of records are done, or all are.
@@ -81,46 +78,26 @@ impl BlockMaker {
         fragment: bool,
         out: &mut dyn SeriesWriter,
     ) -> Result<Frame> {
-        // The ordinal is half of the cipher's nonce, so it must never wrap.
-        let next_ordinal = self.next_ordinals.entry(partition).or_default();
-        let ordinal = *next_ordinal;
-        *next_ordinal = ordinal.checked_add(1).ok_or_else(|| {
-            Error::limit(format!("partition {partition} is over the limit of {ordinal} blocks"))
-        })?;
-
         let (records, (encoding, body)) = match record_length {
             Some(each) => {
                 (record_bytes as usize / each, self.encoder.encode_even(data, spans, each))
             }
             None => (spans.len(), self.encoder.encode(data, spans)),
         };
-        let encrypted = self.cipher.is_some();
-        let header = Header {
-            encoding,
-            encrypted,
-            fragment,
-            writer_tag: self.writer_tag,
-            partition,
-            ordinal,
-            records: records as u32,
-            record_bytes,
-            body_bytes: (body.len() + if encrypted { Cipher::TAG_BYTES } else { 0 }) as u32,
-        };
-        self.header.clear();
-        header.write(&mut self.header);
-        let seal = |cipher: &Cipher| cipher.seal(partition, ordinal.into(), &self.header, body);
-        let cipher_tag = self.cipher.as_ref().map(seal);
-        let checked: [&[u8]; 3] =
-            [&self.header, &*body, cipher_tag.as_ref().map_or(&[], |tag| tag)];
-        let checksum = block::checksum(&checked);
+        let records = records as u32;
+        let contents = Contents { encoding, fragment, partition, records, record_bytes };
+        self.sealer.seal(contents, body, out)
+    }
 
-        let length = (checksum.len() + self.header.len()) as u32 + header.body_bytes;
-        let records = header.finished_records();
-        let frame = Frame { partition, ordinal, length, records, record_bytes };
-        out.begin_block(&frame)?;
-        out.write(&checksum)?;
-        checked.iter().try_for_each(|piece| out.write(piece))?;
-        Ok(frame)
+    pub(super) fn write_columns(
+        &mut self,
+        Columns { partition, rows, decoded_bytes, record }: Columns<'_>,
+        fragment: bool,
+        out: &mut dyn SeriesWriter,
+    ) -> Result<Frame> {
+        let (records, record_bytes) = (rows, decoded_bytes);
+        let contents = Contents { encoding: COLUMNS, fragment, partition, records, record_bytes };
+        self.sealer.seal_copy(contents, record, out)
     }
 }
 

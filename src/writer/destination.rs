@@ -7,6 +7,7 @@ use futures::executor::block_on;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::limits::MIB;
 use crate::base::logging::warning;
@@ -98,7 +99,7 @@ impl Destination {
             return Err(super::aborted());
         }
         let Err(error) = unsent.draft.append(chunk) else {
-            unsent.checksum = crc32c::crc32c_append(unsent.checksum, chunk);
+            unsent.checksum = crc::append(unsent.checksum, chunk);
             return Ok(true);
         };
         warning!("a task waits for its upload, and no copy is kept: {error}");
@@ -208,7 +209,7 @@ impl Unsent {
             let length = (self.draft.len() - position).min(CHUNK_BYTES as u64) as usize;
             let mut buffer = Buffer::new(account, length)?;
             self.draft.read(position, &mut buffer[..length])?;
-            checksum = crc32c::crc32c_append(checksum, &buffer[..length]);
+            checksum = crc::append(checksum, &buffer[..length]);
             take(buffer.freeze(length))?;
         }
         if checksum != self.checksum {

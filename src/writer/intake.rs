@@ -9,7 +9,7 @@ use crate::base::limits::KIB;
 use crate::format::block::MAX_BLOCK_BYTES;
 
 /// A little under a block's limit, so that whole pieces fill arenas and read buffers.
-const PIECE_BYTES: usize = MAX_BLOCK_BYTES - KIB;
+pub(super) const PIECE_BYTES: usize = MAX_BLOCK_BYTES - KIB;
 
 /// A large record of which only the start has been taken.
 #[derive(Clone, Copy)]

@@ -5,6 +5,7 @@ mod background;
 mod batch;
 mod blocks;
 mod chunks;
+mod columns;
 mod destination;
 mod intake;
 mod lanes;
@@ -13,6 +14,7 @@ mod options;
 mod pending;
 mod pipeline;
 mod policy;
+mod sealer;
 mod series;
 mod spill;
 mod traced;
@@ -28,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 pub use batch::Batch;
 pub use options::{Commit, WriterOptions};
 pub use pending::PendingUpload;
+pub(crate) use pipeline::LONGEST_POLL;
 
 use crate::base::counters::{Meter, WaitClock};
 use crate::base::error::{Error, MapAttempt, Result};
@@ -225,12 +228,7 @@ impl Writer {
             return self.poll_write_traced(trace, cx, batch);
         }
         self.check_open()?;
-        let highest = batch.partitions.iter().copied().max();
-        if let Some(partition) = highest.filter(|&highest| highest >= self.partitions) {
-            let (id, count) = (self.id.shuffle.id, self.partitions);
-            let message = format!("no partition {partition}: shuffle {id} has {count} partitions");
-            return Poll::Ready(Err(Error::invalid(message)));
-        }
+        self.check_partition(batch.partitions.iter().copied().max().unwrap_or(0))?;
         self.drive(|pipeline, intake| intake.poll_batch(cx, pipeline, batch))
     }
 
@@ -292,6 +290,15 @@ impl Writer {
         self.pipeline.as_ref().map_err(Error::clone)?;
         if self.is_committing {
             return Err(Error::invalid("the writer is being committed, and takes no more records"));
+        }
+        Ok(())
+    }
+
+    fn check_partition(&self, partition: u32) -> Result<()> {
+        let (id, count) = (self.id.shuffle.id, self.partitions);
+        if partition >= count {
+            let message = format!("no partition {partition}: shuffle {id} has {count} partitions");
+            return Err(Error::invalid(message));
         }
         Ok(())
     }
@@ -375,6 +382,7 @@ fn assemble(
         signer: master.zip(encryption).map(|(master, it)| Signer::new(master, &it.salt)),
         partitions,
         attachment_hash: None,
+        has_columns: false,
         inline_index_bytes: MAX_INLINE_INDEX_BYTES
             .min(INLINE_INDEX_BYTES_PER_SHUFFLE / shuffle.maps() as usize),
         inline_bytes: 0,

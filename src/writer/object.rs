@@ -48,6 +48,7 @@ pub(super) struct Description {
     pub signer: Option<Signer>,
     pub partitions: u32,
     pub attachment_hash: Option<u64>,
+    pub has_columns: bool,
     /// The largest index that the location should carry.
     pub inline_index_bytes: usize,
     /// The largest object that the location should hold in place of the store.
@@ -143,7 +144,10 @@ impl ObjectWriter {
         let mut extents = std::mem::take(&mut self.runs.extents);
         extents.sort_by_key(|extent| extent.partition);
         let attached = extents.split_off(extents.partition_point(|e| e.partition < partitions));
-        object.attachment = attachment_hash.map(|hash| Attachment { hash, extents: attached });
+        let has_columns = description.has_columns;
+        object.attachment =
+            attachment_hash.map(|hash| Attachment { hash, extents: attached, has_columns });
+        let sizes = sizes(&object, &extents);
 
         let (directory, index) = Directory::build(&extents, self.runs.length);
         limits::check("bytes in an index", index.len(), MAX_INDEX_BYTES)?;
@@ -173,7 +177,7 @@ impl ObjectWriter {
         let (root, index) = (self.runs.destination.upload.root().id(), carried_index);
         Ok(Stored {
             location: Location::new(Placement { footer, root, object_length, index, blocks }),
-            sizes: sizes(&extents),
+            sizes,
             spilled_bytes: self.spills.bytes_written,
         })
     }
@@ -187,11 +191,11 @@ impl ObjectWriter {
     }
 }
 
-fn sizes(extents: &[Extent]) -> Vec<PartitionSize> {
+fn sizes(object: &Object, extents: &[Extent]) -> Vec<PartitionSize> {
     let partitions = extents.chunk_by(|a, b| a.partition == b.partition);
     let total = |extents: &[Extent]| {
         let mut size = PartitionSize::default();
-        extents.iter().for_each(|extent| size.add(extent));
+        extents.iter().for_each(|extent| size.add(object, extent));
         size
     };
     partitions.map(total).collect()

@@ -12,14 +12,17 @@ use super::background::Background;
 use super::blocks::{BlockMaker, Progress};
 use super::chunks::ChunkWriter;
 use super::object::{self, Description, Held, Stored, Window};
-use super::policy::{Backlog, FLOOR_ARENA_BYTES, LEAST_SHARE_FOR_PARTS, Policy, chunk_bytes};
+use super::policy::{
+    Backlog, FLOOR_ARENA_BYTES, LEAST_SHARE_FOR_PARTS, Policy, chunk_bytes, series_of_columns,
+};
 use crate::base::error::{Error, Result};
 use crate::base::fork::Shared;
+use crate::format::block::Columns;
 use crate::memory::{Account, Grant, Role, SMALL_CHUNK_BYTES};
 use crate::resources::Resources;
 
 /// A call answers "pending" this often, so that a slow codec or a huge batch delays no cancel.
-const LONGEST_POLL: Duration = Duration::from_millis(200);
+pub(crate) const LONGEST_POLL: Duration = Duration::from_millis(200);
 /// What a spill takes while it is written, and a series while it is closed.
 const SLACK_BYTES: usize = 2 * SMALL_CHUNK_BYTES;
 
@@ -35,6 +38,9 @@ pub(super) struct Pipeline {
     encoding_since: Option<Instant>,
     /// The size of the blocks from the latest flush, as a forecast of the next.
     flushed_bytes: usize,
+    /// Columns skip the arena. This stands in for its size once they come.
+    series_of_columns: usize,
+    last_partition: u32,
     blocks: BlockMaker,
     open_series: ChunkWriter,
     held: Held,
@@ -64,6 +70,8 @@ impl Pipeline {
             flush: None,
             encoding_since: None,
             flushed_bytes: 0,
+            series_of_columns: 0,
+            last_partition: 0,
             blocks,
             open_series: ChunkWriter::new(account),
             held: Vec::new(),
@@ -97,6 +105,28 @@ impl Pipeline {
             }
         }
         Poll::Ready(Ok(&mut self.arena))
+    }
+
+    /// Adds one block. A series ends when it is long enough, or when the partitions start again.
+    pub(super) fn poll_columns(
+        &mut self,
+        cx: &mut task::Context<'_>,
+        columns: Columns<'_>,
+        fragment: bool,
+    ) -> Poll<Result<()>> {
+        if columns.partition < self.last_partition || self.flushed_bytes >= self.series_of_columns {
+            self.close_series()?;
+            self.series_of_columns = series_of_columns(self.grant.share());
+            self.hand_off_early(cx)?;
+            self.start_series()?;
+        }
+        self.last_partition = columns.partition;
+        ready!(self.poll_room_for_blocks(cx))?;
+        let before = self.open_series.len();
+        self.blocks.write_columns(columns, fragment, &mut self.open_series)?;
+        self.count_added(before);
+        self.description.iter_mut().for_each(|description| description.has_columns = true);
+        Poll::Ready(Ok(()))
     }
 
     pub(super) fn poll_finish(
@@ -174,8 +204,7 @@ impl Pipeline {
         let started = *self.encoding_since.get_or_insert_with(Instant::now);
         if self.flush.is_none() && !self.arena.is_empty() {
             self.flush = Some(Progress::new(self.arena.group()));
-            self.flushed_bytes = 0;
-            self.open_series = ChunkWriter::with_chunks_of(&self.account, self.chunk_bytes());
+            self.start_series()?;
         }
         while self.flush.is_some() {
             if started.elapsed() > LONGEST_POLL {
@@ -188,8 +217,26 @@ impl Pipeline {
         Poll::Ready(Ok(()))
     }
 
+    fn series_bytes(&self) -> usize {
+        self.arena.capacity().max(self.series_of_columns)
+    }
+
     fn chunk_bytes(&self) -> usize {
-        chunk_bytes(self.arena.capacity())
+        chunk_bytes(self.series_bytes())
+    }
+
+    fn start_series(&mut self) -> Result<()> {
+        self.close_series()?;
+        self.flushed_bytes = 0;
+        self.open_series = ChunkWriter::with_chunks_of(&self.account, self.chunk_bytes());
+        Ok(())
+    }
+
+    /// The open series had `before` bytes.
+    fn count_added(&mut self, before: usize) {
+        let added = self.open_series.len() - before;
+        self.flushed_bytes += added;
+        self.held_bytes += added as u64;
     }
 
     fn encode_some(&mut self) -> Result<()> {
@@ -197,10 +244,9 @@ impl Pipeline {
         let Some(progress) = &mut self.flush else { return Ok(()) };
         let before = self.open_series.len();
         self.blocks.encode(&self.arena, progress, step, &mut self.open_series)?;
-        let added = self.open_series.len() - before;
-        self.flushed_bytes += added;
-        self.held_bytes += added as u64;
-        if progress.is_done() {
+        let is_done = progress.is_done();
+        self.count_added(before);
+        if is_done {
             self.flush = None;
             self.arena.clear();
             self.close_series()?;
@@ -229,6 +275,11 @@ impl Pipeline {
         if let Some(capacity) = self.policy.shrunk_arena(self.arena.capacity(), share) {
             self.resize_arena(capacity)?;
         }
+        self.hand_off_early(cx)
+    }
+
+    fn hand_off_early(&mut self, cx: &mut task::Context<'_>) -> Result<()> {
+        let share = self.grant.share();
         let is_pressed = !self.can_hold(self.flushed_bytes);
         if self.background.poll_idle(cx)?.is_ready()
             && self.holds_enough_to_hand_off()
@@ -241,7 +292,7 @@ impl Pipeline {
     }
 
     fn holds_enough_to_hand_off(&self) -> bool {
-        self.held_bytes >= (self.arena.capacity() / 4).min(4 * self.chunk_bytes()) as u64
+        self.held_bytes >= (self.series_bytes() / 4).min(4 * self.chunk_bytes()) as u64
     }
 
     fn may_run(&self) -> bool {

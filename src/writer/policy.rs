@@ -21,6 +21,11 @@ pub(super) fn chunk_bytes(arena_bytes: usize) -> usize {
     if arena_bytes < SMALL_ARENA_BYTES { SMALL_CHUNK_BYTES } else { CHUNK_BYTES }
 }
 
+/// How many bytes of columns make a series, after which a writer thinks of starting I/O.
+pub(super) fn series_of_columns(share: usize) -> usize {
+    previous_power_of_two(share / 4).clamp(FLOOR_ARENA_BYTES, 4 * MIB)
+}
+
 fn previous_power_of_two(bytes: usize) -> usize {
     1 << bytes.max(1).ilog2()
 }

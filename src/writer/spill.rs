@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::chunks::ChunkWriter;
 use super::series::{self, SeriesReader, SeriesWriter};
 use crate::base::counters::Counters;
+use crate::base::crc;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{KIB, MIB};
 use crate::memory::{Account, Buffer, LocalFile, SMALL_CHUNK_BYTES, Turn};
@@ -155,7 +156,7 @@ impl Spills {
 impl Spill {
     fn append(&mut self, level: &Level, bytes: &[u8]) -> Result<()> {
         self.end = level.disk.append(bytes)?;
-        self.checksum = crc32c::crc32c_append(self.checksum, bytes);
+        self.checksum = crc::append(self.checksum, bytes);
         Ok(())
     }
 }
@@ -194,7 +195,7 @@ impl SpillReader<'_> {
         let length = (self.rest.end - self.rest.start).min(self.buffer.len() as u64);
         let bytes = &mut self.buffer[..length as usize];
         self.level.disk.read(self.rest.start, bytes)?;
-        self.checksum = crc32c::crc32c_append(self.checksum, bytes);
+        self.checksum = crc::append(self.checksum, bytes);
         self.rest.start += length;
         if self.rest.start == self.rest.end && self.checksum != self.rest.checksum {
             return Err(Error::unavailable("a disk of `spill.dir` gave back different bytes"));

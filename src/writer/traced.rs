@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::{Batch, Commit, Writer, WriterOptions};
 use crate::base::error::Result;
+use crate::format::block::Columns;
 use crate::format::shuffle::Shuffle;
 use crate::trace::events::Event;
 use crate::trace::outline::{Outcome, Role, WriterRole};
@@ -46,6 +47,22 @@ impl Writer {
             // All of a batch that broke the writer is kept, since any of it may be the cause.
             let taken = lengths.len() - survived.map_or(0, |(_, left)| left);
             trace.add_input(data, &lengths[..taken], partitions);
+        })
+    }
+
+    #[cold]
+    pub(super) fn poll_columns_traced(
+        &mut self,
+        trace: Box<Recording>,
+        cx: &mut task::Context<'_>,
+        columns: Columns<'_>,
+        taken: &mut usize,
+    ) -> Poll<Result<()>> {
+        let call = |writer: &mut Self| (writer.poll_columns(cx, columns, taken), ());
+        self.observe(trace, call, |trace, survived| {
+            if matches!(survived, None | Some((Poll::Ready(Ok(())), ()))) {
+                trace.add_columns(columns);
+            }
         })
     }
 

@@ -11,6 +11,7 @@ GOLDEN_KEY = "000102030405060708090a0b0c0d0e0f"
 # The arguments of golden.c for each.
 GOLDEN_SHUFFLES = {
     "arrow": ["1", "0"],
+    "columns": ["1", "0"],
     "encrypted": ["2", "7", "encryption.key", GOLDEN_KEY],
     "letters": ["1", "7"],
     "lz4-planes": ["2", "7"],

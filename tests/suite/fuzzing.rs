@@ -8,9 +8,10 @@ use crate::support::job::files;
 
 type Check = fn(&[u8]) -> bool;
 
-const TARGETS: [(&str, Check); 13] = [
+const TARGETS: [(&str, Check); 14] = [
     ("arrow", arrow),
     ("block", block),
+    ("columns", columns),
     ("descriptor", descriptor),
     ("footer", footer),
     ("index", index),

@@ -1,16 +1,12 @@
-//! Arrow batches at 200 partitions, beside one LZ4 IPC file a partition written with arrow-rs.
+//! Arrow batches of several shapes, beside one LZ4 IPC file a partition written with arrow-rs.
 
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::Path;
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{
-    ArrayRef, Date32Array, Decimal128Array, Int32Array, Int64Array, RecordBatch, StringArray,
-    UInt32Array,
-};
+use arrow_array::{RecordBatch, UInt32Array};
 use arrow_ipc::CompressionType;
 use arrow_ipc::reader::FileReader;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions};
@@ -19,60 +15,71 @@ use arrow_select::take::take_record_batch;
 use dovetail::WriterOptions;
 use futures::executor::block_on;
 
-use crate::table::{Column, Table};
+use crate::columns::{self, Maker};
+use crate::table::Table;
 use crate::{Job, Outcome, Trial, compare, partition_of, timed};
 
-const PARTITIONS: u32 = 200;
 const BATCH_ROWS: usize = 8192;
-/// The pieces that the joining peer writes, which it holds about 35 MB to gather.
+/// The pieces that the joining peer writes, which it holds about 35 MB to gather at 200 partitions.
 const JOINED_ROWS: usize = 1024;
 
 /// Batches, and the partition of each of their rows.
 type Input = [(RecordBatch, Vec<u32>)];
 
-pub fn run(table: &Table) -> Outcome {
-    let keys = table.order_keys.chunks(BATCH_ROWS);
-    let input = keys.enumerate().map(|(i, keys)| {
-        let partitions = keys.iter().map(|&key| partition_of(key, PARTITIONS)).collect();
-        Ok((batch(table, i * BATCH_ROWS..i * BATCH_ROWS + keys.len())?, partitions))
-    });
-    let input = &input.collect::<Outcome<Vec<_>>>()?;
+const CASES: [(&str, Maker, u32); 6] = [
+    ("lineitem", columns::lineitem, 200),
+    ("lineitem", columns::lineitem, 2000),
+    ("strings", columns::strings, 200),
+    ("sparse", columns::sparse, 200),
+    ("nested", columns::nested, 200),
+    ("random", columns::random, 200),
+];
+
+/// Runs the cases whose titles hold `only`.
+pub fn run(table: &Table, only: &str) -> Outcome {
+    for (name, make, partitions) in CASES {
+        let title = format!("{name} as Arrow batches, {partitions} partitions");
+        if title.contains(only) {
+            run_case(&title, &input(table, make, partitions)?, partitions)?;
+        }
+    }
+    Ok(())
+}
+
+fn input(table: &Table, make: Maker, partitions: u32) -> Outcome<Vec<(RecordBatch, Vec<u32>)>> {
+    let rows = table.order_keys.len();
+    let one = |first: usize| {
+        let batch = make(table, first..rows.min(first + BATCH_ROWS))?;
+        let each = keys(&batch).iter().map(|&key| partition_of(key, partitions)).collect();
+        Ok((batch, each))
+    };
+    (0..rows).step_by(BATCH_ROWS).map(one).collect()
+}
+
+fn run_case(title: &str, input: &Input, partitions: u32) -> Outcome {
     let buffers = input.iter().flat_map(|(batch, _)| batch.columns());
     let raw_bytes = buffers.map(|column| column.to_data().get_slice_memory_size());
     compare(
-        "lineitem as Arrow batches, 200 partitions",
+        title,
         raw_bytes.sum::<Result<_, _>>()?,
         &[
-            ("IPC files, pieces joined, not synced", &|at| ipc_files(input, at, JOINED_ROWS)),
-            ("IPC files, piece by piece, not synced", &|at| ipc_files(input, at, 0)),
-            ("Dovetail", &|at| dovetail(input, at, "true")),
-            ("Dovetail, arrow.validate=false", &|at| dovetail(input, at, "false")),
+            ("IPC files, pieces joined, not synced", &|at| {
+                ipc_files(input, at, partitions, JOINED_ROWS)
+            }),
+            ("IPC files, piece by piece, not synced", &|at| ipc_files(input, at, partitions, 0)),
+            ("Dovetail", &|at| dovetail(input, at, partitions, "true")),
+            ("Dovetail, arrow.validate=false", &|at| dovetail(input, at, partitions, "false")),
         ],
     )
 }
 
-fn batch(table: &Table, rows: std::ops::Range<usize>) -> Outcome<RecordBatch> {
-    let columns = table.columns.iter().enumerate().map(|(i, column)| {
-        let rows = rows.clone();
-        let array: ArrayRef = match column {
-            Column::Long(values) => Arc::new(Int64Array::from(values[rows].to_vec())),
-            Column::Int(values) => Arc::new(Int32Array::from(values[rows].to_vec())),
-            Column::Date(values) => Arc::new(Date32Array::from(values[rows].to_vec())),
-            Column::Text(values) => Arc::new(StringArray::from_iter_values(&values[rows])),
-            Column::Decimal(values) => {
-                let wide =
-                    Decimal128Array::from_iter_values(values[rows].iter().map(|&v| v.into()));
-                Arc::new(wide.with_precision_and_scale(15, 2)?)
-            }
-        };
-        Ok((format!("c{i}"), array))
-    });
-    Ok(RecordBatch::try_from_iter(columns.collect::<Outcome<Vec<_>>>()?)?)
+fn keys(batch: &RecordBatch) -> &[i64] {
+    batch.column(0).as_primitive::<Int64Type>().values()
 }
 
-/// The sum of the order keys, to check that every row came back.
+/// A sum of the keys' low halves, to check that every row came back.
 fn checksum(batch: &RecordBatch) -> i64 {
-    batch.column(0).as_primitive::<Int64Type>().values().iter().sum()
+    keys(batch).iter().map(|key| key & 0xffff_ffff).sum()
 }
 
 fn check(input: &Input, sum: i64) -> Outcome {
@@ -80,8 +87,8 @@ fn check(input: &Input, sum: i64) -> Outcome {
     if sum == expected { Ok(()) } else { Err("the rows came back changed".into()) }
 }
 
-fn dovetail(input: &Input, root: &Path, validate: &str) -> Outcome<Trial> {
-    let job = Job::new(root, PARTITIONS, &[("arrow.validate", validate)])?;
+fn dovetail(input: &Input, root: &Path, partitions: u32, validate: &str) -> Outcome<Trial> {
+    let job = Job::new(root, partitions, &[("arrow.validate", validate)])?;
     let (write_seconds, commit) = timed(|| {
         let (options, schema) = (WriterOptions::default(), input[0].0.schema());
         let mut writer = job.client.arrow_writer(&job.shuffle, 0, 0, options, schema)?;
@@ -105,8 +112,8 @@ fn dovetail(input: &Input, root: &Path, validate: &str) -> Outcome<Trial> {
 }
 
 /// Joins each partition's pieces into batches of `joined_rows`, unless that is 0.
-fn ipc_files(input: &Input, folder: &Path, joined_rows: usize) -> Outcome<Trial> {
-    let paths: Vec<_> = (0..PARTITIONS).map(|p| folder.join(p.to_string())).collect();
+fn ipc_files(input: &Input, folder: &Path, partitions: u32, joined_rows: usize) -> Outcome<Trial> {
+    let paths: Vec<_> = (0..partitions).map(|p| folder.join(p.to_string())).collect();
     let (write_seconds, ()) = timed(|| {
         let schema = input[0].0.schema();
         let lz4 =
@@ -122,7 +129,9 @@ fn ipc_files(input: &Input, folder: &Path, joined_rows: usize) -> Outcome<Trial>
             (0..).zip(partitions).for_each(|(row, &p)| rows[p as usize].push(row));
             let sorted = take_record_batch(batch, &UInt32Array::from(rows.concat()))?;
             let mut start = 0;
-            for ((writer, joiner), rows) in files.iter_mut().zip(&rows) {
+            for ((writer, joiner), rows) in
+                files.iter_mut().zip(&rows).filter(|(_, rows)| !rows.is_empty())
+            {
                 let piece = sorted.slice(start, rows.len());
                 start += rows.len();
                 if joined_rows == 0 {

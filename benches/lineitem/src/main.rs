@@ -1,9 +1,10 @@
 //! Benchmarks of one map task on TPC-H lineitem, each beside its peers in the same run.
 //!
-//! Usage: lineitem-bench arrow|codec lineitem.tbl
+//! Usage: lineitem-bench arrow|codec lineitem.tbl CASES
 
 mod arrow;
 mod codec;
+mod columns;
 mod table;
 
 use std::path::Path;
@@ -18,9 +19,9 @@ const ROUNDS: usize = 5;
 
 fn main() -> Outcome {
     match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [name, file] if name == "arrow" => arrow::run(&table::load(file)?),
-        [name, file] if name == "codec" => codec::run(&table::load(file)?),
-        _ => Err("usage: lineitem-bench arrow|codec lineitem.tbl".into()),
+        [name, file, cases] if name == "arrow" => arrow::run(&table::load(file)?, cases),
+        [name, file, _] if name == "codec" => codec::run(&table::load(file)?),
+        _ => Err("usage: lineitem-bench arrow|codec lineitem.tbl CASES".into()),
     }
 }
 

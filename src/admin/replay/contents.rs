@@ -36,6 +36,10 @@ impl Contents {
                 self.batches += 1;
                 self.records += lengths.len() as u64;
             }
+            Event::Columns(_) => {
+                self.batches += 1;
+                self.records += 1;
+            }
             Event::Plan(bytes) => {
                 let plan = Plan::from_bytes(bytes)?;
                 self.plans += 1;

@@ -38,7 +38,11 @@ pub fn replay(scratch: &mut Scratch, loaded: &Loaded<'_>, changes: &Changes) -> 
                 latest = (map as u32, header.partition);
             }
             Event::Delivery(digest) => delivered.entry(latest).or_default().append(digest),
-            Event::Plan(_) | Event::Batch { .. } | Event::Attachment(_) | Event::Commit(_) => {}
+            Event::Plan(_)
+            | Event::Batch { .. }
+            | Event::Columns(_)
+            | Event::Attachment(_)
+            | Event::Commit(_) => {}
         }
         Ok(())
     })?;

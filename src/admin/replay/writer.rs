@@ -1,5 +1,7 @@
 //! Gives a new writer the batches that a traced one took, and reads back what it stored.
 
+use std::future::poll_fn;
+
 use bytes::Bytes;
 use futures::executor::block_on;
 
@@ -36,6 +38,12 @@ pub fn replay(
                     (record, rest) = rest.split_at(length as usize);
                     given.entry((map, partition)).or_default().add(record);
                 }
+            }
+            Event::Columns(columns) => {
+                let mut taken = 0;
+                let write = poll_fn(|cx| writer.poll_columns(cx, columns, &mut taken));
+                timed(&mut nanos, || block_on(write))?;
+                given.entry((map, columns.partition)).or_default().add(columns.record);
             }
             Event::Attachment(bytes) => writer.attach(Bytes::copy_from_slice(bytes))?,
             Event::Commit(sizes) => original = Some(sizes),

@@ -64,11 +64,13 @@ fn ratio(size: &PartitionSize) -> Option<f64> {
 fn summary(size: &PartitionSize) -> String {
     let (raw, stored) = (text::bytes(size.record_bytes), text::bytes(size.stored_bytes));
     let ratio = ratio(size).map(|ratio| format!(" (compression {ratio:.2})")).unwrap_or_default();
-    format!("{}, {raw} stored as {stored}{ratio}", text::counted(size.records, "record"))
+    let (count, unit) = if size.rows > 0 { (size.rows, "row") } else { (size.records, "record") };
+    format!("{}, {raw} stored as {stored}{ratio}", text::counted(count, unit))
 }
 
 fn with_sizes(mut described: Value, size: &PartitionSize) -> Value {
     described["records"] = size.records.into();
+    described["rows"] = size.rows.into();
     described["record_bytes"] = size.record_bytes.into();
     described["stored_bytes"] = size.stored_bytes.into();
     described["compression_ratio"] = ratio(size).into();

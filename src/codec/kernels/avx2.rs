@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::{
-    Alphabet, Codes, Extremes, GROUP, Kernels, LETTERS, RUN, TILE, Tile, chunk, chunk_mut,
+    Alphabet, Codes, Extremes, GROUP, Kernels, LETTERS, RUN, TILE, Tile, chunk, chunk_mut, words,
 };
 
 pub(super) fn detect() -> Option<Kernels> {
@@ -22,7 +22,59 @@ pub(super) fn detect() -> Option<Kernels> {
         from_codes: |codes, alphabet, text, rare| unsafe {
             from_codes(codes, alphabet, text, rare)
         },
+        // SAFETY: as above.
+        widen: |bytes, width, words| unsafe { widen(bytes, width, words) },
+        // SAFETY: as above.
+        narrow: |words, width, bytes| unsafe { narrow(words, width, bytes) },
+        // SAFETY: as above.
+        bounds: |words| unsafe { bounds(words) },
+        // SAFETY: as above.
+        to_plane: |words, base, shift, plane| unsafe { to_plane(words, base, shift, plane) },
+        // SAFETY: as above.
+        add_plane: |plane, shift, words| unsafe { add_plane(plane, shift, words) },
     })
+}
+
+#[target_feature(enable = "avx2")]
+fn widen(bytes: &[u8], width: usize, words: &mut [i64]) -> bool {
+    words::widen(bytes, width, words)
+}
+
+#[target_feature(enable = "avx2")]
+fn narrow(words: &[i64], width: usize, bytes: &mut [u8]) {
+    words::narrow(words, width, bytes);
+}
+
+#[target_feature(enable = "avx2")]
+fn bounds(words: &[i64]) -> (i64, i64) {
+    words::bounds(words)
+}
+
+/// The compiler narrows words to bytes slowly, so this packs 32 at a time by hand.
+#[target_feature(enable = "avx2")]
+fn to_plane(words: &[i64], base: i64, shift: u32, plane: &mut [u8]) {
+    let (groups, rest) = words.as_chunks::<GROUP>();
+    let (bases, count) = (_mm256_set1_epi64x(base), _mm_cvtsi32_si128(shift.cast_signed()));
+    for (group, out) in groups.iter().zip(plane.as_chunks_mut::<GROUP>().0) {
+        let four = |at: usize| {
+            let four = _mm256_setr_epi64x(group[at], group[at + 1], group[at + 2], group[at + 3]);
+            let shifted = _mm256_srl_epi64(_mm256_sub_epi64(four, bases), count);
+            _mm256_and_si256(shifted, _mm256_set1_epi64x(0xff))
+        };
+        let eight = |at| _mm256_packus_epi32(four(at), four(at + 4));
+        let sixteen = |at| _mm256_packus_epi32(eight(at), eight(at + 8));
+        // Packing stays within each half, so the halves have alternate pairs.
+        let pairs = _mm256_packus_epi16(sixteen(0), sixteen(16));
+        let (even, odd) = (_mm256_castsi256_si128(pairs), _mm256_extracti128_si256::<1>(pairs));
+        let (low, high) = (_mm_unpacklo_epi16(even, odd), _mm_unpackhi_epi16(even, odd));
+        *out = wide_bytes(_mm256_set_m128i(high, low));
+    }
+    words::to_plane(rest, base, shift, &mut plane[words.len() - rest.len()..]);
+}
+
+#[target_feature(enable = "avx2")]
+fn add_plane(plane: &[u8], shift: u32, words: &mut [i64]) {
+    words::add_plane(plane, shift, words);
 }
 
 #[target_feature(enable = "avx2")]

@@ -1,5 +1,5 @@
 //! Vector kernels, picked at run time. Those for planes work on a tile: the first 16 bytes of
-//! every row. Those for text work on runs of 64 bytes.
+//! every row. Those for text work on runs of 64 bytes, and those for columns on signed words.
 //!
 //! This module uses nothing but `std`, so that its tests can be built alone for another CPU.
 
@@ -12,6 +12,7 @@ mod neon;
 mod scalar;
 #[cfg(test)]
 mod tests;
+mod words;
 
 /// Bytes of a row, and so planes, in a tile.
 pub const TILE: usize = 16;
@@ -54,6 +55,16 @@ pub struct Kernels {
     pub to_codes: ToCodes,
     /// Looks each code up in the alphabet, and sets its bit in `rare` if it is `LETTERS`.
     pub from_codes: FromCodes,
+    /// Reads signed values of 1, 2, 4, 8, 16 or 32 bytes, and says whether they all fit a word.
+    pub widen: fn(bytes: &[u8], width: usize, words: &mut [i64]) -> bool,
+    /// Undoes `widen`. A word loses the bytes that do not fit.
+    pub narrow: fn(words: &[i64], width: usize, bytes: &mut [u8]),
+    /// The least and the greatest.
+    pub bounds: fn(words: &[i64]) -> (i64, i64),
+    /// Sets `plane[i]` to the byte at `shift` bits of `words[i] - base`.
+    pub to_plane: fn(words: &[i64], base: i64, shift: u32, plane: &mut [u8]),
+    /// Adds `plane[i] << shift` to `words[i]`.
+    pub add_plane: fn(plane: &[u8], shift: u32, words: &mut [i64]),
 }
 
 type Split = fn(rows: &[u8], starts: &[u32], base: &Tile, planes: &mut [u8], stride: usize);

@@ -1,4 +1,5 @@
-//! NEON: a register holds a tile of one row. Text is left to the scalar twin.
+//! NEON: a register holds a tile of one row. Text is left to the scalar twin, and so are
+//! columns, whose loops the compiler turns into NEON anyway.
 
 use std::arch::aarch64::*;
 

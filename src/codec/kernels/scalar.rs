@@ -1,8 +1,20 @@
 //! The plain twin of the vector kernels: their definition, and the fallback on other CPUs.
 
+use super::words::{add_plane, bounds, narrow, to_plane, widen};
 use super::{Alphabet, Codes, Extremes, Kernels, LETTERS, RUN, TILE, Tile, chunk, chunk_mut};
 
-pub(super) const KERNELS: Kernels = Kernels { extremes, split, join, to_codes, from_codes };
+pub(super) const KERNELS: Kernels = Kernels {
+    extremes,
+    split,
+    join,
+    to_codes,
+    from_codes,
+    widen,
+    narrow,
+    bounds,
+    to_plane,
+    add_plane,
+};
 
 fn extremes(rows: &[u8], starts: &[u32]) -> Extremes {
     let mut found = Extremes {

@@ -129,3 +129,33 @@ fn codes_match_the_scalar_twin_both_ways() {
         }
     }
 }
+
+#[test]
+fn words_match_the_scalar_twin_both_ways() {
+    let mut random = Random(13);
+    for _ in 0..500 {
+        let (count, width) = (1 + random.below(150), 1 << random.below(6));
+        let mut bytes = random.bytes(count * width);
+        let is_narrow = random.below(4) > 0;
+        for value in bytes.chunks_mut(width).filter(|_| is_narrow && width > 8) {
+            let sign = (value[7].cast_signed() >> 7).cast_unsigned();
+            value[8..].fill(sign);
+        }
+        let [vector, scalar] = [Kernels::best(), scalar::KERNELS].map(|kernels| {
+            let mut words = vec![0; count];
+            let fits = (kernels.widen)(&bytes, width, &mut words);
+            let (least, greatest) = (kernels.bounds)(&words);
+            let (mut planes, mut sums) = (vec![0; 8 * count], vec![least; count]);
+            for (shift, plane) in (0..).step_by(8).zip(planes.chunks_mut(count)) {
+                (kernels.to_plane)(&words, least, shift, plane);
+                (kernels.add_plane)(plane, shift, &mut sums);
+            }
+            let mut back = vec![0; bytes.len()];
+            (kernels.narrow)(&sums, width, &mut back);
+            assert_eq!((&sums, back == bytes), (&words, fits));
+            assert_eq!(Some((&least, &greatest)), words.iter().min().zip(words.iter().max()));
+            (words, planes, back)
+        });
+        assert_eq!(vector, scalar);
+    }
+}

@@ -1,14 +1,9 @@
 //! Arrow batches: in through the C Data Interface, out through the C Stream Interface.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
-
-use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{RecordBatch, RecordBatchOptions, make_array};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::SchemaRef;
 
-use super::arrow_schema::read_schema;
 use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
 use super::result::{dovetail_bytes, parse_each};
@@ -16,9 +11,9 @@ use super::status::{
     DOVETAIL_END, DOVETAIL_OK, DOVETAIL_PENDING, deadline, dovetail_status, guard,
 };
 use super::writer::{dovetail_writer_options, read_options};
-use crate::arrow::{Partitions, without_hidden};
+use crate::arrow::{self, Partitions, import_batch};
 use crate::ffi::handles::{self, ArrowReaderHandle, ClientHandle, WriterHandle};
-use crate::{Error, Plan, Result, Shuffle};
+use crate::{Plan, Result, Shuffle};
 
 /// From the Arrow C Data Interface. Your Arrow library, or its `abi.h`, has the fields.
 pub struct ArrowSchema;
@@ -28,10 +23,10 @@ pub struct ArrowArray;
 pub struct ArrowArrayStream;
 
 /// Opens a writer of Arrow batches. It takes no plain records; commit, abort and free it as any
-/// writer. The commit's sizes count IPC records, not rows.
+/// writer. The commit's sizes count batches as records, and `dovetail_result_rows()` has their rows.
 ///
 /// `schema` is a struct type with a child for each column, the same for all maps of the shuffle.
-/// It stays yours. `options` may be NULL, and must not ask for a content hash.
+/// It stays yours. `options` may be NULL. A content hash is of the rows, however they were batched.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dovetail_arrow_writer_new(
     client: dovetail_handle,
@@ -172,55 +167,6 @@ unsafe fn write(
 unsafe fn import_schema(schema: *const ArrowSchema) -> Result<SchemaRef> {
     // SAFETY: the caller vouches for the pointer.
     let schema = &unsafe { pointers::slice("schema", schema.cast::<FFI_ArrowSchema>(), 1)? }[0];
-    if schema.release().is_none() {
-        return Err(Error::invalid("`schema` is already released"));
-    }
     // SAFETY: the caller vouches for the schema.
-    let read = || Ok(unsafe { read_schema(schema) });
-    import("`schema` is not valid", read)?.map(Arc::new)
-}
-
-unsafe fn import_batch(
-    schema: SchemaRef,
-    array: FFI_ArrowArray,
-    validate: bool,
-) -> Result<RecordBatch> {
-    if array.is_released() {
-        return Err(Error::invalid("`array` is already released"));
-    }
-    let (children, columns) = (array.num_children(), schema.fields().len());
-    if children != columns {
-        return Err(Error::invalid(format!(
-            "`array` has {children} columns, and `schema` {columns}"
-        )));
-    }
-    import("`array` is not a batch of `schema`", || {
-        let data_type = DataType::Struct(schema.fields().clone());
-        // SAFETY: the caller vouches that the array follows the C Data Interface.
-        let data = unsafe { from_ffi_and_data_type(array, data_type)? };
-        data.validate()?;
-        if data.null_count() > 0 {
-            return Err(ArrowError::CDataInterface("it has null rows".into()));
-        }
-        let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
-        // Once stored, invalid values would read as damage, which no rerun of the map mends.
-        let columns = data.child_data().iter().zip(schema.fields()).map(|(column, field)| {
-            let column = without_hidden(column.slice(data.offset(), data.len()), validate);
-            column.map(make_array).map_err(|error| {
-                ArrowError::CDataInterface(format!("in column {:?}: {error}", field.name()))
-            })
-        });
-        let columns = columns.collect::<Result<_, _>>()?;
-        RecordBatch::try_new_with_options(schema, columns, &options)
-    })
-}
-
-/// Arrow's importers panic on some mistakes of the caller, which must not poison the writer.
-fn import<T>(failure: &str, convert: impl FnOnce() -> Result<T, ArrowError>) -> Result<T> {
-    let cause = match catch_unwind(AssertUnwindSafe(convert)) {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
-        Err(payload) => Error::of_panic(&*payload).to_string(),
-    };
-    Err(Error::invalid(format!("{failure}: {cause}")))
+    unsafe { arrow::import_schema(schema) }
 }

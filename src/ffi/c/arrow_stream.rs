@@ -5,12 +5,11 @@ use std::ptr;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, StructArray};
 use rustix::io::Errno;
 
 use super::pointers::Out;
 use super::status::guard;
-use crate::ffi::handles::{self, ArrowReaderHandle, Handle};
+use crate::ffi::handles::{self, ArrowReaderHandle, Deadline, Handle};
 use crate::{Error, ErrorKind, Result};
 
 struct Stream {
@@ -36,10 +35,7 @@ unsafe extern "C" fn get_schema(
     stream: *mut FFI_ArrowArrayStream,
     out: *mut FFI_ArrowSchema,
 ) -> c_int {
-    let export = |reader: &ArrowReaderHandle| {
-        FFI_ArrowSchema::try_from(&*reader.schema()?)
-            .map_err(|error| Error::invalid(format!("the schema cannot cross to C: {error}")))
-    };
+    let export = |reader: &ArrowReaderHandle| in_the_end(reader.schema(Deadline::Never)?);
     // SAFETY: the C Stream Interface's rules for these pointers.
     unsafe { answer(stream, out, export) }
 }
@@ -49,9 +45,8 @@ unsafe extern "C" fn get_next(
     out: *mut FFI_ArrowArray,
 ) -> c_int {
     let export = |reader: &ArrowReaderHandle| {
-        Ok(reader.next()?.map_or_else(FFI_ArrowArray::empty, |batch| {
-            FFI_ArrowArray::new(&StructArray::from(batch).into_data())
-        }))
+        let next = in_the_end(reader.next(Deadline::Never)?)?;
+        Ok(next.map_or_else(FFI_ArrowArray::empty, |(_, array)| array))
     };
     // SAFETY: the C Stream Interface's rules for these pointers.
     unsafe { answer(stream, out, export) }
@@ -99,6 +94,10 @@ unsafe fn answer<T>(
         })
     });
     if status == 0 { 0 } else { code }
+}
+
+fn in_the_end<T>(outcome: Option<T>) -> Result<T> {
+    outcome.ok_or_else(|| Error::internal("an endless wait ended"))
 }
 
 fn errno(kind: ErrorKind) -> Errno {

@@ -29,8 +29,6 @@ mod merge;
 
 mod arrow;
 
-mod arrow_schema;
-
 mod arrow_stream;
 
 mod pointers;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::handle::dovetail_handle;
 use super::pointers::{self, Out};
-use super::status::{DOVETAIL_OK, DOVETAIL_PENDING, dovetail_status};
+use super::status::{DOVETAIL_OK, DOVETAIL_PENDING, dovetail_status, guard};
 use crate::Result;
 use crate::ffi::handles::{self, Object, Reply};
 
@@ -75,10 +75,25 @@ pub struct dovetail_result {
     pub partition_count: usize,
 }
 
+/// Gives the rows of Arrow batches in each of a result's `partitions`, as an array that lasts as
+/// long as they do. Plain records count as none, and so do batches that release 0.1.0 wrote.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dovetail_result_rows(
+    owner: dovetail_handle,
+    rows: *mut *const u64,
+) -> dovetail_status {
+    guard(|| {
+        // SAFETY: the header's rule for pointers.
+        let rows = unsafe { Out::new("rows", rows)? };
+        rows.set(handles::with(owner, |owner: &Owner| Ok(owner.rows.as_ptr()))?)
+    })
+}
+
 struct Owner {
     reply: Arc<Reply>,
     items: Vec<dovetail_bytes>,
     partitions: Vec<dovetail_partition_size>,
+    rows: Vec<u64>,
 }
 
 // SAFETY: `items` only points into `reply`, which is never changed.
@@ -103,7 +118,8 @@ impl Out<dovetail_result> {
             record_bytes: size.record_bytes,
             records: size.records,
         });
-        let owner = Owner { items: items.collect(), partitions: partitions.collect(), reply };
+        let rows = reply.sizes.iter().map(|size| size.rows).collect();
+        let owner = Owner { items: items.collect(), partitions: partitions.collect(), rows, reply };
         self.set(dovetail_result {
             size: size_of::<dovetail_result>(),
             items: owner.items.as_ptr(),

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll, ready};
 
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema};
+use arrow_array::{Array, RecordBatch, StructArray};
 use parking_lot::Mutex;
 
 use super::signal::Signal;
@@ -50,25 +50,22 @@ impl ArrowReaderHandle {
         self.wait(deadline, Open::poll_peek)
     }
 
-    pub(crate) fn schema(&self) -> Result<SchemaRef> {
-        self.wait_forever(|open, cx| open.reader.poll_schema(cx))
+    pub(crate) fn schema(&self, deadline: Deadline) -> Result<Option<FFI_ArrowSchema>> {
+        let schema = self.wait(deadline, |open, cx| open.reader.poll_schema(cx))?;
+        let exported = schema.map(|schema| FFI_ArrowSchema::try_from(&*schema)).transpose();
+        exported.map_err(|error| Error::invalid(format!("the schema cannot cross to C: {error}")))
     }
 
-    pub(crate) fn next(&self) -> Result<Option<RecordBatch>> {
-        self.wait_forever(|open, cx| {
-            open.poll_peek(cx).map_ok(|_| open.next.take().map(|(_, batch)| batch))
-        })
+    /// The outer `None` means that time is up, and the inner one the end.
+    pub(crate) fn next(&self, deadline: Deadline) -> Result<Option<Option<(u32, FFI_ArrowArray)>>> {
+        let export = |(partition, batch): (u32, RecordBatch)| {
+            (partition, FFI_ArrowArray::new(&StructArray::from(batch).into_data()))
+        };
+        self.wait(deadline, |open, cx| open.poll_peek(cx).map_ok(|_| open.next.take().map(export)))
     }
 
     pub(crate) fn stats(&self) -> ReaderStats {
         self.state.lock().as_ref().map_or_else(|last| *last, |open| open.reader.stats())
-    }
-
-    fn wait_forever<T>(
-        &self,
-        poll: impl FnMut(&mut Open, &mut Context<'_>) -> Poll<Result<T>>,
-    ) -> Result<T> {
-        self.wait(Deadline::Never, poll)?.ok_or_else(|| Error::internal("an endless wait ended"))
     }
 
     fn wait<T>(

@@ -142,6 +142,15 @@ impl WriterHandle {
         Ok(import.is_none())
     }
 
+    /// Says whether the last batch has been copied and released.
+    pub(crate) fn finish_arrow(&self, deadline: Deadline) -> Result<bool> {
+        let finished = self.wait(deadline, |state, cx| {
+            let (stage, writer) = state.arrow()?;
+            stage.poll_ready(writer, cx)
+        })?;
+        Ok(finished.is_some())
+    }
+
     /// Returns how many records were taken. Each is taken whole or not at all.
     pub(crate) fn write(
         &self,

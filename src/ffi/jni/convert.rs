@@ -7,9 +7,9 @@ use jni::sys::{jint, jlong};
 use jni::{Env, jni_sig, jni_str};
 
 use super::failure::Outcome;
-use crate::Error;
 use crate::base::limits::{self, MAX_METADATA_BYTES};
 use crate::ffi::handles::{Amount, Deadline, Reply};
+use crate::{Error, PartitionSize};
 
 /// Java has no unsigned numbers, and a negative one is always a mistake.
 pub(super) fn unsigned(name: &str, number: jint) -> Outcome<u32> {
@@ -94,11 +94,12 @@ pub(super) fn check_range(array_length: usize, offset: jint, length: i64) -> Out
     Ok(())
 }
 
-/// Makes an `io.dovetail.Reply`, in which each size is four more numbers.
+/// Makes an `io.dovetail.Reply`, in which each size is five more numbers.
 pub(super) fn reply<'local>(env: &mut Env<'local>, reply: &Reply) -> Outcome<JObject<'local>> {
     let mut flat = reply.numbers.clone();
     for size in &reply.sizes {
-        flat.extend([size.partition.into(), size.stored_bytes, size.record_bytes, size.records]);
+        let PartitionSize { partition, stored_bytes, record_bytes, records, rows } = *size;
+        flat.extend([partition.into(), stored_bytes, record_bytes, records, rows]);
     }
     let numbers = JLongArray::new(env, flat.len())?;
     numbers.set_region(env, 0, bytemuck::cast_slice(&flat))?;

@@ -13,6 +13,7 @@ macro_rules! natives {
     };
 }
 
+mod arrow;
 mod client;
 mod convert;
 mod copies;
@@ -28,7 +29,7 @@ use jni::objects::JClass;
 use jni::sys::jint;
 
 /// The twin of `Native.ABI_VERSION`.
-const ABI_VERSION: jint = 8;
+const ABI_VERSION: jint = 9;
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_dovetail_Native_abiVersion(_: EnvUnowned<'_>, _: JClass<'_>) -> jint {
@@ -45,6 +46,7 @@ extern "system" fn Java_io_dovetail_Native_bind<'local>(
         client::METHODS,
         writer::METHODS,
         reader::METHODS,
+        arrow::METHODS,
         tracker::METHODS,
         merge::METHODS,
         copies::METHODS,

@@ -10,8 +10,8 @@ use super::failure::{Failure, Outcome};
 use crate::ffi::handles::{self, Amount, Found, ReaderHandle};
 use crate::{Plan, Result};
 
-const READ_PENDING: jlong = -1;
-const READ_END: jlong = -2;
+pub(super) const READ_PENDING: jlong = -1;
+pub(super) const READ_END: jlong = -2;
 
 natives! {
     fn new_reader(client: jlong, plans: jbyte[][]) -> jlong;
@@ -25,9 +25,15 @@ fn new_reader(
     client: jlong,
     plans: JObjectArray<'_, JByteArray<'_>>,
 ) -> Outcome<jlong> {
-    let plans = byte_arrays(env, &plans)?;
-    let plans = plans.iter().map(|plan| Plan::from_bytes(plan)).collect::<Result<Vec<_>>>()?;
+    let plans = parse_plans(env, &plans)?;
     from_client(client, |client| ReaderHandle::open(client, &plans))
+}
+
+pub(super) fn parse_plans(
+    env: &mut Env<'_>,
+    plans: &JObjectArray<'_, JByteArray<'_>>,
+) -> Outcome<Vec<Plan>> {
+    Ok(byte_arrays(env, plans)?.iter().map(|plan| Plan::from_bytes(plan)).collect::<Result<_>>()?)
 }
 
 #[expect(clippy::too_many_arguments, reason = "a batch crosses as its arrays")]

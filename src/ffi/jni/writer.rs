@@ -4,6 +4,7 @@ use jni::Env;
 use jni::objects::{JByteArray, JClass, JIntArray, JObject};
 use jni::sys::{jboolean, jint, jlong};
 
+use super::arrow::schema_at;
 use super::client::from_client;
 use super::convert::{
     bytes, check_range, deadline, ints, not_null, packed, reply_or_null, unsigned,
@@ -13,7 +14,7 @@ use crate::ffi::handles::{self, Amount, WriterHandle, total_length};
 use crate::{Result, Shuffle, WriterOptions};
 
 natives! {
-    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, content_hash: jboolean, has_nonce: jboolean, nonce: jlong, inline_bytes: jint, upload_behind: jboolean) -> jlong;
+    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, content_hash: jboolean, has_nonce: jboolean, nonce: jlong, inline_bytes: jint, upload_behind: jboolean, arrow_schema: jlong) -> jlong;
     fn write_record(writer: jlong, partition: jint, data: jbyte[], offset: jint, length: jint, timeout: jlong) -> jboolean;
     fn write_batch(writer: jlong, data: jbyte[], offset: jint, lengths: jint[], partitions: jint[], first: jint, count: jint, timeout: jlong) -> jlong;
     fn commit(writer: jlong, timeout: jlong) -> io.dovetail.Reply;
@@ -34,6 +35,7 @@ fn new_writer(
     nonce: jlong,
     inline_bytes: jint,
     upload_behind: jboolean,
+    arrow_schema: jlong,
 ) -> Outcome<jlong> {
     let (shuffle, map) = (Shuffle::from_bytes(&bytes(env, &shuffle)?)?, unsigned("the map", map)?);
     let mut options = WriterOptions::default()
@@ -44,8 +46,12 @@ fn new_writer(
     if has_nonce {
         options = options.nonce(nonce.cast_unsigned());
     }
-    from_client(client, |client| {
-        WriterHandle::open(client, &shuffle, map, attempt.cast_unsigned(), options)
+    let attempt = attempt.cast_unsigned();
+    from_client(client, |client| match arrow_schema {
+        0 => WriterHandle::open(client, &shuffle, map, attempt, options),
+        address => {
+            WriterHandle::open_arrow(client, &shuffle, map, attempt, options, schema_at(address)?)
+        }
     })
 }
 

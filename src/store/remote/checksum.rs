@@ -11,6 +11,7 @@ use md5::{Digest, Md5};
 use object_store::client::HttpRequestBody;
 
 use super::failure::Failure;
+use crate::base::crc;
 use crate::base::error::Error;
 
 /// The label, then the body's CRC32C in base64.
@@ -19,7 +20,7 @@ pub(super) async fn crc32c_header(
     body: HttpRequestBody,
 ) -> Result<HeaderValue, Failure> {
     let mut checksum = 0;
-    each_piece(body, |piece| checksum = crc32c::crc32c_append(checksum, piece)).await?;
+    each_piece(body, |piece| checksum = crc::append(checksum, piece)).await?;
     header(label, &checksum.to_be_bytes())
 }
 

@@ -3,6 +3,7 @@
 mod c_api;
 mod foreign;
 mod golden;
+mod hashes;
 mod refusals;
 mod sizes;
 
@@ -97,9 +98,8 @@ fn assert_same_row((got, row): (&RecordBatch, usize), (expected, original): (&Re
 }
 
 /// Two maps write batches in both ways. A row's first column says which it is.
-fn round_trip(seed: u64, types: Vec<DataType>, settings: &[(&str, &str)]) {
+fn round_trip(seed: u64, most_rows: u32, types: Vec<DataType>, settings: &[(&str, &str)]) {
     const BATCHES: u32 = 6;
-    const ROWS: u32 = 40;
     let mut rng = Rng::with_seed(seed);
     let columns = types.into_iter().enumerate().map(|(i, t)| Field::new(format!("c{i}"), t, true));
     let fields: Vec<_> =
@@ -113,8 +113,8 @@ fn round_trip(seed: u64, types: Vec<DataType>, settings: &[(&str, &str)]) {
     let mut writers = [0, 1].map(|map| job.writer(map, schema.clone()));
     let mut written = Vec::new();
     for number in 0..BATCHES {
-        let rows = if number == 1 { 0 } else { rng.u32(1..ROWS) };
-        let ids = UInt32Array::from_iter_values((0..rows).map(|row| number * ROWS + row));
+        let rows = if number == 1 { 0 } else { rng.u32(1..most_rows) };
+        let ids = UInt32Array::from_iter_values((0..rows).map(|row| number * most_rows + row));
         let mut columns: Vec<ArrayRef> = vec![Arc::new(ids)];
         columns
             .extend(schema.fields()[1..].iter().map(|f| random_array(&mut rng, f, rows as usize)));
@@ -136,7 +136,7 @@ fn round_trip(seed: u64, types: Vec<DataType>, settings: &[(&str, &str)]) {
     for (partition, piece) in job.read(job.plan()) {
         piece.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
         for (row, &id) in piece.column(0).as_primitive::<UInt32Type>().values().iter().enumerate() {
-            let (number, original) = ((id / ROWS) as usize, (id % ROWS) as usize);
+            let (number, original) = ((id / most_rows) as usize, (id % most_rows) as usize);
             let (batch, partitions) = &written[number];
             assert_eq!(partitions[original], partition);
             assert!(last_ids[number % 2][partition as usize].replace(id) < Some(id));
@@ -149,11 +149,26 @@ fn round_trip(seed: u64, types: Vec<DataType>, settings: &[(&str, &str)]) {
 
 #[test]
 fn every_type_round_trips_alone_and_nested() {
-    round_trip(0, flat_types(), &[]);
-    round_trip(1, flat_types(), &[("arrow.validate", "false"), ("compression", "zstd")]);
+    round_trip(0, 40, flat_types(), &[]);
+    round_trip(1, 40, flat_types(), &[("arrow.validate", "false"), ("compression", "zstd")]);
     for (seed, inner) in (2..).zip(flat_types()) {
-        round_trip(seed, nested_types(&inner), &[]);
+        round_trip(seed, 40, nested_types(&inner), &[]);
     }
+}
+
+/// The pool is emptied many times, and its blocks are spilled.
+#[test]
+fn every_type_round_trips_in_little_memory() {
+    let types =
+        || [flat_types(), nested_types(&DataType::Utf8), nested_types(&DataType::Int64)].concat();
+    let key = "00".repeat(32);
+    round_trip(0, 600, types(), &[("memory", "2m")]);
+    round_trip(
+        1,
+        600,
+        types(),
+        &[("memory", "2m"), ("compression", "none"), ("encryption.key", &key)],
+    );
 }
 
 #[test]
@@ -161,7 +176,7 @@ fn every_nesting_of_two_levels_round_trips() {
     let leaves =
         [DataType::Boolean, DataType::Utf8View, dictionary(DataType::UInt16, DataType::Utf8)];
     for (seed, inner) in (0..).zip(leaves.iter().flat_map(nested_types)) {
-        round_trip(seed, nested_types(&inner), &[]);
+        round_trip(seed, 40, nested_types(&inner), &[]);
     }
 }
 

@@ -52,7 +52,6 @@ fn what_cannot_be_stored_is_refused_at_the_start() {
     let open = |options, fields: Vec<Field>| {
         job.client.arrow_writer(&job.shuffle, 0, 0, options, Schema::new(fields).into())
     };
-    assert_invalid(open(WriterOptions::default().content_hash(true), vec![]), "content_hash");
     let twice = dictionary(DataType::Int8, dictionary(DataType::Int8, DataType::Utf8));
     let list = Field::new_list("list", Field::new("twice", twice, true), true);
     assert_invalid(open(WriterOptions::default(), vec![list]), "\"twice\" is a dictionary of a");

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
+use arrow_array::builder::StringViewBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int16Type, Int32Type};
 use arrow_array::{
-    BinaryArray, DictionaryArray, Int8Array, Int16Array, Int32Array, Int64Array, ListViewArray,
-    RecordBatch, RunArray, StringArray, StringViewArray,
+    BinaryArray, DictionaryArray, Int8Array, Int16Array, Int32Array, Int64Array, LargeListArray,
+    ListViewArray, NullArray, RecordBatch, RunArray, StringArray, StringViewArray,
 };
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, Schema};
-use dovetail::Commit;
+use dovetail::{Commit, ErrorKind};
 use futures::executor::block_on;
 
 use super::{Job, batch_of};
@@ -151,4 +153,53 @@ fn a_few_huge_rows_among_small_ones_do_not_make_one_huge_record() {
     let pieces = job.read(job.plan());
     assert!(pieces.iter().all(|(_, b)| b.column(0).as_binary::<i32>().values().len() <= 8 << 20));
     job.assert_dealt(&batches, &pieces);
+}
+
+#[test]
+fn sizes_count_rows_in_a_commit_and_at_the_tracker() {
+    let job = Job::new(1, 2, &[("compression", "none")]);
+    let row = |i: usize| vec![i as u8; if i == 7 { 3 << 20 } else { 2 }];
+    let commit = job.deal(&[batch_of(BinaryArray::from_iter_values((0..200_001).map(row)))]);
+    let pieces = job.read(job.plan());
+    for size in &commit.sizes {
+        let own = pieces.iter().filter(|(partition, _)| *partition == size.partition);
+        assert_eq!(size.records, own.count() as u64);
+    }
+    let found = commit.sizes.iter().map(|size| (size.rows, size.record_bytes));
+    assert_eq!(Vec::from_iter(found), [(100_001, 600_006), (100_000, 599_998 + (3 << 20))]);
+    assert_eq!(block_on(job.tracker.sizes(0)).unwrap(), commit.sizes);
+}
+
+#[test]
+fn views_that_share_a_long_value_are_written_within_the_budget() {
+    let job = Job::new(1, 3, &[("memory", "8m")]);
+    let values = (0..2000).map(|row| if row < 1000 { String::new() } else { "x".repeat(50_000) });
+    let mut views = StringViewBuilder::new().with_deduplicate_strings();
+    views.extend(values.map(Some));
+    let batches = [batch_of(views.finish())];
+    assert!(job.deal(&batches).peak_memory <= 8 << 20);
+    job.assert_dealt(&batches, &job.read(job.plan()));
+}
+
+#[test]
+fn a_row_over_the_limit_is_refused_before_it_is_copied() {
+    let item = Arc::new(Field::new("item", DataType::Null, true));
+    let offsets = OffsetBuffer::from_lengths([1 << 40]);
+    let batch =
+        batch_of(LargeListArray::new(item, offsets, Arc::new(NullArray::new(1 << 40)), None));
+    let job = Job::new(1, 1, &[]);
+    let error = block_on(job.writer(0, batch.schema()).write(0, &batch)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::LimitExceeded, "{error}");
+}
+
+#[test]
+fn a_client_fetches_a_schema_once() {
+    let job = Job::new(1, 1, &[]);
+    job.deal(&[batch_of(Int64Array::from_iter_values(0..10))]);
+    let requests_of_a_read = || {
+        let before = job.client.counters()["requests.get"];
+        job.read(job.plan());
+        job.client.counters()["requests.get"] - before
+    };
+    assert_eq!([requests_of_a_read(), requests_of_a_read()], [2, 1]);
 }

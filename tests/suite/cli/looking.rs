@@ -79,9 +79,17 @@ fn inspect_counts_each_map_once_and_shows_the_skew() {
 #[test]
 fn every_golden_root_verifies() {
     let golden = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/v1");
-    for name in
-        ["arrow", "encrypted", "letters", "lz4-planes", "packs", "plain", "runs", "zstd-rows"]
-    {
+    for name in [
+        "arrow",
+        "columns",
+        "encrypted",
+        "letters",
+        "lz4-planes",
+        "packs",
+        "plain",
+        "runs",
+        "zstd-rows",
+    ] {
         let report = json(&on_folder(&golden.join(name).join("root")), &["verify"], 0);
         assert!(report["blocks"].as_u64() > Some(0), "{name}");
         assert_eq!(report["checksum_only_blocks"] == 0, name != "encrypted");

@@ -36,7 +36,8 @@ pub fn write_missing() {
     }
     write_set("runs", outputs::write_runs);
     write_set("letters", outputs::write_letters);
-    write_set("arrow", arrow::write);
+    write_set("arrow", |folder| arrow::write(folder, &arrow::batch()));
+    write_set("columns", |folder| arrow::write(folder, &arrow::in_every_form()));
     for (name, settings) in packs::VARIANTS {
         write_set(name, |folder| packs::write_packs(folder, settings));
     }

@@ -9,9 +9,9 @@ use arrow_buffer::{ArrowNativeType, BooleanBuffer, Buffer, MutableBuffer, NullBu
 use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType, Field, UnionFields, UnionMode};
 
-use super::gather::{Gathered, narrow};
 use super::hidden::without_hidden;
 use super::picks::{Picks, Run};
+use crate::arrow::gather::{Gathered, narrow};
 
 /// An array's buffers and children.
 type Parts = (Vec<Buffer>, Vec<ArrayData>);

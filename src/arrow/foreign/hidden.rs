@@ -8,13 +8,13 @@ use arrow_buffer::NullBuffer;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
 
-use super::gather::Gathered;
 use super::picks::Picks;
 use super::visible::copy_visible;
+use crate::arrow::gather::Gathered;
 
 /// The same values in an array that Rust's Arrow can hold, which is a copy only if it must be.
 /// The array must have passed [`ArrayData::validate`]. With `validate`, its values are checked too.
-pub(crate) fn without_hidden(data: ArrayData, validate: bool) -> Gathered<ArrayData> {
+pub(super) fn without_hidden(data: ArrayData, validate: bool) -> Gathered<ArrayData> {
     let is_invalid =
         || if validate { data.validate_full().is_err() } else { is_invalid_under_nulls(&data) };
     if may_hide_faults(&data) || is_invalid() {
