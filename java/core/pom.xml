@@ -12,6 +12,26 @@
   <name>Dovetail for Java</name>
   <description>Dovetail's Java API, with the native library</description>
 
+  <!-- Only tests and the example use Arrow Java. The jar has no dependencies. -->
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-c-data</artifactId>
+      <version>${arrow.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-unsafe</artifactId>
+      <version>${arrow.version}</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <properties>
+    <arrow.version>20.0.0</arrow.version>
+  </properties>
+
   <build>
     <resources>
       <resource>
@@ -45,9 +65,11 @@
               <compileSourceRoots>
                 <root>${project.basedir}/src/test/java</root>
                 <root>${test.helpers}</root>
+                <root>${dovetail.top}/examples/java</root>
               </compileSourceRoots>
               <!-- Of the helpers, only these are written in Java 8. -->
               <testIncludes>
+                <include>*.java</include>
                 <include>io/dovetail/*.java</include>
                 <include>io/dovetail/testing/Await.java</include>
                 <include>io/dovetail/testing/FileTree.java</include>
@@ -61,7 +83,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- A heap of fixed size lets a test watch the memory outside it. -->
-          <argLine>-Xcheck:jni -Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <argLine>--add-opens=java.base/java.nio=ALL-UNNAMED -Xcheck:jni -Xms256m -Xmx256m -XX:+AlwaysPreTouch -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
           <systemPropertyVariables>
             <dovetail.top>${dovetail.top}</dovetail.top>
             <junit.jupiter.execution.timeout.default>5m</junit.jupiter.execution.timeout.default>

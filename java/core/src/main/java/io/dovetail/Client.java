@@ -127,6 +127,24 @@ public final class Client implements AutoCloseable {
 
   /** Opens the writer of one attempt of one map. It does not wait. */
   public Writer writer(Shuffle shuffle, int map, long attempt, WriterOptions options) {
+    return open(shuffle, map, attempt, options, 0);
+  }
+
+  /**
+   * Opens a writer of Arrow batches. It does not wait.
+   *
+   * @param schema the address of an {@code ArrowSchema}: a struct with a child for each column, the
+   *     same for all maps. It stays yours.
+   */
+  public ArrowWriter arrowWriter(
+      Shuffle shuffle, int map, long attempt, WriterOptions options, long schema) {
+    if (schema == 0) {
+      throw DovetailException.invalid("0 is not the address of an ArrowSchema");
+    }
+    return new ArrowWriter(open(shuffle, map, attempt, options, schema));
+  }
+
+  private Writer open(Shuffle shuffle, int map, long attempt, WriterOptions options, long schema) {
     return new Writer(
         Native.newWriter(
             handle,
@@ -138,7 +156,8 @@ public final class Client implements AutoCloseable {
             options.hasNonce,
             options.nonce,
             options.inlineBytes,
-            options.uploadBehind),
+            options.uploadBehind,
+            schema),
         dispatcher);
   }
 
@@ -149,8 +168,21 @@ public final class Client implements AutoCloseable {
 
   /** Opens a reader that joins neighbouring ranges across the plans. It does not wait. */
   public Reader reader(List<Plan> plans) {
-    byte[][] bytes = plans.stream().map(plan -> plan.bytes).toArray(byte[][]::new);
-    return new Reader(Native.newReader(handle, bytes), dispatcher);
+    return new Reader(Native.newReader(handle, bytesOf(plans)), dispatcher);
+  }
+
+  /** Opens a reader of the Arrow batches in one plan. */
+  public ArrowReader arrowReader(Plan plan) {
+    return arrowReader(Collections.singletonList(plan));
+  }
+
+  /** Opens a reader of what Arrow writers wrote. It does not wait. */
+  public ArrowReader arrowReader(List<Plan> plans) {
+    return new ArrowReader(Native.newArrowReader(handle, bytesOf(plans)));
+  }
+
+  private static byte[][] bytesOf(List<Plan> plans) {
+    return plans.stream().map(plan -> plan.bytes).toArray(byte[][]::new);
   }
 
   /**

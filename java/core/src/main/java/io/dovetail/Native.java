@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 8;
+  static final int ABI_VERSION = 9;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -81,6 +81,7 @@ final class Native {
 
   static native long startSplit(long client, byte[] plan, long maxBytes);
 
+  /** With an {@code arrowSchema} other than 0, it is a writer of Arrow batches. */
   static native long newWriter(
       long client,
       byte[] shuffle,
@@ -91,7 +92,8 @@ final class Native {
       boolean hasNonce,
       long nonce,
       int inlineBytes,
-      boolean uploadBehind);
+      boolean uploadBehind,
+      long arrowSchema);
 
   static native boolean writeRecord(
       long writer, int partition, byte[] data, int offset, int length, long timeout);
@@ -123,6 +125,25 @@ final class Native {
       long reader, byte[] data, int offset, int[] lengths, int[] partitions, long timeout);
 
   static native Reply readerStats(long reader);
+
+  /** Whether the array was taken in time. If {@code partitions} is null, all rows go to one. */
+  static native boolean writeArrow(
+      long writer, long schema, long array, int partition, int[] partitions, long timeout);
+
+  /** Whether the last array has been copied and released. */
+  static native boolean finishArrow(long writer, long timeout);
+
+  /** Does nothing if the array was taken. */
+  static native void releaseArrowArray(long array);
+
+  static native long newArrowReader(long client, byte[][] plans);
+
+  static native boolean readArrowSchema(long reader, long schema, long timeout);
+
+  /** {@link #READ_PENDING}, {@link #READ_END}, or the batch's partition. */
+  static native long readArrow(long reader, long array, long timeout);
+
+  static native Reply arrowReaderStats(long reader);
 
   static native long newTracker(long client, byte[] application);
 

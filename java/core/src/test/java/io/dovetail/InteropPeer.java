@@ -4,6 +4,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.stream.IntStream;
 
 /** The Java side of {@code tests/interop/run}. */
 final class InteropPeer {
@@ -16,12 +17,54 @@ final class InteropPeer {
 
   public static void main(String[] arguments) throws IOException {
     try (Client client = new Client(Collections.singletonMap("root", arguments[1]))) {
-      if (arguments[0].equals("write")) {
-        writeAll(client);
-      } else {
-        readAll(client);
+      switch (arguments[0]) {
+        case "write":
+          writeAll(client);
+          break;
+        case "read":
+          readAll(client);
+          break;
+        case "write-arrow":
+          writeArrow(client);
+          break;
+        default:
+          readArrow(client);
       }
     }
+  }
+
+  private static void writeArrow(Client client) throws IOException {
+    int[] partitions = IntStream.range(0, RECORDS).map(id -> id % PARTITIONS).toArray();
+    try (Tracker tracker = Tracker.create(client, "test");
+        ArrowRows rows = new ArrowRows()) {
+      Shuffle shuffle = tracker.registerShuffle(0, 1, PARTITIONS);
+      try (ArrowWriter writer =
+          client.arrowWriter(shuffle, 0, 0, WriterOptions.DEFAULT, rows.schema)) {
+        rows.export(0, RECORDS, array -> writer.write(partitions, rows.schema, array));
+        tracker.register(writer.commit().location());
+      }
+      sendPlan(tracker);
+    }
+  }
+
+  private static void readArrow(Client client) throws IOException {
+    try (ArrowReader reader = client.arrowReader(receivePlan());
+        ArrowRows rows = new ArrowRows()) {
+      check(rows.read(reader).equals(ArrowRows.dealt(RECORDS, PARTITIONS)), "a row");
+    }
+  }
+
+  private static void sendPlan(Tracker tracker) throws IOException {
+    System.out.write(tracker.plan(0, 0, 1, 0, PARTITIONS).toBytes());
+    System.out.flush();
+  }
+
+  private static Plan receivePlan() throws IOException {
+    ByteArrayOutputStream sent = new ByteArrayOutputStream();
+    for (int next; (next = System.in.read()) >= 0; ) {
+      sent.write(next);
+    }
+    return Plan.fromBytes(sent.toByteArray());
   }
 
   private static byte[] record(int map, int index) {
@@ -46,17 +89,12 @@ final class InteropPeer {
         }
       }
       tracker.save("interop");
-      System.out.write(tracker.plan(0, 0, 1, 0, PARTITIONS).toBytes());
-      System.out.flush();
+      sendPlan(tracker);
     }
   }
 
   private static void readAll(Client client) throws IOException {
-    ByteArrayOutputStream sent = new ByteArrayOutputStream();
-    for (int next; (next = System.in.read()) >= 0; ) {
-      sent.write(next);
-    }
-    readMap(client, Plan.fromBytes(sent.toByteArray()), 0);
+    readMap(client, receivePlan(), 0);
     try (Tracker tracker = Tracker.load(client, "interop").get()) {
       for (int map = 0; map < MAPS; map++) {
         readMap(client, tracker.plan(0, map, map + 1, 0, PARTITIONS), map);
