@@ -18,7 +18,7 @@ endif
 # The library that the plugins, tests and dist/ use. PROFILE=dev shares the Rust tests' build.
 PROFILE ?= release
 CARGO_FLAGS := $(if $(filter dev,$(PROFILE)),--all-targets,--profile $(PROFILE))
-CARGO_OUTPUT := target/$(patsubst dev,debug,$(PROFILE))
+CARGO_OUTPUT := $(or $(CARGO_TARGET_DIR),target)/$(patsubst dev,debug,$(PROFILE))
 CRATE_VERSION := $(shell sed -n '0,/^version/s/^version = "\(.*\)"/\1/p' Cargo.toml)
 LIBRARY := target/native/libdovetail.so
 SPARK_JAR := dist/dovetail-spark.jar
@@ -73,13 +73,13 @@ pyspark = $(TOOLS)/pyspark/$1/installed
 
 .PHONY: dist demo lint test test-smoke test-make test-all bench bench-all prepare-ci ci-tools clean
 
-dist: dist-c dist-cli dist-java $(SPARK_JAR) $(TRINO_PLUGIN)
+dist: dist-c dist-cli dist-java $(SPARK_JAR) $(TRINO_PLUGIN) dist-python
 
 demo: demo-spark
 
 lint: lint-make lint-shell lint-python lint-java lint-licenses lint-rust lint-kernels lint-features
 
-TESTS_OF_EVERY_CHANGE := test-rust test-c test-trace-c test-java test-interop test-trino \
+TESTS_OF_EVERY_CHANGE := test-rust test-c test-trace-c test-java test-python test-interop test-trino \
 	test-spark-local-$(SPARK_OLDEST)
 
 test: $(TESTS_OF_EVERY_CHANGE)
@@ -96,7 +96,7 @@ test-make:
 TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-smoke-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) \
 	test-minio test-checksums test-users test-patience test-azure test-hdfs test-alluxio test-fuse \
-	test-c-dist test-pyarrow test-c-valgrind test-spark-answers \
+	test-c-dist test-pyarrow test-wheel test-python-oldest test-c-valgrind test-spark-answers \
 	test-spark-cluster-$(SPARK_NEWEST) test-trino-server test-spark-local-$(SPARK_NEWEST) \
 	test-spark-cluster-$(SPARK_OLDEST) \
 	$(addprefix test-spark-smoke-,$(filter-out $(SPARK_NEWEST),$(SPARK_VERSIONS))) \
@@ -107,7 +107,7 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-delta-3.5.10 test-spark-delta-4.1.4 test-spark-iceberg-3.5.10 \
 	test-spark-kills test-spark-large $(call on_x86,test-neon) \
 	test-spark-tpch-$(SPARK_NEWEST) test-spark-tpch-$(SPARK_OLDEST) \
-	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills \
+	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills test-wheel-from-git \
 	$(call on_x86,test-release)
 
 BENCH_STAGES := bench-instructions bench-boundary bench-spark-repartition bench-spark-small \

@@ -76,7 +76,7 @@ test-patience:
 
 # The C API.
 
-.PHONY: header dist-c test-c test-trace-c test-interop test-c-dist test-c-valgrind
+.PHONY: header dist-c test-c test-trace-c test-c-dist test-c-valgrind
 
 CFLAGS ?= -O2 -g
 C_WARNINGS := -Wall -Wextra -Wpedantic -Werror
@@ -109,7 +109,7 @@ target/c/example-sanitized: examples/c/shuffle.c $(C_HEADERS) | native target/c
 target/c/example: examples/c/shuffle.c $(C_HEADERS) | native target/c
 	$(C_COMPILE) $< -o $@ $(C_LINK)
 
-target/c/interop-peer: tests/interop/peer.c $(C_HEADERS) | native target/c
+target/c/interop-peer: tests/interop/peer.c tests/interop/arrow.h $(C_HEADERS) | native target/c
 	$(C_COMPILE) $< -o $@ $(C_LINK)
 
 target/c/bench: benches/boundary/bench.c $(C_HEADERS) | native target/c
@@ -122,10 +122,6 @@ test-c: $(C_TESTS:%=target/c/test-%) target/c/example-sanitized s3-test-server
 
 test-trace-c: target/c/test-trace trace-command s3-test-server
 	tests/c/replay target/c/test-trace
-
-test-interop: target/c/interop-peer java-core
-	cargo build --locked --example interop-peer
-	tests/interop/run
 
 # Builds against dist/ as a user would: C++ with the shared library, and C with the static one.
 test-c-dist: export PKG_CONFIG_PATH := dist/lib/pkgconfig
@@ -153,7 +149,7 @@ dist-java: native
 	install -D -m 644 java/core/target/dovetail-core-$(CRATE_VERSION).jar dist/lib/dovetail-core.jar
 
 java-core: native
-	$(MVN) -pl core test-compile
+	$(MVN) -pl core test-compile dependency:build-classpath -Dmdep.outputFile=target/class-path
 
 # -Xcheck:jni only prints its warnings, straight to the process's output.
 test-java: native s3-test-server
@@ -161,14 +157,14 @@ test-java: native s3-test-server
 	$(MVN) -pl core test
 	! grep -rE 'WARNING( in native method|: JNI)' java/core/target/surefire-reports
 
-# The Arrow API, from PyArrow.
+# The C API's Arrow calls, from PyArrow.
 
 .PHONY: test-pyarrow
 
 PYARROW := $(TOOLS)/pyarrow
 LINEITEM := $(TOOLS)/data/lineitem-0.1
 
-$(PYARROW)/installed: examples/python/requirements.txt
+$(PYARROW)/installed: tests/pyarrow/requirements.txt
 	python3 -m venv $(PYARROW)
 	$(PYARROW)/bin/pip install --quiet --requirement $<
 	touch $@
@@ -179,10 +175,8 @@ $(LINEITEM)/lineitem.%: | $(PYARROW)/installed
 	mv $@.part/$(@F) $@
 	rmdir $@.part
 
-test-pyarrow: native s3-test-server $(PYARROW)/installed $(LINEITEM)/lineitem.parquet
-	$(PYARROW)/bin/python -B examples/python/shuffle.py \
-		include/dovetail.h $(LIBRARY) $(LINEITEM)/lineitem.parquet
-	$(PYARROW)/bin/python -B examples/python/test_boundary.py
+test-pyarrow: native s3-test-server $(PYARROW)/installed
+	$(PYARROW)/bin/python -B tests/pyarrow/test_boundary.py
 
 # Fuzzing.
 
@@ -215,10 +209,10 @@ $(CARGO_FUZZ):
 bench-boundary: target/c/bench java-core
 	benches/boundary/run
 
-# On one core, which the library's own threads must share.
+# On one core, which the library's own threads must share. ARROW_CASES is a part of some titles.
 bench-arrow bench-codec: bench-%: $(LINEITEM)/lineitem.tbl
 	cargo build --locked --release --package lineitem-bench
-	taskset --cpu-list 0 target/release/lineitem-bench $* $<
+	taskset --cpu-list 0 target/release/lineitem-bench $* $< '$(ARROW_CASES)'
 
 bench-stalls:
 	cargo bench --locked --profile $(PROFILE) --bench stalls

@@ -3,8 +3,9 @@
 .PHONY: lint-make lint-shell lint-python lint-java lint-licenses lint-rust lint-kernels \
 	lint-features compile-java
 
-PYTHON_FILES = $(shell git ls-files '*.py')
-PYTHON_SOURCES = $(shell git ls-files 'benches/*.py' 'examples/*.py' 'scripts/*.py' ':!:*/test_*.py')
+PYTHON_FILES = $(shell git ls-files '*.py' '*.pyi')
+PYTHON_SOURCES = $(shell git ls-files 'benches/*.py' 'examples/*.py' 'scripts/*.py' \
+	'integrations/*.py' 'integrations/*.pyi' ':!:*/test_*.py' ':!:*/tests/*')
 SHELL_SCRIPTS = $(shell git grep -Il '^\#!/usr/bin/env bash' -- ':!:*.md' ':!:*.mk')
 
 lint-rust:
@@ -54,7 +55,7 @@ lint-shell: $(SHELLCHECK)
 $(PYTHON_LINTERS)/mypy:
 	python3 -m venv $(TOOLS)/python-linters
 	$(PYTHON_LINTERS)/pip install --quiet --disable-pip-version-check \
-		ruff==0.17.8 mypy==2.5.0 types-cffi==2.1.0.20261217
+		ruff==0.17.8 mypy==2.5.0
 
 $(SHELLCHECK):
 	$(CONDA_CREATE) $(TOOLS)/shellcheck shellcheck=0.11.0

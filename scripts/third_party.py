@@ -21,8 +21,9 @@ INTRODUCTION = """\
 Third-party software in Dovetail
 ================================
 
-Dovetail's library and command contain Rust's standard library (MIT OR Apache-2.0, copyright The
-Rust Project Contributors) and the crates below. Its Java classes contain no third-party code.
+Dovetail's library, command and Python module contain Rust's standard library (MIT OR Apache-2.0,
+copyright The Rust Project Contributors) and the crates below. Its Java classes contain no
+third-party code.
 
 Where there is a choice of licences and Apache-2.0 is one, Dovetail takes that. Its text is in the
 file LICENSE, beside this one. All other licence texts and notices follow the list.
@@ -40,7 +41,7 @@ def cargo(*arguments: str) -> str:
 def linked_crates() -> list[Crate]:
     """Build scripts, macros and tests put none of their dependencies in the library."""
     tree = cargo(
-        *["tree", "--package=dovetail", "--edges=normal,no-proc-macro", "--prefix=none"],
+        *["tree", "--package=dovetail-python", "--edges=normal,no-proc-macro", "--prefix=none"],
         *[f"--target={target}" for target in TARGETS],
     )
     linked = set(re.findall(r"^(\S+) v(\S+)", tree, re.MULTILINE))

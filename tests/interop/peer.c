@@ -5,6 +5,21 @@ enum { MAPS = 3, PARTITIONS = 5, RECORDS = 500, LARGE = 1500000 };
 
 static uint8_t expected[LARGE], found[LARGE];
 
+static void send_plan(job j) {
+  RESULT(plan);
+  OK(dovetail_tracker_plan(j.tracker, 0, 0, 1, 0, PARTITIONS, &plan));
+  CHECK(fwrite(plan.items[0].data, plan.items[0].length, 1, stdout) == 1);
+  OK(dovetail_free(plan.owner));
+  free_job(j);
+}
+
+static dovetail_bytes receive_plan(void) {
+  static uint8_t sent[1 << 16];
+  return (dovetail_bytes){sent, fread(sent, 1, sizeof sent, stdin)};
+}
+
+#include "arrow.h"
+
 static size_t make_record(uint32_t map, uint32_t index) {
   size_t length = index == 7 ? LARGE : index * 7 % 300;
   for (size_t i = 0; i < length; i++) {
@@ -27,11 +42,7 @@ static void write_all(const char *root) {
   dovetail_handle saving;
   OK(dovetail_tracker_save(j.tracker, "interop", &saving));
   OK(finish(saving, NULL));
-  RESULT(plan);
-  OK(dovetail_tracker_plan(j.tracker, 0, 0, 1, 0, PARTITIONS, &plan));
-  CHECK(fwrite(plan.items[0].data, plan.items[0].length, 1, stdout) == 1);
-  OK(dovetail_free(plan.owner));
-  free_job(j);
+  send_plan(j);
 }
 
 static void read_map(dovetail_handle client, dovetail_bytes plan, uint32_t map) {
@@ -51,11 +62,10 @@ static void read_map(dovetail_handle client, dovetail_bytes plan, uint32_t map) 
 }
 
 static void read_all(const char *root) {
-  static uint8_t sent[1 << 16];
   dovetail_setting setting = {"root", root};
   dovetail_handle client, loading;
   OK(dovetail_client_new(&setting, 1, &client));
-  read_map(client, (dovetail_bytes){sent, fread(sent, 1, sizeof sent, stdin)}, 0);
+  read_map(client, receive_plan(), 0);
 
   RESULT(loaded);
   OK(dovetail_tracker_load(client, "interop", &loading));
@@ -78,6 +88,7 @@ static void read_all(const char *root) {
 
 int main(int argc, char **argv) {
   CHECK(argc == 3);
-  (strcmp(argv[1], "write") == 0 ? write_all : read_all)(argv[2]);
+  bool writes = strstr(argv[1], "write"), is_arrow = strstr(argv[1], "arrow");
+  (is_arrow ? writes ? write_arrow : read_arrow : writes ? write_all : read_all)(argv[2]);
   return 0;
 }

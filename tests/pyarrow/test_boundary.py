@@ -15,7 +15,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from dovetail import DovetailError, Handle, Library
+from c_api import DovetailError, Handle, Library
 from pyarrow.cffi import ffi as arrow_ffi
 
 DOVETAIL = Library(Path("include/dovetail.h"), Path("target/native/libdovetail.so"))
