@@ -62,6 +62,11 @@
           <execution>
             <id>default-testCompile</id>
             <configuration>
+              <!-- Arrow's jars name annotations that Java 8 lacks, or that Maven does not fetch. -->
+              <compilerArgs combine.self="override">
+                <arg>-Xlint:${javac.lint},-classfile</arg>
+                <arg>-Werror</arg>
+              </compilerArgs>
               <compileSourceRoots>
                 <root>${project.basedir}/src/test/java</root>
                 <root>${test.helpers}</root>

@@ -7,6 +7,7 @@ use arrow_array::{
     Array, ArrayRef, DictionaryArray, Float32Array, Float64Array, Int8Array, Int64Array,
     RecordBatch, StringArray, StringViewArray,
 };
+use arrow_cmp::make_comparator;
 use arrow_schema::{DataType, Field};
 use dovetail::WriterOptions;
 use dovetail::arrow::hash_partitions;
@@ -37,13 +38,11 @@ fn a_content_hash_sees_rows_and_partitions_but_not_order_or_layout() {
         let (_, back) = job.read(job.plan()).remove(0);
         let (first, rest) = (back.slice(0, 13), back.slice(13, 47));
         assert_eq!(content_hash(&job, &[(0, rest.clone()), (0, first.clone())]), whole);
-        assert_ne!(content_hash(&job, &[(0, rest.clone()), (1, first)]), whole);
-        if batch.column(0).logical_null_count() < 60 {
-            assert_ne!(
-                content_hash(&job, &[(0, rest), (0, back.slice(13, 13))]),
-                whole,
-                "{batch:?}"
-            );
+        assert_ne!(content_hash(&job, &[(0, rest), (1, first)]), whole);
+        let compare = make_comparator(back.column(0), back.column(0), Default::default()).unwrap();
+        for row in 1..5 {
+            let changed = content_hash(&job, &[(0, back.slice(row, 1)), (0, back.slice(1, 59))]);
+            assert_eq!(changed == whole, compare(0, row).is_eq(), "row {row} of {back:?}");
         }
     }
 }
