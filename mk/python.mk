@@ -16,7 +16,7 @@ wheel-data: $(SPARK_JAR) dist-cli
 
 # Like the rest of dist/, it is for this machine's glibc or a later one.
 dist-python: wheel-data | $(MATURIN)
-	$(MATURIN) build --quiet --profile $(PROFILE) --compatibility linux --auditwheel skip \
+	MATURIN_NO_MISSING_BUILD_BACKEND_WARNING=1 $(MATURIN) build --quiet --profile $(PROFILE) --compatibility linux --auditwheel skip \
 		$(if $(filter dev,$(PROFILE)),--compression-level 1) --out $(dir $(WHEEL))
 
 $(MATURIN):

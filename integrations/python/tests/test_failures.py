@@ -2,10 +2,11 @@
 
 import os
 import pickle
+import re
 import signal
-import socket
 import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import dovetail
 import polars as pl
@@ -87,17 +88,42 @@ def test_settings_are_refused_by_name(tmp_path):
     assert client.counters()["memory.budget"] == 64 << 20
 
 
+class Store(BaseHTTPRequestHandler):
+    """As much of S3 as one small output needs. It answers only while the server's event is set."""
+
+    def do_PUT(self):
+        self.server.stored = self.rfile.read(int(self.headers["Content-Length"]))
+        self.reply(200, b"", {})
+
+    def do_GET(self):
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        stored = self.server.stored
+        self.reply(206, stored[first : last + 1], {"Content-Range": f"bytes {first}-{last}/{len(stored)}"})
+
+    def reply(self, status, body, headers):
+        self.server.answers.wait()
+        self.send_response(status)
+        for name, value in {**headers, "ETag": '"1"', "Content-Length": len(body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+
 @pytest.fixture
-def silent_job(new_job):
-    """Its store takes connections, and never answers."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        yield new_job(
+def slow_job(new_job):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
+        threading.Thread(target=server.serve_forever).start()
+        job = new_job(
             "s3://bucket/shuffle",
-            s3_endpoint=f"http://127.0.0.1:{server.getsockname()[1]}",
+            s3_endpoint=f"http://127.0.0.1:{server.server_port}",
             s3_region="us-east-1",
             s3_access_key="test",
             s3_secret_key="test",
         )
+        job.answers = server.answers = threading.Event()
+        yield job
+        server.answers.set()
+        server.shutdown()
 
 
 def press_ctrl_c_soon():
@@ -105,8 +131,8 @@ def press_ctrl_c_soon():
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 
 
-def test_ctrl_c_ends_a_commit_that_waits(silent_job):
-    writer = silent_job.client.writer(silent_job.shuffle, 0)
+def test_ctrl_c_ends_a_commit_that_waits(slow_job):
+    writer = slow_job.client.writer(slow_job.shuffle, 0)
     writer.write(ROWS, 0)
     press_ctrl_c_soon()
     with pytest.raises(KeyboardInterrupt):
@@ -116,19 +142,15 @@ def test_ctrl_c_ends_a_commit_that_waits(silent_job):
 
 
 @pytest.mark.parametrize("read", [list, pa.table])
-def test_ctrl_c_ends_a_read_that_waits(job, read):
-    job.write(ROWS, 0)
-    pa.table(job.reader())
-    # Opening a pipe waits, as a mount that hangs does.
-    (file,) = job.files()
-    file.unlink()
-    os.mkfifo(file)
+def test_ctrl_c_ends_a_read_that_waits(slow_job, read):
+    slow_job.answers.set()
+    slow_job.write(ROWS, 0)
+    assert pa.table(slow_job.reader()) == ROWS
+    slow_job.answers.clear()
     press_ctrl_c_soon()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            try:
-                read(job.reader())
-            except OSError:
-                time.sleep(5)
-    finally:
-        os.close(os.open(file, os.O_RDWR))
+    with pytest.raises(KeyboardInterrupt):
+        try:
+            read(slow_job.reader())
+        except OSError:
+            # PyArrow's own error comes first, and cannot swallow the interrupt.
+            time.sleep(0)
