@@ -40,6 +40,10 @@ CONDA_CREATE := micromamba create --yes --quiet --root-prefix $(TOOLS)/mamba \
 	--override-channels --channel conda-forge --prefix
 WITH_EVERY_STORE := scripts/with-minio scripts/with-azurite scripts/with-hdfs scripts/with-alluxio
 
+# $(call download_jars,COORDINATES,FOLDER)
+download_jars = for jar in $1; do \
+	mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy -Dartifact=$$jar -DoutputDirectory=$2; done
+
 # Its argument on x86-64, where the cross compilers run, and nothing elsewhere.
 on_x86 = $(if $(filter x86_64,$(shell uname -m)),$1)
 
@@ -56,6 +60,10 @@ endef
 SPARK_OLDEST := 3.5.10
 SPARK_NEWEST := 4.3.0
 SPARK_VERSIONS := $(SPARK_OLDEST) 4.0.5 4.1.4 4.2.1 $(SPARK_NEWEST)
+
+SPARK ?= $(SPARK_NEWEST)
+# comet or gluten, on a SPARK that suits it. mk/native.mk has the targets that set both.
+ACCELERATOR ?=
 
 # What spark-submit would pass to the JVM.
 SPARK_JVM_FLAGS := -XX:+IgnoreUnrecognizedVMOptions \
@@ -87,7 +95,7 @@ test: $(TESTS_OF_EVERY_CHANGE)
 # What CI takes from the longer tests.
 test-smoke: test-make $(call on_x86,test-glibc) test-minio-conformance \
 	test-spark-smoke-$(SPARK_NEWEST) test-spark-checksum-$(SPARK_NEWEST) test-spark-executor-loss \
-	test-trino-query
+	test-smoke-comet test-trino-query
 
 test-make:
 	python3 -B -m unittest discover --start-directory tests/make
@@ -107,6 +115,7 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-delta-3.5.10 test-spark-delta-4.1.4 test-spark-iceberg-3.5.10 \
 	test-spark-kills test-spark-large $(call on_x86,test-neon) \
 	test-spark-tpch-$(SPARK_NEWEST) test-spark-tpch-$(SPARK_OLDEST) \
+	$(foreach kind,test test-tpch test-kills test-tpcds,$(kind)-comet $(call on_x86,$(kind)-gluten)) \
 	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills test-wheel-from-git \
 	$(call on_x86,test-release)
 
@@ -116,7 +125,7 @@ BENCH_STAGES := bench-instructions bench-boundary bench-spark-repartition bench-
 # Those with a Cargo build of their own come last, so the plugins' library is not built again.
 LONG_BENCH_STAGES := bench-spark-encryption bench-trino \
 	bench-spark-memory bench-trino-scale bench-merge bench-spark-shapes \
-	bench-spark-tpch bench-spark-oldest bench-spark-tpcds \
+	bench-spark-tpch bench-spark-oldest bench-spark-tpcds bench-comet $(call on_x86,bench-gluten) \
 	bench-kernels bench-arrow bench-codec bench-planner bench-stalls
 
 RUN_STAGES = python3 -B scripts/stages.py --records '$(TOOLS)/stages/$(PROFILE)' \

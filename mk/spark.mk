@@ -21,7 +21,7 @@ $(TOOLS)/spark/%/jars:
 
 # Tests. Each runs the finished jar, on the Spark version that ends the target's name.
 
-.PHONY: test-spark test-spark-executor-loss test-spark-kills test-spark-large test-spark-stores \
+.PHONY: test-spark test-spark-classes test-spark-executor-loss test-spark-kills test-spark-large test-spark-stores \
 	test-spark-bad-network test-merge-requests test-spark-requests test-spark-long-session
 
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
@@ -63,6 +63,10 @@ test-spark-smoke-%: $(SPARK_JAR) | $(call spark_jars,%)
 test-spark-checksum-%: $(SPARK_JAR) | $(call spark_jars,%)
 	@$(call spark_test,$*,RowChecksum)
 
+# SPARK_CLASSES, with the ACCELERATOR.
+test-spark-classes: $(SPARK_JAR) s3-test-server trace-command | $(call spark_jars,$(SPARK))
+	@$(call spark_test,$(SPARK),$(SPARK_CLASSES),-Ddovetail.accelerator=$(ACCELERATOR),$(TOOLS)/$(ACCELERATOR))
+
 test-spark-executor-loss: $(SPARK_JAR) | $(call spark_jars,$(SPARK_NEWEST))
 	@$(call spark_test,$(SPARK_NEWEST),ExecutorLoss$(HASH)duringTheReduceStage)
 
@@ -95,10 +99,7 @@ TABLE_JARS_iceberg-3.5.10 := org.apache.iceberg:iceberg-spark-runtime-3.5_2.12:1
 .PRECIOUS: $(TOOLS)/tables/%
 $(TOOLS)/tables/%:
 	@echo "Downloading $(or $(TABLE_JARS_$*),$(error No jars are listed for $*))"
-	for jar in $(TABLE_JARS_$*); do \
-		mvn -B -q org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy \
-			-Dartifact=$$jar -DoutputDirectory=$@.part; \
-	done
+	$(call download_jars,$(TABLE_JARS_$*),$@.part)
 	mv $@.part $@
 
 test-spark-delta-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/delta-%

@@ -1,13 +1,12 @@
 # Whole Spark workloads beside stock Spark: the demo, the benchmark, TPC-H, TPC-DS and Spark's own
 # suites. docs/testing.md describes the targets and the variables that narrow them.
 
-TPCH_TARGETS := test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
+TPCH_TARGETS := $(SPARK_VERSIONS:%=test-spark-tpch-%)
 
 .PHONY: demo-spark bench-spark bench-spark-repartition bench-spark-small bench-spark-shapes bench-spark-tpch \
 	bench-spark-tpcds bench-spark-oldest bench-report test-spark-tpch $(TPCH_TARGETS) \
-	test-spark-tpcds test-spark-tpcds-kills test-spark-suites test-spark-answers
+	test-spark-tpcds test-spark-tpch-kills test-spark-tpcds-kills test-spark-suites test-spark-answers
 
-SPARK ?= $(SPARK_NEWEST)
 KILL_SEED ?= 1
 SHUFFLE_MANAGER ?= io.dovetail.spark.DovetailShuffleManager
 # The suites need the test jars of core, catalyst and sql, which not every release has.
@@ -47,7 +46,8 @@ QUICK_JIT := -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m
 # Scratch files go beside the build, since /tmp may be memory and would flatter the benchmark.
 workload_java = $(call spark_env,$1) java $(SPARK_JVM_FLAGS) -Xms3g -Xmx3g $2 $(JAVA_FLAGS) \
 	-Djava.io.tmpdir=$(WORKLOADS)/tmp -Ddovetail.top=$(CURDIR) \
-	-cp '$(WORKLOADS)/classes:$(CURDIR)/$(SPARK_JAR):$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
+	$(if $(ACCELERATOR),-Ddovetail.accelerator=$(ACCELERATOR)) \
+	-cp '$(WORKLOADS)/classes:$(CURDIR)/$(SPARK_JAR):$(if $(ACCELERATOR),$(TOOLS)/$(ACCELERATOR)/*:)$(call spark_jars,$1)/*:$(WORKLOADS)/lib/*'
 
 # $(call query_check,VERSION,SET,FLAGS)
 query_check = $(if $(findstring minio,$(STORES)),scripts/with-minio) \
@@ -95,7 +95,7 @@ bench-spark-oldest:
 bench-report:
 	@python3 benches/spark/report.py --chart '$(CHART)' '$(RESULTS)'
 
-test-spark-tpch: $(TPCH_TARGETS)
+test-spark-tpch: test-spark-tpch-$(SPARK_OLDEST) test-spark-tpch-$(SPARK_NEWEST)
 
 $(TPCH_TARGETS): STORES ?= local minio
 $(TPCH_TARGETS): test-spark-tpch-%: $(WORKLOAD_NEEDS) | $(call spark_jars,%) $(WORKLOAD_DATA)/tpch-1
@@ -103,14 +103,15 @@ $(TPCH_TARGETS): test-spark-tpch-%: $(WORKLOAD_NEEDS) | $(call spark_jars,%) $(W
 	@$(call query_check,$*,tpch)
 
 test-spark-tpcds: STORES ?= local
-test-spark-tpcds-kills: STORES ?= minio
+test-spark-tpch-kills test-spark-tpcds-kills: STORES ?= minio
 test-spark-tpcds: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpcds-1
 	@echo "TPC-DS"
 	@$(call query_check,$(SPARK),tpcds,$(QUICK_JIT))
 
-test-spark-tpcds-kills: $(WORKLOAD_NEEDS) | $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/tpcds-1
-	@echo "TPC-DS, while executors are killed"
-	@$(call query_check,$(SPARK),tpcds,$(QUICK_JIT) \
+test-spark-tpch-kills test-spark-tpcds-kills: test-spark-%-kills: $(WORKLOAD_NEEDS) \
+		| $(call spark_jars,$(SPARK)) $(WORKLOAD_DATA)/%-1
+	@echo "$*, while executors are killed"
+	@$(call query_check,$(SPARK),$*,$(QUICK_JIT) \
 		-Dspark.executor.extraJavaOptions='-XX:+UseSerialGC $(QUICK_JIT)') --kill-seed=$(KILL_SEED)
 
 # The properties are those that Spark's own build gives its tests.

@@ -8,6 +8,7 @@ from statistics import median
 
 NAMES = {
     "stock": "Stock Spark",
+    "plain": "Spark without the accelerator",
     "cloud": "Dovetail",
     "no-cache": "Dovetail, no cache",
     "local": "Dovetail, local root",

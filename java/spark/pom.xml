@@ -56,11 +56,24 @@
         <configuration>
           <!-- The last build's jar has the last build's core in it. -->
           <forceCreation>true</forceCreation>
+          <!-- The classes of src/stubs. -->
+          <excludes>
+            <exclude>org/**</exclude>
+          </excludes>
         </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <executions>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.basedir}/src/main/java</root>
+                <root>${project.basedir}/src/stubs/java</root>
+              </compileSourceRoots>
+            </configuration>
+          </execution>
           <execution>
             <id>default-testCompile</id>
             <configuration>

@@ -21,7 +21,9 @@ public final class ArrowReader implements AutoCloseable {
    */
   public void readSchema(long schema) {
     Waits.repeat(
-        handle, Waits.FOREVER, slice -> Native.readArrowSchema(handle, schema, slice) ? true : null);
+        handle,
+        Waits.FOREVER,
+        slice -> Native.readArrowSchema(handle, schema, slice) ? true : null);
   }
 
   /**

@@ -23,7 +23,8 @@ public final class ArrowWriter implements AutoCloseable {
    * a batch that does not match the writer's schema, is refused whole, and the writer stays usable.
    *
    * @param schema describes the array, and stays yours
-   * @param array a struct array with no null rows. It has been released when this returns or throws.
+   * @param array a struct array with no null rows. It has been released when this returns or
+   *     throws.
    */
   public void write(int partition, long schema, long array) {
     write(partition, null, schema, array);

@@ -27,8 +27,8 @@ public final class DovetailShuffleDataIO extends LocalDiskShuffleDataIO {
   public ShuffleDriverComponents driver() {
     ShuffleManager manager = SparkProcess.shuffleManager();
     // Settings copied from an earlier context can name this class beside another manager.
-    return manager instanceof DovetailShuffleManager
-        ? new ReliableStorage((DovetailShuffleManager) manager)
+    return manager instanceof Managed
+        ? new ReliableStorage(((Managed) manager).plain())
         : super.driver();
   }
 

@@ -3,6 +3,7 @@ package io.dovetail.spark;
 import io.dovetail.spark.compat.Linker;
 import io.dovetail.spark.compat.OutputAddress;
 import io.dovetail.spark.compat.SparkVersion;
+import io.dovetail.spark.conf.NativeEngine;
 import io.dovetail.spark.conf.SparkSetup;
 import io.dovetail.spark.direct.DirectFetches;
 import io.dovetail.spark.driver.Driver;
@@ -28,9 +29,10 @@ import org.apache.spark.shuffle.sort.SortShuffleManager;
  * <p>It extends Spark's own manager because Spark SQL copies every row for any other, and because
  * that class implements whichever interface the running Spark asks for.
  */
-public final class DovetailShuffleManager extends SortShuffleManager
-    implements Consumer<ShuffleHandle> {
+public class DovetailShuffleManager extends SortShuffleManager
+    implements Consumer<ShuffleHandle>, Managed {
   private final SparkConf conf;
+  private final NativeEngine engine;
   private final SharedClient client;
   private final DirectFetches directFetches;
 
@@ -39,6 +41,11 @@ public final class DovetailShuffleManager extends SortShuffleManager
 
   /** Called by Spark, in the driver and in each executor. */
   public DovetailShuffleManager(SparkConf conf, boolean isDriver) {
+    this(conf, isDriver, null);
+  }
+
+  /** {@code engine} is null unless this is a part of that engine's manager. */
+  DovetailShuffleManager(SparkConf conf, boolean isDriver, NativeEngine engine) {
     super(conf);
     SparkVersion.requireSupported(SparkVersion.running());
     if (isDriver) {
@@ -46,14 +53,22 @@ public final class DovetailShuffleManager extends SortShuffleManager
       SparkSetup.adjust(conf);
     }
     this.conf = conf;
+    this.engine = engine;
     this.client = new SharedClient(conf);
     this.directFetches = new DirectFetches(client);
   }
 
   /** Runs while the SparkContext starts, so what this throws reaches the user as it is. */
   void startDriver() {
+    NativeEngine.refuseAllBut(engine, conf);
     SparkSetup.refuseConflicts(conf);
     driver = new Driver(conf, client.get());
+  }
+
+  /** Not for users. */
+  @Override
+  public final DovetailShuffleManager plain() {
+    return this;
   }
 
   SharedClient client() {

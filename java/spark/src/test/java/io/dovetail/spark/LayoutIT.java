@@ -39,6 +39,7 @@ class LayoutIT {
           "uploads",
           "task",
           "records",
+          "columnar",
           "direct",
           "driver",
           "entry");
@@ -50,7 +51,7 @@ class LayoutIT {
 
   /** What a shuffle manager extends or is handed, down to the rows. */
   private static final String SHUFFLE_INTERFACES =
-      "shuffle/((Base)?ShuffleHandle|ShuffleWriter|Shuffle(Read|Write)MetricsReporter)|shuffle/sort/(SortShuffleManager|io/LocalDisk\\w+)"
+      "shuffle/((Base)?ShuffleHandle|ShuffleWriter|Shuffle(Read|Write)MetricsReporter)|sql/comet/execution/shuffle/CometShuffleManager|shuffle/sort/((Sort|Columnar)ShuffleManager|io/LocalDisk\\w+)"
           + "|sql/catalyst/expressions/UnsafeRow|unsafe/Platform";
 
   /** The JVM shows what Scala keeps private to Spark as public, so these are known by name. */

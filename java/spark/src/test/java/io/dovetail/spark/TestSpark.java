@@ -133,14 +133,17 @@ final class TestSpark implements AutoCloseable {
    * A counter of the client in this JVM. In an executor, tests cannot name the plugin's classes.
    */
   static long counter(String name) {
-    Object client = call(call(SparkEnv.get().shuffleManager(), "client"), "get");
+    Object client = call(call(call(SparkEnv.get().shuffleManager(), "plain"), "client"), "get");
     return (Long) ((Map<?, ?>) call(client, "counters")).get(name);
   }
 
   private static Object call(Object target, String name) {
     return io(
         () -> {
-          Method method = target.getClass().getDeclaredMethod(name);
+          Class<?> type = target.getClass();
+          Method method =
+              (type.getName().contains("Gluten") ? type.getSuperclass() : type)
+                  .getDeclaredMethod(name);
           method.setAccessible(true);
           return method.invoke(target);
         });

@@ -56,6 +56,18 @@ public final class Linker {
     }
   }
 
+  /** After {@link #check}, for a manager that uses a native engine's classes too. */
+  public static void checkEngine(Class<?> manager, String engine, String remedy) {
+    Linker linker = new Linker();
+    linker.visit(manager.getName().replace('.', '/'));
+    if (!linker.missing.isEmpty()) {
+      throw new UnsupportedOperationException(
+          String.format(
+              "This build of %s lacks what Dovetail needs: %s. Use %s.",
+              engine, String.join(", ", linker.missing), remedy));
+    }
+  }
+
   private void visit(String type) {
     if (!visited.add(type) || !hasSql && isAmong(type, FOR_SQL)) {
       return;
@@ -80,7 +92,7 @@ public final class Linker {
   private boolean isSparks(String owner) {
     return owner.startsWith(SQL)
         ? hasSql
-        : owner.startsWith("org/apache/spark/") || owner.startsWith("scala/");
+        : owner.matches("(org/apache/(spark|comet|gluten)|scala)/.*");
   }
 
   /** A nested class goes with its outer one. */

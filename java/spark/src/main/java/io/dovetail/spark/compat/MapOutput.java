@@ -6,6 +6,7 @@ import java.util.List;
 import org.apache.spark.MapOutputTracker;
 import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.FetchFailedException;
 import org.apache.spark.shuffle.MetadataFetchFailedException;
 import org.apache.spark.storage.BlockId;
@@ -65,14 +66,18 @@ public final class MapOutput {
   }
 
   /** Making this marks the task as failed, so nothing that can throw may follow. */
-  public Exception fetchFailure(int partition, Exception cause) {
-    return new FetchFailedException(
-        OutputAddress.withoutLocation(address),
-        firstBlock.shuffleId(),
-        firstBlock.mapId(),
-        mapIndex,
-        partition,
-        cause.getMessage(),
-        cause);
+  public Exception fetchFailure(int partition, Exception cause, TaskContext task) {
+    FetchFailedException failure =
+        new FetchFailedException(
+            OutputAddress.withoutLocation(address),
+            firstBlock.shuffleId(),
+            firstBlock.mapId(),
+            mapIndex,
+            partition,
+            cause.getMessage(),
+            cause);
+    // By itself it marks only the task of this thread, and a native engine has threads of its own.
+    task.setFetchFailed(failure);
+    return failure;
   }
 }

@@ -5,9 +5,10 @@ import io.dovetail.Commit;
 import io.dovetail.Writer;
 import io.dovetail.spark.compat.TaskMemory;
 import io.dovetail.spark.compat.Tasks;
-import io.dovetail.spark.sizes.PlannedSizes;
+import java.nio.ByteBuffer;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.unsafe.Platform;
@@ -21,20 +22,20 @@ public final class BatchSink {
 
   private final Batch batch = new Batch(BATCH_BYTES, BATCH_RECORDS);
   private final Writer writer;
-  private final PlannedSizes sizes;
+  private final Consumer<Batch> inspector;
   private final TaskMemory memory;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
   private long pairsToReport;
 
-  public BatchSink(
+  BatchSink(
       Writer writer,
-      PlannedSizes sizes,
+      Consumer<Batch> inspector,
       TaskMemory memory,
       TaskContext context,
       ShuffleWriteMetricsReporter metrics) {
     this.writer = writer;
-    this.sizes = sizes;
+    this.inspector = inspector;
     this.memory = memory;
     this.context = context;
     this.metrics = metrics;
@@ -66,7 +67,17 @@ public final class BatchSink {
     }
   }
 
-  public Commit commit() {
+  /** Adds a record that holds no pairs, for the caller to fill before its next call. */
+  public ByteBuffer reserve(int partition, int length) {
+    if (!batch.hasRoom(length)) {
+      send();
+      memory.update(writer.memoryUsed());
+    }
+    int at = batch.reserve(partition, length);
+    return ByteBuffer.wrap(batch.data(), at, length);
+  }
+
+  Commit commit() {
     send();
     long start = System.nanoTime();
     Optional<Commit> commit;
@@ -80,7 +91,7 @@ public final class BatchSink {
 
   private void send() {
     long start = System.nanoTime();
-    sizes.inspect(batch);
+    inspector.accept(batch);
     do {
       Tasks.stopIfKilled(context);
     } while (!writer.write(batch, KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS));

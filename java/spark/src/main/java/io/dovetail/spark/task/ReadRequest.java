@@ -17,7 +17,7 @@ public final class ReadRequest {
   private static final Comparator<MapOutput> BY_MAP =
       Comparator.comparingInt(output -> output.mapIndex);
 
-  final int shuffleId;
+  public final int shuffleId;
   final Shuffle shuffle;
   public final ShuffleDependency<Object, Object, Object> dependency;
 
@@ -78,6 +78,6 @@ public final class ReadRequest {
         new DamageReport(
             shuffle, map, output.address.executorId(), task.stageId(), task.stageAttemptNumber()),
         task);
-    return output.fetchFailure(startPartition, damage);
+    return output.fetchFailure(startPartition, damage, task);
   }
 }

@@ -10,6 +10,8 @@ enum Contender {
   NO_CACHE("no-cache", Engine.DOVETAIL),
   LOCAL("local", Engine.DOVETAIL),
   MINIO("minio", Engine.DOVETAIL),
+  /** Stock Spark without the accelerator that the others have. */
+  PLAIN("plain", Engine.PLAIN),
   /** Spark's defaults, and whatever settings and jars the user adds. */
   OTHER("other", Engine.STOCK);
 

@@ -1,5 +1,6 @@
 package io.dovetail.workloads;
 
+import io.dovetail.testing.Accelerator;
 import java.lang.reflect.Method;
 import java.util.Map;
 import org.apache.spark.SparkEnv;
@@ -10,18 +11,18 @@ final class DovetailCounters {
 
   /** The memory budget, and its peak since the JVM started. */
   static Map<String, Long> memory() throws ReflectiveOperationException {
-    Object client = call(call(SparkEnv.get().shuffleManager(), "client"), "get");
-    Map<?, ?> all = (Map<?, ?>) call(client, "counters");
-    return Map.of(
-        "memory.budget",
-        (Long) all.get("memory.budget"),
-        "memory.peak",
-        (Long) all.get("memory.peak"));
+    return Map.of("memory.budget", get("memory.budget"), "memory.peak", get("memory.peak"));
+  }
+
+  static long get(String name) throws ReflectiveOperationException {
+    Object manager = SparkEnv.get().shuffleManager();
+    Object plain = manager.getClass().getMethod("plain").invoke(manager);
+    Method method = Class.forName(Accelerator.NONE.dovetailManager).getDeclaredMethod("client");
+    method.setAccessible(true);
+    return (Long) ((Map<?, ?>) call(call(method.invoke(plain), "get"), "counters")).get(name);
   }
 
   private static Object call(Object target, String name) throws ReflectiveOperationException {
-    Method method = target.getClass().getDeclaredMethod(name);
-    method.setAccessible(true);
-    return method.invoke(target);
+    return target.getClass().getMethod(name).invoke(target);
   }
 }

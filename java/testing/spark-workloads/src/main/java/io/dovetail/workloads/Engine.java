@@ -1,19 +1,25 @@
 package io.dovetail.workloads;
 
+import io.dovetail.testing.Accelerator;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSession;
 
-/** The two shuffles that are compared. */
+/** The shuffles that are compared. */
 enum Engine {
-  STOCK("org.apache.spark.shuffle.sort.SortShuffleManager"),
-  DOVETAIL("io.dovetail.spark.DovetailShuffleManager");
+  /** On local disk, and that of the run's accelerator if it has one. */
+  STOCK(Accelerator.chosen(), Accelerator.chosen().ownManager),
+  DOVETAIL(Accelerator.chosen(), Accelerator.chosen().dovetailManager),
+  /** Spark's own, with no accelerator. */
+  PLAIN(Accelerator.NONE, Accelerator.NONE.ownManager);
 
   static final String ROOT_SETTING = "spark.shuffle.dovetail.root";
 
+  private final Accelerator accelerator;
   private final String manager;
 
-  Engine(String manager) {
+  Engine(Accelerator accelerator, String manager) {
+    this.accelerator = accelerator;
     this.manager = manager;
   }
 
@@ -29,6 +35,7 @@ enum Engine {
             .set("spark.app.name", "workloads")
             .set("spark.ui.enabled", "false")
             .setIfMissing("spark.shuffle.manager", manager);
+    accelerator.settings().forEach(complete::setIfMissing);
     String expected = complete.get("spark.shuffle.manager");
     SparkSession spark = SparkSession.builder().config(complete).getOrCreate();
     String actual = SparkEnv.get().shuffleManager().getClass().getName();

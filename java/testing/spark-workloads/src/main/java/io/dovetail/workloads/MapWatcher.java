@@ -23,6 +23,7 @@ final class MapWatcher extends SparkListener {
   private int lostUploads;
   private int reruns;
   private int failedTasks;
+  private long bytesWritten;
 
   /** {@code root} is the folder in which the objects can be seen. */
   MapWatcher(Path root) {
@@ -48,6 +49,7 @@ final class MapWatcher extends SparkListener {
     if (event.taskInfo().failed()) {
       failedTasks++;
     } else if (shuffle != null && event.reason() instanceof org.apache.spark.Success$) {
+      bytesWritten += event.taskMetrics().shuffleWriteMetrics().bytesWritten();
       FinishedMap map = new FinishedMap(shuffle, event.taskInfo().partitionId());
       TaskInfo earlier = finished.put(map, event.taskInfo());
       if (earlier != null && hasLostItsUpload(map, earlier)) {
@@ -67,6 +69,10 @@ final class MapWatcher extends SparkListener {
   /** How often a map ran again because its executor died before the store had its object. */
   synchronized int lostUploads() {
     return lostUploads;
+  }
+
+  synchronized long bytesWritten() {
+    return bytesWritten;
   }
 
   synchronized int finishedMaps() {

@@ -1,5 +1,6 @@
 package io.dovetail.workloads;
 
+import io.dovetail.testing.Accelerator;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -8,6 +9,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Runs TPC queries through Dovetail, and fails unless each gives stock Spark's answer. */
@@ -15,23 +18,26 @@ public final class QueryCheck {
   private final List<Query> queries;
   private final Path data;
   private final StockAnswers stock;
+  private final NativeExchanges ownExchanges;
   private final Root root;
   private final Optional<ExecutorKiller> killer;
   private final MapWatcher maps;
   private final List<String> problems = new ArrayList<>();
   private long mostStoredBytes;
+  private long nativeExchanges;
 
   private QueryCheck(Options options, String store) throws IOException {
     QuerySet set = QuerySet.valueOf(options.text("--set").toUpperCase(Locale.ROOT));
     queries = set.select(options.list("--queries"));
     data = options.path("--data");
     stock = new StockAnswers(data);
+    ownExchanges = new NativeExchanges(data);
     root = Root.named(store);
     maps = new MapWatcher(root.folder());
     killer = options.optional("--kill-seed").map(Long::parseLong).map(ExecutorKiller::new);
   }
 
-  public static void main(String[] arguments) throws IOException {
+  public static void main(String[] arguments) throws Exception {
     Options options =
         new Options(arguments, "--set", "--queries", "--data", "--stores", "--kill-seed");
     boolean passed = true;
@@ -45,14 +51,18 @@ public final class QueryCheck {
     System.exit(passed ? 0 : 1);
   }
 
-  private List<String> run() throws IOException {
+  private List<String> run() throws Exception {
     stock.computeMissing(queries, commonConf());
+    ownExchanges.computeMissing(queries, commonConf());
     try (SparkSession spark = Engine.DOVETAIL.start(dovetailConf())) {
       QuerySet.registerTables(spark, data);
       spark.sparkContext().addSparkListener(maps);
       killer.ifPresent(spark.sparkContext()::addSparkListener);
       for (Query query : queries) {
         check(query, spark);
+      }
+      if (Accelerator.chosen() != Accelerator.NONE) {
+        checkNativeShuffles(spark);
       }
     }
     System.out.printf(
@@ -72,14 +82,34 @@ public final class QueryCheck {
 
   private void check(Query query, SparkSession spark) throws IOException {
     long start = System.nanoTime();
-    Answer answer = query.run(spark);
+    Dataset<Row> rows = spark.sql(query.orderedText(spark));
+    Answer answer = Answer.of(rows);
     double seconds = (System.nanoTime() - start) / 1e9;
     mostStoredBytes = Math.max(mostStoredBytes, Folders.bytes(root.folder()));
     Optional<String> difference = answer.differenceFrom(stock.get(query));
     difference.ifPresent(text -> problems.add(query.name() + ": " + text));
+    long exchanges = NativeExchanges.in(rows);
+    long expected = ownExchanges.get(query);
+    nativeExchanges += exchanges;
+    if (difference.isEmpty() && exchanges != expected) {
+      problems.add(query.name() + ": " + exchanges + " native exchanges, not " + expected);
+    }
     System.out.printf(
         "Dovetail    %-5s %5.1f s %,7d rows  %s%n",
         query.name(), seconds, answer.rows().size(), difference.isEmpty() ? "same" : "DIFFERENT");
+  }
+
+  private void checkNativeShuffles(SparkSession spark) throws Exception {
+    System.out.printf("Their plans have %,d native exchanges.%n", nativeExchanges);
+    require(nativeExchanges > 0, "the accelerator is off");
+    if (killer.isEmpty()) {
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+      long counted = DovetailCounters.get("bytes.compressed");
+      System.out.printf(
+          "Maps wrote %,d bytes, and Dovetail counted %,d.%n", maps.bytesWritten(), counted);
+      require(
+          maps.bytesWritten() > 0 && counted >= maps.bytesWritten(), "bytes went past Dovetail");
+    }
   }
 
   private void checkWholeRun() {

@@ -20,7 +20,7 @@ final class StockAnswers {
     if (missing.isEmpty()) {
       return;
     }
-    try (SparkSession spark = Engine.STOCK.start(conf)) {
+    try (SparkSession spark = Engine.PLAIN.start(conf)) {
       QuerySet.registerTables(spark, data);
       for (Query query : missing) {
         long start = System.nanoTime();

@@ -1,0 +1,3 @@
+package org.apache.comet;
+
+public class Native {}

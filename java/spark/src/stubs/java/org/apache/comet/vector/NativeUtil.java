@@ -1,0 +1,5 @@
+package org.apache.comet.vector;
+
+public class NativeUtil {
+  public native void close();
+}

@@ -1,0 +1,3 @@
+package org.apache.gluten.shuffle;
+
+public interface SupportsColumnarShuffle {}

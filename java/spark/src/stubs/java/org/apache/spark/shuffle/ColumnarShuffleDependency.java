@@ -1,0 +1,3 @@
+package org.apache.spark.shuffle;
+
+public abstract class ColumnarShuffleDependency {}

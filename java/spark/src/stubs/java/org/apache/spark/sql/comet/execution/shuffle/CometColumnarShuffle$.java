@@ -1,0 +1,5 @@
+package org.apache.spark.sql.comet.execution.shuffle;
+
+public abstract class CometColumnarShuffle$ implements ShuffleType {
+  public static CometColumnarShuffle$ MODULE$;
+}

@@ -1,0 +1,3 @@
+package org.apache.spark.sql.comet.execution.shuffle;
+
+public interface ShuffleType {}
