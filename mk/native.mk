@@ -1,7 +1,6 @@
 # Spark with Comet and with Gluten: tests, TPC queries and benchmarks. Each target ends in one of the
 # two names.
 
-NATIVE_ENGINES := comet gluten
 NATIVE_SPARK_comet := 4.1.4
 NATIVE_SPARK_gluten := $(SPARK_OLDEST)
 NATIVE_TESTS ?= Native NativeFaults
@@ -28,26 +27,25 @@ $(TOOLS)/gluten:
 # $(call with_engine,ENGINE) TARGETS
 with_engine = $(MAKE) --no-print-directory ACCELERATOR=$1 SPARK=$(NATIVE_SPARK_$1)
 
-NATIVE_TARGETS := $(foreach kind,test test-smoke test-tpch test-tpcds test-kills bench,$(NATIVE_ENGINES:%=$(kind)-%))
-.PHONY: $(NATIVE_TARGETS)
+.PHONY: $(foreach kind,test test-smoke test-tpch test-tpcds test-kills bench,$(kind)-comet $(kind)-gluten)
 
-$(NATIVE_ENGINES:%=test-%): test-%: | $(TOOLS)/%
+test-comet test-gluten: test-%: | $(TOOLS)/%
 	@$(call with_engine,$*) test-spark-classes SPARK_CLASSES='$(NATIVE_TESTS)'
 
-$(NATIVE_ENGINES:%=test-smoke-%): test-smoke-%:
+test-smoke-comet test-smoke-gluten: test-smoke-%:
 	@$(MAKE) --no-print-directory test-$* NATIVE_TESTS='Native#theBytesGoThroughDovetailAndNoFileOfTheEngineIsLeft'
 
-$(NATIVE_ENGINES:%=test-tpch-%): test-tpch-%: | $(TOOLS)/%
+test-tpch-comet test-tpch-gluten: test-tpch-%: | $(TOOLS)/%
 	@$(call with_engine,$*) test-spark-tpch-$(NATIVE_SPARK_$*) STORES=local
 
-$(NATIVE_ENGINES:%=test-tpcds-%): test-tpcds-%: | $(TOOLS)/%
+test-tpcds-comet test-tpcds-gluten: test-tpcds-%: | $(TOOLS)/%
 	@$(call with_engine,$*) test-spark-tpcds
 
-$(NATIVE_ENGINES:%=test-kills-%): test-kills-%: | $(TOOLS)/%
+test-kills-comet test-kills-gluten: test-kills-%: | $(TOOLS)/%
 	@$(call with_engine,$*) test-spark-tpch-kills
 
 # `stock` is the engine with its own shuffle, and `plain` is Spark without the engine.
 NATIVE_CONTENDERS ?= stock cloud plain
 NATIVE_JOBS ?= wide-200 wide-2000 tpch
-$(NATIVE_ENGINES:%=bench-%): bench-%: | $(TOOLS)/%
+bench-comet bench-gluten: bench-%: | $(TOOLS)/%
 	@$(call with_engine,$*) bench-spark CONTENDERS='$(NATIVE_CONTENDERS)' JOBS='$(NATIVE_JOBS)'

@@ -1,6 +1,7 @@
 # The wheel, and its tests in virtual environments.
 
-.PHONY: dist-python wheel-data test-python test-python-oldest test-wheel test-wheel-from-git test-interop
+.PHONY: dist-python wheel-data install-wheel test-python test-python-oldest test-wheel \
+	test-wheel-from-git test-interop
 
 WHEEL_DATA := target/wheel.data
 MATURIN := $(TOOLS)/maturin/bin/maturin
@@ -28,7 +29,6 @@ $(PYTHON_TESTS)/installed: $(PYTHON_REQUIREMENTS)
 	$(@D)/bin/python $(PIP_INSTALL) --requirement $<
 	touch $@
 
-.PHONY: install-wheel
 install-wheel: dist-python $(PYTHON_TESTS)/installed
 	$(PYTHON_TESTS)/bin/python $(PIP_INSTALL) --force-reinstall $(WHEEL)
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from support import QUICK_JVM, RELEASE, TOOLS, TOP, VERSION, ReleaseTest, Word
+from support import QUICK_JVM, RELEASE, TOOLS, VERSION, ReleaseTest, Word
 
 JAR = RELEASE / "dovetail-spark.jar"
 MANAGER = "io.dovetail.spark.DovetailShuffleManager"
@@ -105,17 +105,3 @@ class Spark4Test(SparkTest):
         self.assert_shuffled(MASTERS, self.submit("rdd", *WITH_PACKAGES))
         fetched = [path.name for path in self.folder.glob("ivy/jars/*")]
         self.assertEqual([f"io.dovetail_dovetail-spark-{VERSION}.jar"], fetched)
-
-    def test_the_readmes_example(self) -> None:
-        example = re.findall(r"```python\n(.*?)```", (TOP / "README.md").read_text(), re.DOTALL)[0]
-        (self.folder / "dist").mkdir()
-        (self.folder / "dist" / JAR.name).symlink_to(JAR)
-        root = self.folder / "root"
-        output = self.output(
-            *["env", "-u", "SPARK_HOME", self.python, "-c"],
-            example.replace("/tmp/shuffle", str(root)),
-            JAVA_TOOL_OPTIONS=QUICK_JVM,
-            **LOOPBACK,
-        )
-        self.assertEqual(b"1000000", output.split()[-1])
-        self.assertTrue(root.is_dir(), "Dovetail was not used")

@@ -12,7 +12,9 @@ import pyarrow as pa
 import pytest
 from every_type import every_type
 
-NAMES = pa.table({"id": range(1000), "name": [f"name {n % 50}" if n % 9 else None for n in range(1000)]})
+NAMES = pa.table(
+    {"id": range(1000), "name": [f"name {n % 50}" if n % 9 else None for n in range(1000)]}
+)
 
 
 def rows_of(table):

@@ -98,7 +98,9 @@ class Store(BaseHTTPRequestHandler):
     def do_GET(self):
         first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
         stored = self.server.stored
-        self.reply(206, stored[first : last + 1], {"Content-Range": f"bytes {first}-{last}/{len(stored)}"})
+        self.reply(
+            206, stored[first : last + 1], {"Content-Range": f"bytes {first}-{last}/{len(stored)}"}
+        )
 
     def reply(self, status, body, headers):
         self.server.answers.wait()

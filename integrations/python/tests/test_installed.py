@@ -32,7 +32,9 @@ def test_the_stubs_match_the_module(tmp_path):
 
 
 def test_spark_conf_keeps_the_jars_of_spark_defaults(tmp_path, monkeypatch):
-    (tmp_path / "spark-defaults.conf").write_text("spark.jars.ivy /x\nspark.jars a.jar,\\\n  b.jar\r\n")
+    (tmp_path / "spark-defaults.conf").write_text(
+        "spark.jars.ivy /x\nspark.jars a.jar,\\\n  b.jar\r\n"
+    )
     monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
     conf = dovetail.spark_conf(tmp_path, check_on_start=False, **{"cache.size": 0})
     assert conf["spark.jars"] == f"a.jar,b.jar,{dovetail.spark_jar()}"
@@ -48,13 +50,22 @@ def test_the_readmes_first_example_runs(tmp_path, master):
     example = example.replace('"/tmp/shuffle"', f'"{tmp_path}/root", inline_size=0')
     example += "import glob; print(len(glob.glob('root/*/*/*/*-*-*')) > 0)"
     arguments = f"--master {master} --conf spark.ui.enabled=false pyspark-shell"
-    printed = run(tmp_path, sys.executable, "-c", example, PYSPARK_SUBMIT_ARGS=arguments, SPARK_SCALA_VERSION="2.13")
+    printed = run(
+        tmp_path,
+        sys.executable,
+        "-c",
+        example,
+        PYSPARK_SUBMIT_ARGS=arguments,
+        SPARK_SCALA_VERSION="2.13",
+    )
     assert printed.split() == ["1000000", "True"]
 
 
 @pytest.mark.long
 def test_the_dask_example_survives_its_kills(tmp_path):
-    printed = run(tmp_path, sys.executable, TOP / "examples/python/dask_shuffle.py", tmp_path / "root")
+    printed = run(
+        tmp_path, sys.executable, TOP / "examples/python/dask_shuffle.py", tmp_path / "root"
+    )
     assert printed.count("killed the worker") == 2
     shuffled, memory = map(int, re.search(r"right: (\d+) MiB .* (\d+) MiB", printed).groups())
     assert shuffled > 2 * memory
