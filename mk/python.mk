@@ -53,7 +53,7 @@ test-wheel-from-git:
 # With the oldest Spark, and the newest libraries that still run on that Python.
 test-python-oldest: dist-python | $(TOOLS)/python-3.9
 	$(call in_new_environment,$(TOOLS)/python-3.9/bin/python, \
-		$(CURDIR)/$(WHEEL) pyspark==$(SPARK_OLDEST) duckdb numpy polars pyarrow pytest,-k 'not dask and not stubs')
+		$(CURDIR)/$(WHEEL) pyspark==$(SPARK_OLDEST) duckdb numpy pandas polars pyarrow pytest,-k 'not dask and not stubs')
 
 $(TOOLS)/python-3.9:
 	$(CONDA_CREATE) $@ python=3.9

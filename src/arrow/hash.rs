@@ -17,7 +17,7 @@ const NULL: u64 = 0x6e75_6c6c_6e75_6c6c;
 
 /// A partition for each row, by the hash of its values in `keys`. Equal keys get the same partition
 /// in every process, also if their types differ in width or layout. Nulls are equal to each other,
-/// and so are NaNs, and zeros of either sign.
+/// and so are NaNs, and zeros of either sign. Times must have the same unit, and decimals the same scale.
 pub fn hash_partitions(keys: &[ArrayRef], partitions: u32) -> Result<Vec<u32>> {
     let rows = keys.first().ok_or_else(|| Error::invalid("no key columns were given"))?.len();
     if keys.iter().any(|key| key.len() != rows) {
@@ -102,7 +102,7 @@ fn of_integers(array: &dyn Array) -> Vec<u64> {
             if high.iter().all(|&byte| byte == fill) {
                 u64::from_le_bytes(word)
             } else {
-                xxh3_64(value)
+                xxh3_64(without_sign_extension(value))
             }
         };
         bytes.as_chunks().0.iter().map(word).collect()
@@ -118,6 +118,13 @@ fn of_integers(array: &dyn Array) -> Vec<u64> {
         16 => each::<16>(bytes, is_signed),
         _ => each::<32>(bytes, is_signed),
     }
+}
+
+/// A decimal of 32 bytes as one of 16, if it fits.
+fn without_sign_extension(value: &[u8]) -> &[u8] {
+    let (low, high) = value.split_at(value.len().min(size_of::<i128>()));
+    let fill = (low[low.len() - 1].cast_signed() >> 7).cast_unsigned();
+    if high.iter().all(|&byte| byte == fill) { low } else { value }
 }
 
 fn of_floats<F: Copy + Into<f64>>(values: &[F]) -> Vec<u64> {

@@ -54,7 +54,9 @@ fn one_output(plans: &[Plan]) -> Result<Option<Plan>> {
         let (_, other, hash) = *first.get_or_insert((plan, part, attachment.hash));
         if hash != attachment.hash {
             let other = &other.object.id;
-            return Err(Error::invalid(format!("{other} and {id} have different schemas")));
+            return Err(Error::invalid(format!(
+                "{other} and {id} have different schemas, or different metadata in them"
+            )));
         }
     }
     Ok(first.map(|(plan, part, _)| Plan::of(&plan.shuffle, vec![part.clone()])))

@@ -4,7 +4,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 
 use super::columns::BatchEncoder;
 use super::hash::content_hash;
@@ -145,6 +145,16 @@ impl Stage {
                 return Err(Error::invalid(format!(
                     "column {name:?} has the extension type {extension:?}, but the schema has \
                      another or none"
+                )));
+            }
+            // Polars keeps an enum's values there, and reads any other as a null.
+            let differs = |(key, value): (&String, &String)| {
+                field.metadata().get(key).is_some_and(|own| own != value)
+            };
+            if matches!(data_type, DataType::Dictionary(..)) && given.metadata().iter().any(differs)
+            {
+                return Err(Error::invalid(format!(
+                    "column {name:?} is a dictionary whose metadata differs from the schema's"
                 )));
             }
             if !field.is_nullable() && column.null_count() > 0 {

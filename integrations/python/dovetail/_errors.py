@@ -6,9 +6,11 @@ from __future__ import annotations
 class Error(Exception):
     """Any failure. If it concerns a map's output, `shuffle`, `map` and `attempt` say which."""
 
-    shuffle: int | None = None
-    map: int | None = None
-    attempt: int | None = None
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.shuffle: int | None = None
+        self.map: int | None = None
+        self.attempt: int | None = None
 
 
 class InvalidArgumentError(Error, ValueError):

@@ -88,6 +88,11 @@ impl Source {
         Ok(Self { schema, array: None, stream: Some(stream) })
     }
 
+    /// What is read from a stream may be gone for good.
+    pub fn is_stream(&self) -> bool {
+        self.stream.is_some()
+    }
+
     pub fn next_array(&mut self, py: Python) -> PyResult<Option<FFI_ArrowArray>> {
         let Some(stream) = &mut self.stream else { return Ok(self.array.take()) };
         let mut array = FFI_ArrowArray::empty();

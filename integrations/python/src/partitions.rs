@@ -5,6 +5,7 @@ use dovetail::arrow::arrow_array::{RecordBatch, downcast_integer_array, make_arr
 use dovetail::arrow::arrow_schema::{DataType, Schema};
 use dovetail::arrow::hash_partitions;
 use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple};
 
 use crate::capsules::Source;
 use crate::errors::invalid;
@@ -17,10 +18,11 @@ pub struct ByHash(Vec<String>);
 /// Tells `Writer.write` to send each row to the partition that the hash of these columns picks.
 ///
 /// Equal keys get the same partition in every process, also if their types differ in width or
-/// layout, as `int32` and `int64`, or `string` and a dictionary of strings do.
+/// layout, as `int32` and `int64`, or `string` and a dictionary of strings do. Times must have
+/// the same unit, and decimals the same scale.
 #[pyfunction(signature = (*columns))]
-pub fn by_hash(columns: Vec<String>) -> PyResult<ByHash> {
-    ByHash::new(columns)
+pub fn by_hash(columns: &Bound<PyTuple>) -> PyResult<ByHash> {
+    ByHash::new(columns.extract().or_else(|_| columns.extract().map(|(list,)| list))?)
 }
 
 #[pymethods]
@@ -73,6 +75,8 @@ impl Partitions {
         };
         if let Ok(columns) = given.cast::<ByHash>() {
             Keys::find(columns.get(), schema).map(Self::ByHash)
+        } else if given.is_instance_of::<PyString>() {
+            Err(invalid(format!("to partition by a column, pass dovetail.by_hash({given:?})")))
         } else if Source::is_offered_by(given)? {
             from_arrow(given, checked).map(Self::EachRow)
         } else if let Ok(partition) = given.extract::<i64>() {

@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use dovetail::arrow::ArrowReader;
 use dovetail::arrow::arrow_array::{RecordBatch, RecordBatchIterator};
 use dovetail::arrow::arrow_schema::{ArrowError, SchemaRef};
-use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use crate::capsules::{self, Capsule};
 use crate::errors::{OrRaise, exception};
-use crate::waiting::{unless_signalled, wait};
+use crate::waiting::{in_callback, wait};
 
 /// The rows of some plans. Iterate over it for batches, or give it to PyArrow, Polars or DuckDB.
 /// Each such use reads all the rows anew. Those of one map and partition keep their order.
@@ -28,7 +28,7 @@ struct Shared {
     unused: Mutex<Option<ArrowReader>>,
     schema: Mutex<Option<SchemaRef>>,
     /// What a stream could report only as text.
-    failure: Mutex<Option<PyErr>>,
+    failure: Mutex<Option<dovetail::Error>>,
 }
 
 /// No lock here is held across a wait, or across a call into Python.
@@ -95,50 +95,44 @@ impl Reader {
         _traceback: &Bound<PyAny>,
     ) -> PyResult<()> {
         let (_unused, failure) = (lock(&self.0.unused).take(), lock(&self.0.failure).take());
-        failure.filter(|_| error.is_instance_of::<PyException>()).map_or(Ok(()), Err)
+        failure
+            .filter(|_| error.is_instance_of::<PyException>())
+            .map_or(Ok(()), |it| Err(exception(&it)))
     }
 }
 
-/// It starts only when it is read, since some libraries take a stream just for its schema.
+/// It starts only when it is read, since some libraries take a stream just for its schema. Any
+/// thread may read or drop it, so it holds no Python object.
 struct Stream {
     shared: Arc<Shared>,
     reader: Option<ArrowReader>,
 }
 
 impl Stream {
-    fn read(&mut self, py: Python) -> PyResult<Option<RecordBatch>> {
-        let reader = match &mut self.reader {
-            Some(reader) => reader,
-            none => none.insert(self.shared.start().or_raise()?),
+    fn read(&mut self) -> Result<Option<RecordBatch>, String> {
+        let next = async {
+            let reader = match &mut self.reader {
+                Some(reader) => reader,
+                none => none.insert(self.shared.start()?),
+            };
+            reader.next().await
         };
-        let next = unless_signalled(py, reader.next())?.map_err(|error| exception(&error))?;
+        let next = in_callback(next)?;
+        let next = next.map_err(|error| lock(&self.shared.failure).insert(error).to_string())?;
         Ok(next.map(|(_, batch)| batch))
-    }
-
-    fn report(&self, py: Python, failure: PyErr) -> String {
-        let message = failure.to_string().replace('\0', "\\0");
-        if failure.is_instance_of::<PyKeyboardInterrupt>(py) {
-            // SAFETY: any thread may call this. Python raises the interrupt again once it runs.
-            unsafe { pyo3::ffi::PyErr_SetInterrupt() };
-        } else {
-            let earlier = lock(&self.shared.failure).replace(failure);
-            drop(earlier);
-        }
-        message
     }
 }
 
 impl Iterator for Stream {
     type Item = Result<RecordBatch, ArrowError>;
 
-    /// The consumer may or may not hold the GIL, and a panic must not reach it.
+    /// A panic must not reach the consumer.
     fn next(&mut self) -> Option<Self::Item> {
-        let read = |py: Python| self.read(py).map_err(|failure| self.report(py, failure));
-        let outcome = catch_unwind(AssertUnwindSafe(|| Python::try_attach(read)))
-            .unwrap_or_else(|_| Some(Err("Dovetail's reader has a fault".into())))
-            .unwrap_or_else(|| Err("Python is shutting down".into()));
-        let as_arrows =
-            |message: String| ArrowError::IoError(message, std::io::ErrorKind::Other.into());
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.read()));
+        let outcome = outcome.unwrap_or_else(|_| Err("Dovetail's reader has a fault".into()));
+        let as_arrows = |message: String| {
+            ArrowError::IoError(message.replace('\0', "\\0"), std::io::ErrorKind::Other.into())
+        };
         outcome.map_err(as_arrows).transpose()
     }
 }

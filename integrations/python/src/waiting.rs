@@ -6,6 +6,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::ffi;
 use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
@@ -50,5 +52,44 @@ pub fn unless_signalled<T: Send>(
         if let Poll::Ready(outcome) = outcome {
             return Ok(outcome);
         }
+    }
+}
+
+/// Waits inside a call from another library's native code, which may be on any thread, and may or
+/// may not hold the GIL. The error says what a signal's handler raised.
+pub fn in_callback<T: Send>(work: impl Future<Output = T> + Send) -> Result<T, String> {
+    // SAFETY: any thread may ask this, without the GIL.
+    if unsafe { ffi::PyGILState_GetThisThreadState() }.is_null() {
+        // A thread that is not Python's gets no signals, and would hang on the GIL at exit.
+        return Ok(futures::executor::block_on(work));
+    }
+    let _gil = Gil::ensure();
+    Python::attach(|py| {
+        unless_signalled(py, work).map_err(|raised| {
+            // First, since making the text would take the interrupt that is set below.
+            let text = raised.to_string();
+            if raised.is_instance_of::<PyKeyboardInterrupt>(py) {
+                // SAFETY: any thread may call this. Python raises the interrupt again once it runs.
+                unsafe { ffi::PyErr_SetInterrupt() };
+            }
+            text
+        })
+    })
+}
+
+/// PyO3 goes by a count of its own, which is wrong if it called a library that released the GIL.
+struct Gil(ffi::PyGILState_STATE);
+
+impl Gil {
+    fn ensure() -> Self {
+        // SAFETY: this thread is one of Python's, so the interpreter is running.
+        Self(unsafe { ffi::PyGILState_Ensure() })
+    }
+}
+
+impl Drop for Gil {
+    fn drop(&mut self) {
+        // SAFETY: it undoes `ensure`, on the same thread.
+        unsafe { ffi::PyGILState_Release(self.0) };
     }
 }

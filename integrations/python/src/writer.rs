@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use dovetail::WriterOptions;
 use dovetail::arrow::ArrowWriter;
 use dovetail::arrow::arrow_array::RecordBatch;
-use dovetail::arrow::arrow_schema::SchemaRef;
+use dovetail::arrow::arrow_schema::{Schema, SchemaRef};
 use pyo3::prelude::*;
+use serde_json::Value;
 
 use crate::capsules::Source;
 use crate::errors::{OrRaise, cancelled, invalid};
@@ -52,8 +53,13 @@ impl Writer {
     fn open(&mut self, schema: &SchemaRef) -> PyResult<&mut ArrowWriter> {
         if matches!(self.state(), State::WithoutSchema) {
             let Output { client, shuffle, map, attempt, options } = &self.output;
-            let opened =
-                client.arrow_writer(shuffle, *map, *attempt, options.clone(), schema.clone());
+            let opened = client.arrow_writer(
+                shuffle,
+                *map,
+                *attempt,
+                options.clone(),
+                without_row_range(schema),
+            );
             *self.state() = State::Open(opened.or_raise()?.into());
         }
         match self.state() {
@@ -62,7 +68,7 @@ impl Writer {
         }
     }
 
-    /// Sets `is_whole` to false while the writer has only a part of the data.
+    /// Sets `is_whole` to false while rows may have been read and not written.
     fn write_all(
         &mut self,
         data: &Bound<PyAny>,
@@ -74,6 +80,9 @@ impl Writer {
         let schema = source.batch_schema()?;
         let partitions = Partitions::of(partitions, &schema, count)?;
         let writer = self.open(&schema)?;
+        // A wrong schema is refused while a stream is still unread.
+        wait(py, writer.write(0, &RecordBatch::new_empty(schema.clone())))?;
+        *is_whole = !source.is_stream();
         let mut batches = std::iter::from_fn(|| source.next_batch(py, &schema).transpose());
         let (mut counted, mut done) = (Vec::new(), 0);
         if let Partitions::EachRow(each) = &partitions {
@@ -99,11 +108,24 @@ impl Writer {
                 }
             };
             unless_signalled(py, write).inspect_err(|_| *is_whole = false)?.or_raise()?;
-            (done, *is_whole) = (done + batch.num_rows(), false);
+            done += batch.num_rows();
         }
         *is_whole = true;
         Ok(())
     }
+}
+
+/// The schema of a pandas frame says how many rows its index has. That would keep maps from having
+/// the same schema, and means nothing after a shuffle.
+fn without_row_range(schema: &SchemaRef) -> SchemaRef {
+    let mut schema = Schema::clone(schema);
+    if let Some(mut frame) = schema.metadata.get("pandas").and_then(|it| it.parse::<Value>().ok())
+        && let Some(Value::Array(indexes)) = frame.get_mut("index_columns")
+    {
+        indexes.retain(Value::is_string);
+        schema.metadata.insert("pandas".to_owned(), frame.to_string());
+    }
+    schema.into()
 }
 
 impl State {
@@ -121,7 +143,8 @@ impl Writer {
     /// Copies the rows of a batch, a table or a stream, from any library that can export Arrow.
     ///
     /// `partitions` is one partition for all rows, `by_hash(...)`, or a partition for each row, as a
-    /// list or an Arrow column. If only some of the rows could be taken, the writer is aborted.
+    /// list or an Arrow column. A failure after rows were read from a table or a stream aborts the
+    /// writer.
     fn write(&mut self, data: &Bound<PyAny>, partitions: &Bound<PyAny>) -> PyResult<()> {
         let mut is_whole = true;
         let outcome = self.write_all(data, partitions, &mut is_whole);

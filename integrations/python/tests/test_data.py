@@ -1,5 +1,6 @@
 """What goes in comes out, from and to each library."""
 
+import decimal
 import pickle
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import dovetail
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -113,3 +115,43 @@ def test_a_new_driver_carries_on_from_a_snapshot(job):
     assert pa.table(job.client.reader(job.client.split(plan, 1))) == NAMES
     tracker.delete_all()
     assert job.files() == []
+
+
+def test_polars_columns_of_only_nulls_come_back(job):
+    frame = pl.DataFrame({"nulls": [None, None], "lists": [[], []], "n": [1, 2]})
+    job.write(frame, dovetail.by_hash(["nulls", "lists"]))
+    assert pl.DataFrame(job.reader()).equals(frame)
+
+
+def test_pandas_frames_of_different_lengths_make_one_shuffle(job):
+    for map_index, rows in enumerate([3, 5]):
+        job.write(pd.DataFrame({"n": pd.array(range(rows), "Int64")}), 0, map_index)
+    back = pa.table(job.reader(maps=None)).to_pandas()
+    assert (len(back), back["n"].dtype) == (8, "Int64")
+
+
+def test_wide_decimals_hash_alike_in_either_width(job):
+    values = [decimal.Decimal(sign * 10**power) for sign in (1, -1) for power in range(38)]
+    for map_index, kind in enumerate([pa.decimal128(38), pa.decimal256(38)]):
+        job.write(pa.table({"key": pa.array(values, kind)}), dovetail.by_hash("key"), map_index)
+    assert partitions_of(job, "key", 0) == partitions_of(job, "key", 1)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        # DuckDB releases the GIL, and then reads on the thread that is inside the write.
+        "for _ in range(5): client.writer(shuffle, 1).write(duckdb.sql('from reader'), 0)",
+        # PyArrow's own threads are still reading ahead when Python exits.
+        "ds.Scanner.from_batches(pa.RecordBatchReader.from_stream(reader)).head(1)",
+    ],
+)
+def test_other_libraries_may_read_from_any_thread_at_any_time(job, script):
+    job.write(pa.table({"n": np.arange(1_000_000)}), dovetail.by_hash("n"))
+    start = """import dovetail, duckdb, pickle, sys, pyarrow as pa, pyarrow.dataset as ds
+root, shuffle, plan = pickle.load(sys.stdin.buffer)
+client = dovetail.Client(root)
+reader = client.reader(plan)
+"""
+    task = pickle.dumps((job.root, job.shuffle, job.tracker.plan(job.shuffle, range(7), [0])))
+    subprocess.run([sys.executable, "-c", start + script], input=task, check=True, timeout=120)

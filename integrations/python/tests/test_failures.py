@@ -21,11 +21,12 @@ ROWS = pa.table({"n": range(1000)})
     [
         (ROWS, 7, "no partition 7"),
         (ROWS, -1, "no partition -1"),
-        (ROWS.to_reader(10), [0] * 999, "999 partitions were given for 1000 rows"),
+        (ROWS.to_batches()[0], [0] * 999, "999 partitions were given for 1000 rows"),
         (ROWS, pa.array([0.5] * 1000), "integers"),
         (ROWS, pa.array([None] * 1000, pa.int32()), "null"),
         (ROWS, dovetail.by_hash("m"), 'no column "m"'),
         (pa.table({"n": ["text"]}), 0, "Utf8"),
+        (ROWS, "n", r"by_hash\('n'\)"),
         (pa.array([1]), 0, "not a struct"),
     ],
 )
@@ -50,6 +51,21 @@ def test_a_stream_that_fails_half_way_is_never_committed(job):
         writer.write(pa.RecordBatchReader.from_batches(ROWS.schema, batches()), 0)
     with pytest.raises(dovetail.CancelledError, match="rows are missing"):
         writer.commit()
+
+
+def test_a_stream_that_a_refused_write_used_up_is_never_committed(job):
+    writer, stream = job.client.writer(job.shuffle, 0), ROWS.to_reader(10)
+    with pytest.raises(dovetail.InvalidArgumentError, match="999 partitions"):
+        writer.write(stream, [0] * 999)
+    with pytest.raises(dovetail.CancelledError, match="rows are missing"):
+        writer.write(stream, 0)
+
+
+def test_an_enum_with_other_values_is_refused(job):
+    writer = job.client.writer(job.shuffle, 0)
+    writer.write(pl.DataFrame({"e": ["x"]}, {"e": pl.Enum(["y", "x"])}), 0)
+    with pytest.raises(dovetail.InvalidArgumentError, match="metadata differs"):
+        writer.write(pl.DataFrame({"e": ["q"]}, {"e": pl.Enum(["q", "r"])}), 0)
 
 
 def test_leaving_a_writer_without_a_commit_leaves_nothing(new_job):
@@ -130,6 +146,8 @@ def slow_job(new_job):
 
 def press_ctrl_c_soon():
     """This thread can run only if the call that it interrupts has released the GIL."""
+    # A shell makes its background jobs ignore the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
 
 

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod hidden;
+mod nulls;
 mod picks;
 mod schema;
 mod visible;
@@ -41,7 +42,7 @@ pub unsafe fn import_schema(schema: &FFI_ArrowSchema) -> Result<SchemaRef> {
 /// values that can be seen must be valid.
 pub unsafe fn import_batch(
     schema: SchemaRef,
-    array: FFI_ArrowArray,
+    mut array: FFI_ArrowArray,
     validate: bool,
 ) -> Result<RecordBatch> {
     if array.is_released() {
@@ -56,7 +57,10 @@ pub unsafe fn import_batch(
     import("`array` is not a batch of `schema`", || {
         let data_type = DataType::Struct(schema.fields().clone());
         // SAFETY: the caller vouches that the array follows the C Data Interface.
-        let data = unsafe { from_ffi_and_data_type(array, data_type)? };
+        let data = unsafe {
+            nulls::drop_buffers_of_nulls(&mut array, &data_type);
+            from_ffi_and_data_type(array, data_type)?
+        };
         data.validate()?;
         if data.null_count() > 0 {
             return Err(ArrowError::CDataInterface("it has null rows".into()));
