@@ -7,21 +7,27 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import org.apache.spark.SparkConf;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** How many native exchanges each query has with the accelerator's own shuffle, computed once. */
 final class NativeExchanges {
+  private static final String ADAPTIVE = "spark.sql.adaptive.enabled";
+
   private final Path data;
 
   NativeExchanges(Path data) {
     this.data = data;
   }
 
-  /** In a query that has run. */
-  static long in(Dataset<Row> query) {
-    return Accelerator.chosen().nativeExchanges(query.queryExecution().executedPlan().toString());
+  /** Without adaptive execution, whose plan depends on which stage happens to end first. */
+  static long in(Query query, SparkSession spark) {
+    if (Accelerator.chosen() == Accelerator.NONE) {
+      return 0;
+    }
+    spark.conf().set(ADAPTIVE, false);
+    String plan = spark.sql(query.orderedText(spark)).queryExecution().executedPlan().toString();
+    spark.conf().unset(ADAPTIVE);
+    return Accelerator.chosen().nativeExchanges(plan);
   }
 
   void computeMissing(List<Query> queries, SparkConf conf) throws IOException {
@@ -32,10 +38,8 @@ final class NativeExchanges {
     try (SparkSession spark = Engine.STOCK.start(conf)) {
       QuerySet.registerTables(spark, data);
       for (Query query : missing) {
-        Dataset<Row> rows = spark.sql(query.orderedText(spark));
-        rows.collectAsList();
         Files.createDirectories(file(query).getParent());
-        Files.writeString(file(query), Long.toString(in(rows)));
+        Files.writeString(file(query), Long.toString(in(query, spark)));
       }
     }
   }

@@ -9,8 +9,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import org.apache.spark.SparkConf;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Runs TPC queries through Dovetail, and fails unless each gives stock Spark's answer. */
@@ -82,13 +80,12 @@ public final class QueryCheck {
 
   private void check(Query query, SparkSession spark) throws IOException {
     long start = System.nanoTime();
-    Dataset<Row> rows = spark.sql(query.orderedText(spark));
-    Answer answer = Answer.of(rows);
+    Answer answer = query.run(spark);
     double seconds = (System.nanoTime() - start) / 1e9;
     mostStoredBytes = Math.max(mostStoredBytes, Folders.bytes(root.folder()));
     Optional<String> difference = answer.differenceFrom(stock.get(query));
     difference.ifPresent(text -> problems.add(query.name() + ": " + text));
-    long exchanges = NativeExchanges.in(rows);
+    long exchanges = NativeExchanges.in(query, spark);
     long expected = ownExchanges.get(query);
     nativeExchanges += exchanges;
     if (difference.isEmpty() && exchanges != expected) {
