@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use dovetail::arrow::ArrowReader;
 use dovetail::arrow::arrow_array::{RecordBatch, RecordBatchIterator};
 use dovetail::arrow::arrow_schema::{ArrowError, SchemaRef};
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyKeyboardInterrupt, PySystemExit};
 use pyo3::prelude::*;
 
 use crate::capsules::{self, Capsule};
@@ -95,9 +95,10 @@ impl Reader {
         _traceback: &Bound<PyAny>,
     ) -> PyResult<()> {
         let (_unused, failure) = (lock(&self.0.unused).take(), lock(&self.0.failure).take());
-        failure
-            .filter(|_| error.is_instance_of::<PyException>())
-            .map_or(Ok(()), |it| Err(exception(&it)))
+        // Older versions of Polars panic, which is no `Exception`.
+        let is_exit =
+            error.is_instance_of::<PyKeyboardInterrupt>() || error.is_instance_of::<PySystemExit>();
+        failure.filter(|_| !error.is_none() && !is_exit).map_or(Ok(()), |it| Err(exception(&it)))
     }
 }
 

@@ -34,7 +34,9 @@ def test_every_type_comes_back_and_can_be_hashed(job):
     back = pa.table(job.reader())
     back.validate(full=True)
     assert back.schema.equals(table.schema, check_metadata=True)
-    assert rows_of(back) == table.to_pylist()
+    # PyArrow 21 itself misreads a slice of a sparse union, but not a copy of one.
+    columns = [it.combine_chunks() if pa.types.is_union(it.type) else it for it in table.columns]
+    assert rows_of(back) == pa.table(columns, table.column_names).to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,16 @@ final class ExecutorKiller extends SparkListener {
   /** Spark gives up on a task that fails four times, so kills must not come back to back. */
   private static final int FEWEST_TASKS_BETWEEN_KILLS = 20;
 
-  private static final int MOST_TASKS_BETWEEN_KILLS = 300;
+  /** A longer run gets longer gaps, so that it does not spend all its time starting executors. */
+  private static final int MOST_TASKS_BETWEEN_KILLS_PER_QUERY = 3;
 
   private final Random random;
+  private final int longestGap;
   private int tasksUntilKill;
   private int kills;
 
-  ExecutorKiller(long seed) {
+  ExecutorKiller(long seed, int queries) {
+    longestGap = Math.max(FEWEST_TASKS_BETWEEN_KILLS, MOST_TASKS_BETWEEN_KILLS_PER_QUERY * queries);
     random = new Random(seed);
     tasksUntilKill = nextGap();
   }
@@ -54,7 +57,7 @@ final class ExecutorKiller extends SparkListener {
   }
 
   private int nextGap() {
-    return random.nextInt(FEWEST_TASKS_BETWEEN_KILLS, MOST_TASKS_BETWEEN_KILLS + 1);
+    return random.nextInt(FEWEST_TASKS_BETWEEN_KILLS, longestGap + 1);
   }
 
   /** Executors are the only JVMs among the descendants. */

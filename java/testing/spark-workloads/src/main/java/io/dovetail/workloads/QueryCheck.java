@@ -32,7 +32,11 @@ public final class QueryCheck {
     ownExchanges = new NativeExchanges(data);
     root = Root.named(store);
     maps = new MapWatcher(root.folder());
-    killer = options.optional("--kill-seed").map(Long::parseLong).map(ExecutorKiller::new);
+    killer =
+        options
+            .optional("--kill-seed")
+            .map(Long::parseLong)
+            .map(seed -> new ExecutorKiller(seed, queries.size()));
   }
 
   public static void main(String[] arguments) throws Exception {
