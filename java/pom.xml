@@ -103,6 +103,7 @@
               <include>src/**/*.java</include>
               <include>testing/*/src/**/*.java</include>
               <include>testing/shared/**/*.java</include>
+              <include>examples/*.java</include>
             </includes>
             <googleJavaFormat>
               <!-- The last version that runs on JDK 17. -->
