@@ -47,5 +47,8 @@ test-kills-comet test-kills-gluten: test-kills-%: | $(TOOLS)/%
 # `stock` is the engine with its own shuffle, and `plain` is Spark without the engine.
 NATIVE_CONTENDERS ?= stock cloud plain
 NATIVE_JOBS ?= wide-200 wide-2000 tpch
+# Gluten's own shuffle reads Netty's buffers by address, which JDK 17 allows only with this.
+NATIVE_FLAGS_gluten := -Dio.netty.tryReflectionSetAccessible=true
 bench-comet bench-gluten: bench-%: | $(TOOLS)/%
-	@$(call with_engine,$*) bench-spark CONTENDERS='$(NATIVE_CONTENDERS)' JOBS='$(NATIVE_JOBS)'
+	@$(call with_engine,$*) bench-spark CONTENDERS='$(NATIVE_CONTENDERS)' JOBS='$(NATIVE_JOBS)' \
+		WORKER_FLAGS='$(WORKER_FLAGS) $(NATIVE_FLAGS_$*)'
