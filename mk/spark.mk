@@ -25,7 +25,7 @@ $(TOOLS)/spark/%/jars:
 	test-spark-bad-network test-merge-requests test-spark-requests test-spark-long-session
 
 SPARK_LOCAL_TESTS ?= Sql Adaptive Rdd Damage Attempts Kill CleanUp Settings Encryption Feature S3 \
-	Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring \
+	SharedFolder Merge MergeCoordinator MergeOnS3 MergedDamage HadoopSettings DriverHadoop Trace Monitoring \
 	PlannedSizes BlockSampler Streaming Reaping Layout Linker StageHistory Inline Uploads UploadGate
 SPARK_CLUSTER_TESTS ?= Copies Speculation ExecutorLoss ClusterDamage ClusterSettings ContainerMemory \
 	Elasticity MergedExecutorLoss MergedClusterDamage History

@@ -18,6 +18,15 @@ final class Errors {
   private static final ErrorCodeSupplier UNAVAILABLE = own(2, "DOVETAIL_STORE_UNAVAILABLE");
   private static final ErrorCodeSupplier DENIED = own(3, "DOVETAIL_ACCESS_DENIED");
 
+  /**
+   * A worker cannot ask the coordinator what it sees, so its first output is the test of a folder:
+   * the coordinator looks for each as soon as its task has finished.
+   */
+  private static final String UNSHARED_FOLDER =
+      ". Its task did write it, so unless it was deleted, the root folder is not shared between the"
+          + " nodes. Mount one shared file system at that path on every node, or set"
+          + " exchange.dovetail.root to a store's URL";
+
   private Errors() {}
 
   /** The message says what was being done, then the library's cause, which names the object. */
@@ -27,6 +36,9 @@ final class Errors {
       return translated;
     }
     String reason = cause instanceof DovetailException ? cause.getMessage() : cause.toString();
+    if (cause instanceof DovetailException.OutputLost && reason.contains(" file:///")) {
+      reason += UNSHARED_FOLDER;
+    }
     return new TrinoException(code(cause), "Dovetail could not " + doing + ": " + reason, cause);
   }
 

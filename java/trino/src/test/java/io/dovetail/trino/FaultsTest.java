@@ -43,7 +43,9 @@ class FaultsTest extends OnFolder {
     File object = files(root).get(0);
     assertTrue(object.delete());
     stage.reportFinished(0, 0);
-    assertContains(assertFails("DOVETAIL_DATA_LOST", stage::handles), object.getName());
+    String message = assertFails("DOVETAIL_DATA_LOST", stage::handles);
+    assertContains(message, object.getName());
+    assertContains(message, "the root folder is not shared between the nodes");
   }
 
   @Test

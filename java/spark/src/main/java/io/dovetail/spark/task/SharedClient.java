@@ -11,6 +11,7 @@ import io.dovetail.spark.compat.CounterSource;
 import io.dovetail.spark.compat.SparkProcess;
 import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.spark.conf.DriverHadoop;
+import io.dovetail.spark.conf.SharedFolders;
 import io.dovetail.spark.conf.SparkSetup;
 import io.dovetail.spark.merge.MergeEndpoint;
 import io.dovetail.spark.merge.Merger;
@@ -42,6 +43,7 @@ public final class SharedClient {
   private final MergeEndpoint mergeEndpoint = new MergeEndpoint();
   private final Merger merger = new Merger(mergeEndpoint);
   private Client client;
+  private SharedFolders folders;
   private CounterSource source;
   private volatile StageMeters meters;
   private volatile Peers peers;
@@ -58,13 +60,14 @@ public final class SharedClient {
     }
     if (client == null) {
       try {
-        client =
-            new Client(
-                ClientSettings.from(
-                    conf,
-                    SparkProcess.localDirs(),
-                    SparkProcess.encryptionKey(),
-                    new DriverHadoop(conf)));
+        Map<String, String> settings =
+            ClientSettings.from(
+                conf,
+                SparkProcess.localDirs(),
+                SparkProcess.encryptionKey(),
+                new DriverHadoop(conf));
+        client = new Client(settings);
+        folders = new SharedFolders(conf, settings);
       } catch (DovetailException.InvalidArgument e) {
         throw new IllegalArgumentException(
             "Dovetail refuses the settings under " + ClientSettings.PREFIX + "*: " + e.getMessage(),
@@ -85,6 +88,7 @@ public final class SharedClient {
   /** The client as a task uses it, so that what the task asks of the store counts for its stage. */
   public synchronized Client of(TaskContext task) {
     get();
+    folders.require();
     return meters.of(task);
   }
 
