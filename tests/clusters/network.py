@@ -1,7 +1,6 @@
 """Hosts on a bridge, for a test that runs under `isolate`. The test itself is at BRIDGE_ADDRESS."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import time
@@ -62,6 +61,10 @@ class Network:
             names.write(f"{host.address} {name}\n")
         return host
 
+    def end(self):
+        for host in self.hosts:
+            host.end()
+
 
 class Host:
     """Network, mount, PID and UTS namespaces. `disk` is where the test sees the host's DISK."""
@@ -87,6 +90,7 @@ class Host:
         self.run("ip", "link", "set", "lo", "up")
         self.run("hostname", name)
         self.run("mount", "--bind", self.disk, DISK)
+        self.run("mount", "-t", "tmpfs", "tmpfs", "/dev/shm")
 
     def _enter(self, command):
         enter = ["nsenter", f"--target={self.pid}", "--net", "--mount", "--pid", "--uts", "--wd"]
@@ -123,7 +127,8 @@ class Host:
 
     def end(self):
         """Kills every process of this host, and deletes its disk."""
-        os.kill(self.pid, signal.SIGKILL)
+        self._holder.kill()
         for process in [*self._started, self._holder]:
             process.wait()
+        wait_until(f"{self.name} has ended", lambda: not Path(f"/proc/{self.pid}").exists())
         run("rm", "-rf", "--one-file-system", self.disk)

@@ -10,7 +10,9 @@ import java.net.Socket;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkExecutorInfo;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /**
@@ -18,8 +20,9 @@ import org.apache.spark.api.java.JavaSparkContext;
  * NAME=VALUE. {@link CheckedShuffle} lists those that shape a shuffle.
  *
  * <p>With {@code control=HOST:PORT}, the driver connects there, and answers each of the lines
- * {@code map}, {@code reduce}, {@code executors} and {@code stop} with a line of JSON. Otherwise it
- * runs {@code rounds} shuffles, {@code pause} milliseconds apart. It prints each outcome too.
+ * {@code map}, {@code reduce}, {@code drop}, {@code executors}, {@code heaps} and {@code stop} with
+ * a line of JSON. Otherwise it runs {@code rounds} shuffles, {@code pause} milliseconds apart. It
+ * prints each outcome too.
  */
 public final class ShuffleJob {
   private final JavaSparkContext spark =
@@ -70,21 +73,35 @@ public final class ShuffleJob {
   private Map<String, Object> run(String command, Map<String, String> options) throws Exception {
     switch (command) {
       case "map":
-        if (shuffle != null) {
-          shuffle.drop();
-        }
+        drop();
         shuffle = new CheckedShuffle(spark, options);
         return shuffle.map();
       case "reduce":
         return shuffle.reduce(options);
+      case "drop":
+        drop();
+        return Map.of("dropped", true);
       case "executors":
         // The driver is among them.
-        return Map.of("executors", spark.sc().statusTracker().getExecutorInfos().length - 1);
+        List<String> hosts =
+            Stream.of(spark.sc().statusTracker().getExecutorInfos())
+                .map(SparkExecutorInfo::host)
+                .toList();
+        return Map.of("executors", hosts.size() - 1, "hosts", hosts);
+      case "heaps":
+        return Heaps.byHost(spark);
       case "stop":
         spark.stop();
         return Map.of("stopped", true);
       default:
         throw new IllegalArgumentException("No such command: " + command);
+    }
+  }
+
+  private void drop() {
+    if (shuffle != null) {
+      shuffle.drop();
+      shuffle = null;
     }
   }
 
