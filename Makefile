@@ -31,6 +31,8 @@ PYTHON_LINTERS := $(TOOLS)/python-linters/bin
 SHELLCHECK := $(TOOLS)/shellcheck/bin/shellcheck
 OLD_GLIBC := $(TOOLS)/glibc/x86_64-conda-linux-gnu/sysroot
 TRINO_SERVER := $(TOOLS)/trino/434
+WORKLOAD_DATA := $(TOOLS)/data
+WORKLOADS := $(CURDIR)/java/testing/spark-workloads/target
 # The newest Trino needs JDK 25. One is installed here, unless this names another.
 JAVA25_HOME ?= $(TOOLS)/jdk25/lib/jvm
 

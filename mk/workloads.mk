@@ -31,12 +31,12 @@ WARM_UP ?= 0.125
 # For every contender: Spark settings as KEY=VALUE, and JVM flags, in which {contender} is replaced.
 CONF ?=
 WORKER_FLAGS ?=
+# Spark settings for Dovetail's contenders alone.
+DOVETAIL_CONF ?=
 RESULTS ?= target/bench/spark.jsonl
 CHART ?= docs/performance.svg
 
-WORKLOADS := $(CURDIR)/java/testing/spark-workloads/target
 SUITES_TARGET := $(CURDIR)/java/testing/spark-suites/target
-WORKLOAD_DATA := $(TOOLS)/data
 TPC_GENERATOR := $(TOOLS)/tpc-generators/bin/tpcgen-cli
 
 # Queries and tests that each run once end sooner without the optimising compiler.
@@ -73,7 +73,7 @@ bench-spark: $(WORKLOAD_NEEDS) cloud-store | $(call spark_jars,$(SPARK)) $(BENCH
 		--jobs='$(JOBS)' --queries='$(QUERIES)' --size='$(SIZE)' --warm-up='$(WARM_UP)' \
 		--rounds='$(ROUNDS)' --query-rounds='$(QUERY_ROUNDS)' --extra-rounds='$(EXTRA_ROUNDS)' \
 		--conf='$(CONF)' --java-flags='-XX:+AlwaysPreTouch $(WORKER_FLAGS)' \
-		--other-conf='$(OTHER_CONF)' --other-jars='$(OTHER_JARS)'
+		--dovetail-conf='$(DOVETAIL_CONF)' --other-conf='$(OTHER_CONF)' --other-jars='$(OTHER_JARS)'
 	@python3 benches/spark/report.py --last-run '$(RESULTS)'
 
 # The parts of bench-spark, which are stages of `make bench-all`.

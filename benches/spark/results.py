@@ -48,6 +48,7 @@ class Job:
 
     name: str
     version: str
+    accelerator: str
     size: float
     started: str
     queries: dict[str, dict[str, Runs]] = field(default_factory=dict)
@@ -60,6 +61,10 @@ class Job:
     def title(self) -> str:
         title = (QUERY_SETS | SCALING | TINY).get(self.name, self.name)
         return title if self.size == 1 or self.name in TINY else f"{title} at size {self.size:g}"
+
+    def name_of(self, contender: str) -> str:
+        is_own = self.accelerator and contender == "stock"
+        return f"{self.accelerator}'s own" if is_own else NAMES[contender]
 
     def planned(self, contender: str) -> list[Runs]:
         """Each query's runs, without the extra ones, which favour whoever was unlucky at first."""
@@ -90,9 +95,11 @@ def load(path: Path, last_run: bool) -> list[Job]:
     for line in lines:
         if last_run and line["started"] != lines[-1]["started"]:
             continue
-        key = (line["version"], line["job"])
+        accelerator = line.get("accelerator", "")
+        version = line["version"] + (f" with {accelerator}" if accelerator else "")
+        key = (version, line["job"])
         if key not in jobs or jobs[key].started != line["started"]:
-            jobs[key] = Job(line["job"], line["version"], line["size"], line["started"])
+            jobs[key] = Job(line["job"], version, accelerator, line["size"], line["started"])
         runs = jobs[key].queries.setdefault(line["query"] or "", {})
         runs.setdefault(line["contender"], []).append(
             Run(

@@ -16,6 +16,8 @@ SPEED_TARGETS: dict[str, dict[str, float]] = {
     "local": {"wide": 1.7, "narrow": 3, "incompressible": 1, "tpch": 1, "tpcds": 1},
     "minio": {"wide": 1, "narrow": 1, "tpch": 1, "tpcds": 1},
 }
+# Against Comet's or Gluten's own shuffle.
+NATIVE_TARGETS: dict[str, dict[str, float]] = {"cloud": {"wide": 1, "tpch": 1}}
 SIZE_TARGETS = {"local": {"wide": 0.5, "incompressible": 1.01}}
 
 
@@ -72,7 +74,7 @@ def comparison_row(job: Job, contender: str) -> dict[str, str]:
     stored = job.total(contender, lambda run: run.stored_bytes)
     speed_up = size = ""
     if contender != "stock" and "stock" in job.contenders:
-        targets = SPEED_TARGETS.get(contender, {})
+        targets = (NATIVE_TARGETS if job.accelerator else SPEED_TARGETS).get(contender, {})
         speed_up = at_least(job.speed_up(contender), targets.get(job.name, targets.get(kind)))
         if stock_stored := job.total("stock", lambda run: run.stored_bytes):
             size = at_most(stored / stock_stored, SIZE_TARGETS.get(contender, {}).get(kind))
@@ -83,7 +85,7 @@ def comparison_row(job: Job, contender: str) -> dict[str, str]:
     title = f"{job.title} ({len(job.queries)})" if job.name in QUERY_SETS else job.title
     return {
         "Job": title if contender == job.contenders[0] else "",
-        "Shuffle": NAMES[contender],
+        "Shuffle": job.name_of(contender),
         "Seconds": f"{job.seconds(contender):.1f}",
         "Spread": spread(job.round_seconds(contender)),
         "Speed-up (target)": speed_up,

@@ -18,12 +18,14 @@ public enum Accelerator {
       "org.apache.gluten.GlutenPlugin",
       "ColumnarExchange ");
 
+  public final String label;
   public final String dovetailManager;
   public final String ownManager;
   private final String plugin;
   private final Pattern exchange;
 
   Accelerator(String label, String ownManager, String plugin, String exchange) {
+    this.label = label;
     dovetailManager = "io.dovetail.spark.Dovetail" + label + "ShuffleManager";
     this.ownManager = ownManager;
     this.plugin = plugin;

@@ -57,6 +57,7 @@ public final class Benchmark {
             "--warm-up",
             "--conf",
             "--java-flags",
+            "--dovetail-conf",
             "--other-conf",
             "--other-jars");
     try (Field field = new Field(options)) {

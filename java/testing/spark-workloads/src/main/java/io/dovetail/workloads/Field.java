@@ -16,6 +16,7 @@ final class Field implements AutoCloseable {
   private final Path data;
   private final List<String> javaFlags;
   private final Map<String, String> settings;
+  private final Map<String, String> dovetailSettings;
   private final List<String> otherJars;
   private final Map<String, String> otherSettings;
   private final Map<Contender, WorkerProcess> workers = new EnumMap<>(Contender.class);
@@ -33,6 +34,7 @@ final class Field implements AutoCloseable {
       settings.put("spark.executor.extraJavaOptions", "-Xms1g " + String.join(" ", javaFlags));
       javaFlags.addAll(List.of("-Xms1g", "-Xmx1g"));
     }
+    dovetailSettings = options.settings("--dovetail-conf");
     otherJars = options.list("--other-jars");
     otherSettings = options.settings("--other-conf");
   }
@@ -103,6 +105,9 @@ final class Field implements AutoCloseable {
 
   private Extras extras(Contender contender) {
     Map<String, String> all = new HashMap<>(settings);
+    if (contender.engine() == Engine.DOVETAIL) {
+      all.putAll(dovetailSettings);
+    }
     if (contender == Contender.OTHER) {
       all.putAll(otherSettings);
     } else if (contender == Contender.NO_CACHE) {

@@ -1,6 +1,7 @@
 package io.dovetail.workloads;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.dovetail.testing.Accelerator;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,6 +28,7 @@ final class Results {
           ObjectNode line = Worker.JSON.createObjectNode();
           line.put("started", started)
               .put("version", Engine.sparkVersion())
+              .put("accelerator", Accelerator.chosen().label)
               .put("job", request.work())
               .put("query", request.query())
               .put("size", request.size())
