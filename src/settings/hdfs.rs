@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::given::Given;
 use super::root;
 use super::values::{self, quoted};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 
 /// What the settings say. The store fills in the rest from Hadoop's files.
 #[derive(Clone, Default)]
@@ -16,7 +16,14 @@ pub struct HdfsSettings {
     /// Hadoop properties, which win over the files.
     pub properties: Vec<(String, String)>,
     pub user: Option<String>,
+    pub keytab: Option<Keytab>,
     pub replication: Option<u32>,
+}
+
+#[derive(Clone)]
+pub struct Keytab {
+    pub principal: String,
+    pub file: PathBuf,
 }
 
 impl HdfsSettings {
@@ -25,6 +32,7 @@ impl HdfsSettings {
             config: given.get("hdfs.config", root::folders)?,
             properties: given.get("hdfs.properties", properties)?.unwrap_or_default(),
             user: given.get("hdfs.user", user)?,
+            keytab: keytab(given)?,
             replication: given.get("hdfs.replication", |text| values::number(text, 1..=512))?,
         })
     }
@@ -34,6 +42,17 @@ impl HdfsSettings {
 impl fmt::Debug for HdfsSettings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("HdfsSettings").finish_non_exhaustive()
+    }
+}
+
+fn keytab(given: &Given) -> Result<Option<Keytab>> {
+    match (given.get("hdfs.principal", user)?, given.get("hdfs.keytab", root::path_of_secret)?) {
+        (Some(principal), Some(file)) => Ok(Some(Keytab { principal, file })),
+        (None, None) => Ok(None),
+        _ => Err(Error::in_settings(
+            &["hdfs.principal", "hdfs.keytab"],
+            "only one of `hdfs.principal` and `hdfs.keytab` is set: give both or neither",
+        )),
     }
 }
 

@@ -134,6 +134,8 @@ pub const NAMES: &[&str] = &[
     "hdfs.config",
     "hdfs.properties",
     "hdfs.user",
+    "hdfs.principal",
+    "hdfs.keytab",
     "hdfs.replication",
     "alluxio.endpoint",
     "alluxio.user",

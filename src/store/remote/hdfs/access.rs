@@ -1,10 +1,12 @@
 //! Which NameNodes a root means, and how files are made there.
 
 use std::collections::HashMap;
+use std::io;
 use std::time::Duration;
 
 use hdfs_native::{ClientBuilder, WriteOptions};
 
+use super::login::Login;
 use super::properties;
 use crate::base::error::{Error, Result};
 use crate::settings::{ClusterPath, HdfsSettings, split_address};
@@ -18,7 +20,7 @@ pub(super) struct Access {
     /// The ids of the name service's NameNodes. Empty for a lone one.
     name_nodes: Vec<String>,
     properties: HashMap<String, String>,
-    user: Option<String>,
+    login: Login,
     pub new_files: WriteOptions,
 }
 
@@ -48,7 +50,8 @@ impl Access {
             format!("{host}:{}", port.unwrap_or(DEFAULT_PORT))
         };
         let new_files = new_files(&properties, settings)?;
-        Ok(Self { authority, name_nodes, properties, user: settings.user.clone(), new_files })
+        let login = Login::resolve(settings, &properties, environment)?;
+        Ok(Self { authority, name_nodes, properties, login, new_files })
     }
 
     /// For messages.
@@ -67,8 +70,12 @@ impl Access {
     }
 
     /// A client for each NameNode, which asks that one first and then each other one once.
-    pub(super) fn builders(&self, timeout: Duration) -> Vec<ClientBuilder> {
+    pub(super) async fn builders(&self, timeout: Duration) -> io::Result<Vec<ClientBuilder>> {
         let (service, count) = (&self.authority, self.name_nodes.len());
+        let name = match count {
+            0 => self.login.name_of_lone_name_node(service).await?,
+            _ => service.clone(),
+        };
         let mut properties = self.properties.clone();
         // An observer NameNode may lag, and say that a committed file does not exist.
         properties.retain(|name, _| {
@@ -88,13 +95,13 @@ impl Access {
             order.rotate_left(first);
             let order = (format!("dfs.ha.namenodes.{service}"), order.join(","));
             let builder = ClientBuilder::new()
-                .with_url(format!("hdfs://{service}"))
+                .with_url(format!("hdfs://{name}"))
                 // No folder, so that the crate reads no files of its own.
                 .with_config_dir("/dev/null")
                 .with_config(properties.clone().into_iter().chain([order]));
-            self.user.iter().fold(builder, ClientBuilder::with_user)
+            self.login.add_to(builder)
         };
-        (0..count.max(1)).map(builder).collect()
+        Ok((0..count.max(1)).map(builder).collect())
     }
 }
 

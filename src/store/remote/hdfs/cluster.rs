@@ -79,7 +79,7 @@ impl Cluster {
 
     /// Asks all NameNodes at once, so that one whose machine is off costs no time.
     async fn connect(&self) -> Result<Client, HdfsError> {
-        let candidates = self.access.builders(self.timeout).into_iter().map(|builder| {
+        let candidates = self.access.builders(self.timeout).await?.into_iter().map(|builder| {
             let builder = builder.with_io_runtime(Handle::current());
             Box::pin(async move {
                 // Building may wait for DNS or Kerberos.

@@ -30,9 +30,11 @@ pub(super) fn sort(error: HdfsError) -> Failure {
             (Cause::Unreachable, error.to_string())
         }
         HdfsError::FileNotFound(_) => (Cause::NoObject, error.to_string()),
-        HdfsError::SASLError(_) | HdfsError::GSSAPIError(..) | HdfsError::NoSASLMechanism => {
-            (DENIED, error.to_string())
+        HdfsError::GSSAPIError(_, _, reason) => (DENIED, no_login(reason)),
+        HdfsError::OperationFailed(reason) if reason.contains("libgssapi") => {
+            (DENIED, no_login("libgssapi_krb5.so.2 is not installed"))
         }
+        HdfsError::SASLError(_) | HdfsError::NoSASLMechanism => (DENIED, error.to_string()),
         HdfsError::AlreadyExists(_)
         | HdfsError::InvalidArgument(_)
         | HdfsError::InvalidPath(_)
@@ -45,6 +47,14 @@ pub(super) fn sort(error: HdfsError) -> Failure {
     // A stack trace follows the first line.
     let line = said.lines().next().unwrap_or_default();
     Failure::new(cause, line.chars().take(1000).collect::<String>())
+}
+
+/// Kerberos is tried only when no token fits, so its reason is half of the story.
+fn no_login(reason: &str) -> String {
+    format!(
+        "the NameNode needs a Kerberos ticket, `hdfs.keytab`, or a current delegation token of its \
+         own in the file that HADOOP_TOKEN_FILE_LOCATION names, and Kerberos failed: {reason}"
+    )
 }
 
 fn exception(name: &str, message: &str) -> Cause {

@@ -6,6 +6,7 @@ mod access;
 mod cluster;
 mod errors;
 mod folders;
+mod login;
 mod properties;
 mod read;
 mod write;

@@ -27,7 +27,7 @@ public final class ClientSettings {
   private static final String USE_HADOOP = "use-hadoop-settings";
 
   /** The library ranks a name with this prefix below the user's settings and settings file. */
-  private static final String DEFAULT = "default.";
+  static final String DEFAULT = "default.";
 
   private static final String HDFS_PROPERTIES = "hdfs.properties";
 

@@ -10,7 +10,8 @@ import java.util.TreeSet;
 final class ClusterSettings {
   /** The properties that the library's HDFS client reads. */
   static final String HDFS_PROPERTIES =
-      "fs[.](defaultFS|permissions[.]umask-mode)|hadoop[.]security[.]authentication"
+      "fs[.](defaultFS|permissions[.]umask-mode)"
+          + "|hadoop[.]security[.](authentication|token[.]service[.]use_ip)"
           + "|dfs[.](nameservices|replication|data[.]transfer[.]protection)"
           + "|dfs[.](ha[.]namenodes|namenode[.]rpc-address)[.].*"
           + "|dfs[.]client[.](use[.]datanode[.]hostname|failover[.]resolve.*"

@@ -11,6 +11,7 @@ import io.dovetail.spark.compat.CounterSource;
 import io.dovetail.spark.compat.SparkProcess;
 import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.spark.conf.DriverHadoop;
+import io.dovetail.spark.conf.HdfsLogin;
 import io.dovetail.spark.conf.SharedFolders;
 import io.dovetail.spark.conf.SparkSetup;
 import io.dovetail.spark.merge.MergeEndpoint;
@@ -42,6 +43,7 @@ public final class SharedClient {
   private final Set<Writer> writers = ConcurrentHashMap.newKeySet();
   private final MergeEndpoint mergeEndpoint = new MergeEndpoint();
   private final Merger merger = new Merger(mergeEndpoint);
+  private final HdfsLogin hdfsLogin = new HdfsLogin();
   private Client client;
   private SharedFolders folders;
   private CounterSource source;
@@ -66,6 +68,7 @@ public final class SharedClient {
                 SparkProcess.localDirs(),
                 SparkProcess.encryptionKey(),
                 new DriverHadoop(conf));
+        hdfsLogin.share(conf, settings);
         client = new Client(settings);
         folders = new SharedFolders(conf, settings);
       } catch (DovetailException.InvalidArgument e) {
@@ -210,5 +213,6 @@ public final class SharedClient {
       source.refresh();
       client.close();
     }
+    hdfsLogin.close();
   }
 }
