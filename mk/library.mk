@@ -61,6 +61,7 @@ test-alluxio:
 
 test-fuse:
 	scripts/with-fuse cargo test --locked --test suite stores::conformance::folder
+	scripts/with-fuse $(STORE_TESTS) ::rclone_ --test-threads=1
 
 # These act as other users, which only the superuser can.
 test-users:

@@ -1,7 +1,7 @@
 //! Tries each operation on one root, under a prefix of its own, or on one `spill.dir`, and removes
 //! what it wrote.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -56,11 +56,11 @@ fn ensure(condition: bool, complaint: &str) -> Result<()> {
 }
 
 /// `folder` and those above it, as far as they do not exist.
-fn missing_folders(folder: &Path) -> Vec<&Path> {
-    folder.ancestors().take_while(|folder| !folder.exists()).collect()
+fn missing_folders(folder: &Path) -> Vec<PathBuf> {
+    folder.ancestors().take_while(|folder| !folder.exists()).map(Into::into).collect()
 }
 
-fn remove_if_empty(folders: Vec<&Path>) {
+fn remove_if_empty(folders: Vec<PathBuf>) {
     folders.into_iter().for_each(|folder| _ = std::fs::remove_dir(folder));
 }
 
@@ -92,7 +92,10 @@ impl<'a> Trial<'a> {
     }
 
     pub(super) fn run(mut self, large_bytes: usize) -> Vec<Step> {
-        let made = self.root.folder().map(missing_folders).unwrap_or_default();
+        let made = self.wait(self.root.with_folder(missing_folders)).unwrap_or_else(|error| {
+            self.record("find the folder", Permission::Read, Err(error));
+            None
+        });
         // Nothing is written unless it can be deleted again.
         let may_delete = self.step("delete", Permission::Delete, 1, |trial, _| {
             trial.wait(trial.root.delete(vec![trial.key(MISSING)]))
@@ -100,7 +103,10 @@ impl<'a> Trial<'a> {
         if may_delete {
             self.write_and_read(large_bytes);
         }
-        remove_if_empty(made);
+        if let Some(made) = made.filter(|made| !made.is_empty()) {
+            let removal = self.root.with_folder(|_| remove_if_empty(made));
+            let _ = self.client.resources.runtime.handle.block_on(removal);
+        }
         self.steps
     }
 

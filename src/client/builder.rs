@@ -44,6 +44,7 @@ impl ClientBuilder {
     ///
     /// The runtime must be multi-threaded, have I/O and time enabled, and outlive the client. Each
     /// open writer or merge can hold one of its blocking threads, so allow more of those than that.
+    /// So can a call to a mount that hangs, which `Runtime::shutdown_timeout` does not wait for.
     pub fn runtime(mut self, runtime: Handle) -> Self {
         self.runtime = Some(runtime);
         self

@@ -8,11 +8,10 @@ use std::task::{Context, Poll, ready};
 
 use futures::future::join_all;
 use futures::{StreamExt, TryStreamExt};
-use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::copies::{Holder, Lead, Want};
-use super::folder::RangeReader;
+use super::folder::{Call, Folder, RangeReader};
 use super::root::Backend;
 use super::{Root, Stores, errors, key};
 use crate::base::counters::{metered, metered_call};
@@ -49,11 +48,9 @@ pub(crate) struct Fetch<B>(State<B>);
 
 enum State<B> {
     Done(Option<Outcome<B>>),
-    Running {
-        task: AbortOnDropHandle<Outcome<B>>,
-        /// A blocking task cannot be aborted once it runs, so it watches a token.
-        _stop_files: DropGuard,
-    },
+    Running(AbortOnDropHandle<Outcome<B>>),
+    /// All that is left is in one folder, which needs no task in between.
+    InFolder(Box<(Call<Outcome<B>>, FirstFile)>),
 }
 
 impl<B: DerefMut<Target = [u8]> + Send + 'static> Fetch<B> {
@@ -67,16 +64,14 @@ impl<B: DerefMut<Target = [u8]> + Send + 'static> Fetch<B> {
         if job.open().next().is_none() {
             return Self(State::Done(Some(Ok(job.buffer))));
         }
-        let stop = CancellationToken::new();
-        let guard = stop.clone().drop_guard();
-        let is_plain_file = |read: &Read| read.root.is_file_system() && read.lead().is_none();
-        let task = if job.open().all(|gap| is_plain_file(gap.read)) {
-            let read = move || job.read_files(&stop).map(|()| job.buffer);
-            stores.runtime.spawn_blocking(metered_call(read))
-        } else {
-            stores.runtime.spawn(metered(job.run(stop)))
-        };
-        Self(State::Running { task: AbortOnDropHandle::new(task), _stop_files: guard })
+        if let Some(first) = job.first_file().filter(|first| first.folder.mount.has_room())
+            && job.open().all(|gap| gap.read.is_in(&first.folder) && gap.read.lead().is_none())
+        {
+            let folder = first.folder.clone();
+            let call = first.folder.mount.start(move || Ok(job.read_files(&folder)?.buffer));
+            return Self(State::InFolder(Box::new((call, first))));
+        }
+        Self(State::Running(AbortOnDropHandle::new(stores.runtime.spawn(metered(job.run())))))
     }
 }
 
@@ -86,8 +81,12 @@ impl<B: Unpin> Future for Fetch<B> {
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         Poll::Ready(match &mut self.0 {
             State::Done(outcome) => outcome.take().expect("a fetch is polled to its end only once"),
-            State::Running { task, .. } => {
+            State::Running(task) => {
                 ready!(Pin::new(task).poll(context)).unwrap_or_else(|error| Err((0, error.into())))
+            }
+            State::InFolder(running) => {
+                let (call, first) = &mut **running;
+                ready!(Pin::new(call).poll(context)).map_err(|error| first.failed(error)).flatten()
             }
         })
     }
@@ -98,6 +97,19 @@ struct Job<B> {
     reads: Vec<Read>,
     is_filled: Vec<bool>,
     buffer: B,
+}
+
+/// The first read that a folder has to serve, which is the one named if the mount hangs.
+struct FirstFile {
+    place: usize,
+    read: Read,
+    folder: Arc<Folder>,
+}
+
+impl FirstFile {
+    fn failed(&self, error: Error) -> (usize, Error) {
+        self.read.failed(self.place, error)
+    }
 }
 
 /// A read that has not been served, and its piece of the buffer.
@@ -138,29 +150,24 @@ impl<B: DerefMut<Target = [u8]> + Send + 'static> Job<B> {
         }
     }
 
-    async fn run(mut self, stop: CancellationToken) -> Outcome<B> {
+    async fn run(mut self) -> Outcome<B> {
         if self.open().any(|gap| gap.read.is_of_own_copy()) {
-            self = self.blocking(Self::read_own_copies).await?;
+            let task = tokio::task::spawn_blocking(metered_call(|| self.read_own_copies()));
+            self = task.await.map_err(|error| (0, error.into()))?;
         }
         self.ask_peers().await;
         let missed = self.open().filter(|gap| gap.read.lead().is_some()).count();
         self.stores.counters.missed_copies.add(missed as u64);
-        if self.open().any(|gap| gap.read.root.is_file_system()) {
-            self = self.blocking(move |job| job.read_files(&stop)).await?;
+        while let Some(first) = self.first_file() {
+            let folder = first.folder.clone();
+            let read = first.folder.mount.run(move || self.read_files(&folder)).await;
+            self = read.map_err(|error| first.failed(error))??;
         }
         self.read_remotes().await?;
         Ok(self.buffer)
     }
 
-    async fn blocking(
-        mut self,
-        step: impl FnOnce(&mut Self) -> Outcome<()> + Send + 'static,
-    ) -> Outcome<Self> {
-        let task = tokio::task::spawn_blocking(metered_call(|| step(&mut self).map(|()| self)));
-        task.await.map_err(|error| (0, error.into()))?
-    }
-
-    fn read_own_copies(&mut self) -> Outcome<()> {
+    fn read_own_copies(mut self) -> Self {
         let stores = self.stores.clone();
         for Gap { read, target, is_filled, .. } in self.open() {
             if let Some(lead) = read.lead().filter(|lead| lead.holder == Holder::Own) {
@@ -172,7 +179,7 @@ impl<B: DerefMut<Target = [u8]> + Send + 'static> Job<B> {
                 }
             }
         }
-        Ok(())
+        self
     }
 
     async fn ask_peers(&mut self) {
@@ -199,21 +206,26 @@ impl<B: DerefMut<Target = [u8]> + Send + 'static> Job<B> {
         join_all(asks).await;
     }
 
-    fn read_files(&mut self, stop: &CancellationToken) -> Outcome<()> {
-        let mut files: Option<RangeReader> = None;
-        for Gap { place, read, target, .. } in self.open() {
-            if stop.is_cancelled() {
-                return Err((place, errors::cancelled()));
+    fn first_file(&mut self) -> Option<FirstFile> {
+        self.open().find_map(|Gap { place, read, .. }| match &read.root.backend {
+            Backend::Folder(folder) => {
+                Some(FirstFile { place, read: read.clone(), folder: folder.clone() })
             }
-            if let Backend::Folder(folder) = &read.root.backend {
-                files.take_if(|files| !files.is_of(folder));
+            Backend::Remote(_) => None,
+        })
+    }
+
+    fn read_files(mut self, folder: &Arc<Folder>) -> Outcome<Self> {
+        let mut files = RangeReader::new(folder);
+        for Gap { place, read, target, is_filled } in self.open() {
+            if read.is_in(folder) {
                 files
-                    .get_or_insert_with(|| RangeReader::new(folder))
                     .read(&read.key, read.offset, target)
                     .map_err(|error| read.failed(place, error))?;
+                *is_filled = true;
             }
         }
-        Ok(())
+        Ok(self)
     }
 
     async fn read_remotes(&mut self) -> Outcome<()> {
@@ -263,6 +275,10 @@ impl Read {
             Some(Shortcut::Copy(lead)) => Some(lead),
             _ => None,
         }
+    }
+
+    fn is_in(&self, folder: &Arc<Folder>) -> bool {
+        matches!(&self.root.backend, Backend::Folder(own) if Arc::ptr_eq(own, folder))
     }
 
     fn is_of_own_copy(&self) -> bool {

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::folder::Folder;
+use super::folder::{Folder, Mount};
 use super::health::Health;
 use super::remote::{CustomStores, Remote, connect};
 use super::{Upload, key, probe};
@@ -45,7 +45,10 @@ impl Root {
         let health = Arc::new(Health::new(url.to_string()));
         let backend = match url {
             RootUrl::Folder(path) => {
-                Backend::Folder(Arc::new(Folder::new(path.clone(), counters.clone())))
+                // With retries turned off, a call still needs time for its one attempt.
+                let limit = settings.retry_timeout.max(settings.request_timeout);
+                let mount = Mount::new(limit, runtime.clone());
+                Backend::Folder(Arc::new(Folder::new(path.clone(), mount, counters.clone())))
             }
             _ => {
                 let (service, prefix) = connect(url, settings, custom)
@@ -85,12 +88,14 @@ impl Root {
         matches!(self.backend, Backend::Folder(_))
     }
 
-    /// Where the root is, if it is on a file system.
-    pub(crate) fn folder(&self) -> Option<&Path> {
-        match &self.backend {
-            Backend::Folder(folder) => Some(folder.path()),
-            Backend::Remote(_) => None,
-        }
+    /// Runs `work` on the root's path, if it is on a file system.
+    pub(crate) async fn with_folder<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Path) -> T + Send + 'static,
+    ) -> Result<Option<T>> {
+        let Backend::Folder(folder) = &self.backend else { return Ok(None) };
+        let done = blocking(folder, |folder| Ok(Some(work(folder.path())))).await;
+        done.map_err(|error| self.failed("look at", "", error))
     }
 
     pub(crate) async fn is_missing_folder(&self) -> Result<bool> {
@@ -205,7 +210,7 @@ impl Root {
         .map_err(|error| self.failed("delete from", "", error))
     }
 
-    /// Writes, reads and deletes a probe. Gives up on an unreachable store within seconds.
+    /// Writes, reads and deletes a probe. Gives up on an unreachable server within seconds.
     pub(crate) async fn check(&self) -> Result<()> {
         let key = probe::new_name();
         match &self.backend {
@@ -232,6 +237,6 @@ pub(super) async fn blocking<T: Send + 'static>(
     folder: &Arc<Folder>,
     work: impl FnOnce(&Arc<Folder>) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let folder = folder.clone();
-    tokio::task::spawn_blocking(move || work(&folder)).await?
+    let shared = folder.clone();
+    folder.mount.run(move || work(&shared)).await?
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::folder::FileUpload;
+use super::folder::WatchedUpload;
 use super::remote::RemoteUpload;
 use super::root::Backend;
 use super::{Root, errors, key};
@@ -20,7 +20,7 @@ const WATCH_PAUSE: Duration = Duration::from_millis(200);
 /// An object on its way to a root. Its calls block, so they belong on the blocking pool.
 ///
 /// Once the token fires they return `Cancelled` promptly. Dropping an upload that has not
-/// finished removes it, without waiting for a remote store.
+/// finished removes it, without waiting for the store.
 pub(crate) struct Upload {
     root: Arc<Root>,
     /// Where the object can go instead. Emptied by the first write, whose bytes are not kept.
@@ -187,7 +187,7 @@ impl Upload {
 }
 
 enum Target {
-    File(FileUpload),
+    File(Box<WatchedUpload>),
     Remote(Box<RemoteUpload>),
 }
 
@@ -195,7 +195,7 @@ impl Target {
     fn new(root: &Root, key: &str, stop: &CancellationToken) -> Self {
         match &root.backend {
             Backend::Folder(folder) => {
-                Self::File(FileUpload::new(folder.clone(), key, stop.clone()))
+                Self::File(Box::new(WatchedUpload::new(folder.clone(), key, stop.clone())))
             }
             Backend::Remote(remote) => {
                 Self::Remote(Box::new(RemoteUpload::new(remote.clone(), key, stop)))
@@ -218,7 +218,7 @@ impl Target {
 
     fn finish(&mut self, last: Vec<Bytes>) -> Result<()> {
         match self {
-            Self::File(upload) => upload.finish(&last),
+            Self::File(upload) => upload.finish(last),
             Self::Remote(upload) => upload.finish(last),
         }
     }
@@ -232,8 +232,9 @@ impl Target {
 
     /// Gives up on an object that goes to another root instead.
     fn abandon(self) {
-        if let Self::Remote(upload) = self {
-            upload.abandon();
+        match self {
+            Self::File(upload) => upload.abort(),
+            Self::Remote(upload) => upload.abandon(),
         }
     }
 }

@@ -1,10 +1,12 @@
-//! A root on a mounted file system. Every call blocks.
+//! A root on a mounted file system. Every call blocks, and so goes through its [`Mount`].
 
 mod modes;
+mod mount;
 mod ranges;
 mod temporary;
 mod tree;
 mod upload;
+mod watched;
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -24,16 +26,22 @@ use super::listing::Page;
 use super::sharing::Modes;
 use crate::base::counters::Counters;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::logging::warning;
+pub(super) use mount::{Call, Mount};
 pub(super) use ranges::RangeReader;
 use temporary::Identity;
 use tree::{Trail, split_key, unless_gone};
-pub(super) use upload::FileUpload;
+use upload::FileUpload;
+pub(super) use watched::WatchedUpload;
 
 /// How often a folder is made again when other clients keep removing it as empty.
 const CREATE_TRIES: u32 = 1000;
+/// The most that one system call moves, so that a slow mount shows life and cancelling is prompt.
+const STEP: usize = 8 << 20;
 
 pub(super) struct Folder {
     path: PathBuf,
+    pub(super) mount: Mount,
     /// The file system on which the root last held a file, to tell a lost mount from a lost file.
     device: Mutex<Option<u64>>,
     /// The folder that the root's path was last seen to reach by a way that no stranger made.
@@ -42,8 +50,8 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub(super) fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
-        Self { path, device: Mutex::new(None), trusted: Mutex::new(None), counters }
+    pub(super) fn new(path: PathBuf, mount: Mount, counters: Arc<Counters>) -> Self {
+        Self { path, mount, device: Mutex::new(None), trusted: Mutex::new(None), counters }
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -105,8 +113,22 @@ impl Folder {
         self.check_mounted().map(|()| Page::default())
     }
 
+    pub(super) fn delete(&self, keys: Vec<String>) -> Result<()> {
+        self.delete_while(keys, mount::step)
+    }
+
+    /// Deletes a file that this call made, even if its caller has given up.
+    fn take_back(&self, key: &str) -> Result<()> {
+        self.delete_while(vec![key.to_owned()], || Ok(()))
+    }
+
+    fn note_failed_abort(&self, key: &str, error: &Error) {
+        self.counters.failed_aborts.add(1);
+        warning!("an aborted upload of {key} may be left in its folder: {error}");
+    }
+
     /// Goes on after a failure, so that as little as possible is left, and reports the first.
-    pub(super) fn delete(&self, mut keys: Vec<String>) -> Result<()> {
+    fn delete_while(&self, mut keys: Vec<String>, is_wanted: fn() -> io::Result<()>) -> Result<()> {
         keys.sort_unstable();
         let mut outcome = Ok(());
         for neighbours in keys.chunk_by(|a, b| split_key(a).0 == split_key(b).0) {
@@ -115,6 +137,7 @@ impl Folder {
             match unless_gone(trail.descend(folder)) {
                 Ok(Some(())) => {
                     for key in neighbours {
+                        is_wanted().map_err(explain)?;
                         self.counters.deletes.add(1);
                         let removed = trail.remove_file(split_key(key).1);
                         outcome = outcome.and(removed.map_err(|error| explain(error).context(key)));
@@ -133,12 +156,15 @@ impl Folder {
         let mut upload = FileUpload::new(self.clone(), key, CancellationToken::new());
         upload.finish(std::slice::from_ref(&probe))?;
         let read = self.get(key, probe.len());
-        self.delete(vec![key.to_owned()])?;
+        self.take_back(key)?;
         if read? == Some(probe) { Ok(()) } else { Err(errors::probe_changed()) }
     }
 
     fn read_at(&self, file: &File, offset: u64, target: &mut [u8]) -> Result<()> {
-        file.read_exact_at(target, offset).map_err(|error| match error.kind() {
+        let read = (offset..).step_by(STEP).zip(target.chunks_mut(STEP)).try_for_each(
+            |(offset, piece)| mount::step().and_then(|()| file.read_exact_at(piece, offset)),
+        );
+        read.map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => {
                 errors::cut_short(file.metadata().ok().map(|status| status.len()))
             }
@@ -181,6 +207,7 @@ impl Folder {
         let (folder, name) = split_key(key);
         let mut tries = 0;
         loop {
+            mount::step().map_err(explain)?;
             let mut trail = self.open_or_make_root()?;
             let error = match trail.create_file(folder, name) {
                 Ok(file) => {
@@ -220,6 +247,7 @@ impl Folder {
 
     fn open_root(&self) -> Result<Option<Trail>> {
         let root = self.open_trusted();
+        mount::beat();
         let root = root.map_err(|error| explain(error).context("cannot open the root folder"))?;
         Ok(root.map(Trail::new))
     }

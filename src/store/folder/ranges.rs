@@ -19,10 +19,6 @@ impl<'a> RangeReader<'a> {
         Self { folder, root: None, latest: None }
     }
 
-    pub(in crate::store) fn is_of(&self, folder: &Folder) -> bool {
-        std::ptr::eq(self.folder, folder)
-    }
-
     pub(in crate::store) fn read(
         &mut self,
         key: &'a str,

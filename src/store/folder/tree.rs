@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use rustix::fs::{AtFlags, Dir, DirEntry, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::modes;
+use super::{modes, mount};
 use crate::store::listing::{Entry, Page};
 use crate::store::sharing::Modes;
 
@@ -79,6 +79,7 @@ impl Trail {
     }
 
     fn open_entry(&self, name: &str, flags: OFlags) -> io::Result<File> {
+        mount::beat();
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         let mode = Mode::from_raw_mode(Modes::PRIVATE.file as _);
         let open = || rustix::fs::openat(self.end(), name, flags, mode);
@@ -135,6 +136,7 @@ impl Trail {
     /// Removes the folders that are empty, from the end up to, but not including, the root.
     pub(super) fn prune(&mut self) {
         while let Some(name) = self.leave() {
+            mount::beat();
             let result = rustix::fs::unlinkat(self.end(), name.as_str(), AtFlags::REMOVEDIR);
             if unless_gone(result.map_err(io::Error::from)).is_err() {
                 return;
@@ -146,6 +148,7 @@ impl Trail {
     pub(super) fn page(&self) -> io::Result<Page> {
         let (prefix, mut page) = (self.prefix(), Page::default());
         for entry in self.entries()? {
+            mount::step()?;
             let name = entry.file_name();
             if name == c"." || name == c".." {
                 continue;
@@ -171,7 +174,8 @@ impl Trail {
     }
 
     fn entries(&self) -> io::Result<Vec<DirEntry>> {
-        let entries = Dir::read_from(self.end()).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let entries = Dir::read_from(self.end())
+            .and_then(|entries| entries.inspect(|_| mount::beat()).collect::<Result<Vec<_>, _>>());
         Ok(unless_gone(entries.map_err(io::Error::from))?.unwrap_or_default())
     }
 
@@ -179,6 +183,7 @@ impl Trail {
     pub(super) fn collect_keys(&mut self, keys: &mut Vec<String>) -> io::Result<()> {
         let prefix = self.prefix();
         for entry in self.entries()? {
+            mount::step()?;
             let name = match entry.file_name().to_str() {
                 Ok("." | "..") | Err(_) => continue,
                 Ok(name) => name,
@@ -211,6 +216,7 @@ fn undo_umask(made: &File, mode: u32) {
 
 /// Some network and FUSE file systems cannot sync a folder, and do not need to.
 pub(super) fn sync_folder(folder: &File) -> io::Result<()> {
+    mount::beat();
     match rustix::fs::fsync(folder) {
         Ok(()) | Err(Errno::INVAL | Errno::NOTSUP | Errno::NOSYS) => Ok(()),
         Err(error) => Err(error.into()),

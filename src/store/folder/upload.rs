@@ -8,14 +8,10 @@ use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 use super::tree::split_key;
-use super::{Folder, errors, explain};
+use super::{Folder, STEP, errors, explain, mount};
 use crate::base::error::Result;
-use crate::base::logging::warning;
 
-/// The most that one system call writes, so that cancelling is prompt.
-const STEP: usize = 8 << 20;
-
-pub(in crate::store) struct FileUpload {
+pub(super) struct FileUpload {
     folder: Arc<Folder>,
     key: String,
     cancel: CancellationToken,
@@ -34,17 +30,29 @@ enum Stage {
 }
 
 impl FileUpload {
-    pub(in crate::store) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
+    pub(super) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
         Self { folder, key: key.to_owned(), cancel, open: None, length: 0, stage: Stage::Absent }
     }
 
-    pub(in crate::store) fn write(&mut self, chunk: Bytes) -> Result<()> {
-        let (offset, length) = (self.length, chunk.len() as u64);
-        start_write_back(self.append(&[chunk])?, offset, length);
+    pub(super) fn length(&self) -> u64 {
+        self.length
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.stage != Stage::Absent
+    }
+
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.stage == Stage::Unfinished
+    }
+
+    pub(super) fn write(&mut self, chunks: &[Bytes]) -> Result<()> {
+        let (offset, length) = (self.length, chunks.iter().map(|chunk| chunk.len() as u64).sum());
+        start_write_back(self.append(chunks)?, offset, length);
         Ok(())
     }
 
-    pub(in crate::store) fn finish(&mut self, last: &[Bytes]) -> Result<()> {
+    pub(super) fn finish(&mut self, last: &[Bytes]) -> Result<()> {
         let name = split_key(&self.key).1.to_owned();
         self.finish_as(last, &name)
     }
@@ -52,20 +60,22 @@ impl FileUpload {
     /// Syncs the file, and gives it this name, in place of any file that has it.
     pub(super) fn finish_as(&mut self, last: &[Bytes], name: &str) -> Result<()> {
         self.append(last)?.sync_all().map_err(explain)?;
+        mount::beat();
         // Some FUSE file systems store a file only when it is closed, so the check comes after.
         self.open = None;
         let trail = self.folder.trail_to(&self.key, self.length)?;
         let written_as = split_key(&self.key).1;
         if name != written_as {
-            trail.rename(written_as, name).map_err(explain)?;
+            mount::step().and_then(|()| trail.rename(written_as, name)).map_err(explain)?;
         }
-        trail.sync().map_err(explain)?;
+        // A commit that nobody hears of must not stay.
+        trail.sync().and_then(|()| mount::step()).map_err(explain)?;
         self.stage = Stage::Finished;
         self.folder.counters.puts.add(1);
         Ok(())
     }
 
-    pub(in crate::store) fn abort(mut self) {
+    pub(super) fn abort(mut self) {
         self.remove();
     }
 
@@ -74,9 +84,8 @@ impl FileUpload {
         self.open = None;
         if std::mem::replace(&mut self.stage, Stage::Absent) != Stage::Absent {
             // A file that cannot be removed now goes when its shuffle is deleted.
-            if let Err(error) = self.folder.delete(vec![self.key.clone()]) {
-                self.folder.counters.failed_aborts.add(1);
-                warning!("an aborted upload of {} may be left in its folder: {error}", self.key);
+            if let Err(error) = self.folder.take_back(&self.key) {
+                self.folder.note_failed_abort(&self.key, &error);
             }
         }
     }
@@ -95,6 +104,7 @@ impl FileUpload {
             if self.cancel.is_cancelled() {
                 return Err(errors::cancelled());
             }
+            mount::step().map_err(explain)?;
             match open.write_vectored(next_step(rest)) {
                 Ok(0) => return Err(explain(io::ErrorKind::WriteZero.into())),
                 Ok(written) => {
@@ -112,7 +122,7 @@ impl FileUpload {
 
 impl Drop for FileUpload {
     fn drop(&mut self) {
-        if self.stage == Stage::Unfinished {
+        if self.is_unfinished() {
             self.remove();
         }
     }

@@ -11,6 +11,7 @@ mod environment;
 mod folders;
 mod gcs;
 mod hdfs;
+mod hung_mounts;
 mod load;
 mod outages;
 mod privacy;
