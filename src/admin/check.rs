@@ -6,13 +6,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::progress::Progress;
 use super::trial::{Step, Trial, try_spilling};
-use crate::base::error::{Error, ErrorKind};
+use crate::base::error::{Error, Result};
 use crate::client::Client;
+pub use crate::store::Retention;
 
 pub struct RootReport {
     pub url: String,
     /// Those that need a failed one are left out, and so are those that were interrupted.
     pub steps: Vec<Step>,
+    /// What keeps deleted objects, or why the store did not say. `None` if it was not asked.
+    pub retention: Option<Result<Vec<Retention>>>,
 }
 
 impl RootReport {
@@ -34,12 +37,7 @@ pub fn roots(
 ) -> impl Iterator<Item = impl FnOnce(&Progress) -> RootReport> {
     let roots = client.resources.stores.all().iter().take_while(|_| !interrupt.is_cancelled());
     roots.map(move |root| {
-        move |progress: &Progress| {
-            let mut steps = Trial::new(client, root, interrupt, progress).run(large_bytes);
-            let was_interrupted = |error: &Error| error.kind() == ErrorKind::Cancelled;
-            steps.retain(|step| !step.outcome.as_ref().is_err_and(was_interrupted));
-            RootReport { url: root.url(""), steps }
-        }
+        move |progress: &Progress| Trial::new(client, root, interrupt, progress).run(large_bytes)
     })
 }
 

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
+use super::check::RootReport;
 use super::interrupt;
 use super::object::Object;
 use super::permission::Permission;
@@ -17,7 +18,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::{KIB, MIB};
 use crate::client::Client;
 use crate::memory::LocalFile;
-use crate::store::{Root, Upload, probe};
+use crate::store::{Retention, Root, Upload, probe};
 
 const SMALL_OBJECTS: usize = 8;
 const SMALL_BYTES: usize = 4 * KIB;
@@ -49,6 +50,7 @@ pub(super) struct Trial<'a> {
     folder: String,
     pattern: Bytes,
     steps: Vec<Step>,
+    retention: Option<Result<Vec<Retention>>>,
 }
 
 fn ensure(condition: bool, complaint: &str) -> Result<()> {
@@ -88,10 +90,10 @@ impl<'a> Trial<'a> {
         let mut pattern = vec![0; PATTERN_BYTES];
         fastrand::fill(&mut pattern);
         let (folder, pattern) = (probe::new_name(), pattern.into());
-        Self { client, root, interrupt, progress, folder, pattern, steps: Vec::new() }
+        Self { client, root, interrupt, progress, folder, pattern, steps: Vec::new(), retention: None }
     }
 
-    pub(super) fn run(mut self, large_bytes: usize) -> Vec<Step> {
+    pub(super) fn run(mut self, large_bytes: usize) -> RootReport {
         let made = self.wait(self.root.with_folder(missing_folders)).unwrap_or_else(|error| {
             self.record("find the folder", Permission::Read, Err(error));
             None
@@ -107,7 +109,9 @@ impl<'a> Trial<'a> {
             let removal = self.root.with_folder(|_| remove_if_empty(made));
             let _ = self.client.resources.runtime.handle.block_on(removal);
         }
-        self.steps
+        let was_interrupted = |error: &Error| error.kind() == ErrorKind::Cancelled;
+        self.steps.retain(|step| !step.outcome.as_ref().is_err_and(was_interrupted));
+        RootReport { url: self.root.url(""), steps: self.steps, retention: self.retention }
     }
 
     fn write_and_read(&mut self, large_bytes: usize) {
@@ -145,9 +149,21 @@ impl<'a> Trial<'a> {
                 self.note_throughput(has_downloaded, large_bytes);
             }
         }
+        if has_written && !self.is_over() {
+            let (runtime, probe) = (&self.client.resources.runtime.handle, self.key(0));
+            self.retention = Some(runtime.block_on(self.root.retention(&probe)));
+        }
         if has_written || self.steps.iter().any(|step| step.name == "write") {
             self.clean_up(has_written && may_list);
         }
+    }
+
+    fn is_over(&self) -> bool {
+        let is_down = |step: &Step| {
+            step.outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable)
+        };
+        self.interrupt.is_cancelled()
+            || self.steps.iter().filter(|step| !step.is_optional).any(is_down)
     }
 
     /// Runs and times the rounds of a step, unless the trial is over. Returns whether all passed.
@@ -158,12 +174,7 @@ impl<'a> Trial<'a> {
         rounds: usize,
         round: impl Fn(&Self, usize) -> Result<()>,
     ) -> bool {
-        let is_down = |step: &Step| {
-            step.outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable)
-        };
-        if self.interrupt.is_cancelled()
-            || self.steps.iter().filter(|step| !step.is_optional).any(is_down)
-        {
+        if self.is_over() {
             return false;
         }
         let timed = |number| {

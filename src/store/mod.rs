@@ -11,6 +11,7 @@ mod key;
 mod listing;
 pub(crate) mod probe;
 mod remote;
+mod retention;
 mod root;
 mod sharing;
 mod spread;
@@ -29,6 +30,7 @@ pub(crate) use copies::{Cache, Draft, Holder, Lead, Peers};
 pub(crate) use fetch::{Fetch, Read, Shortcut};
 pub(crate) use listing::{Entry, OpenUpload};
 pub(crate) use remote::CustomStores;
+pub use retention::Retention;
 pub(crate) use root::Root;
 pub(crate) use upload::Upload;
 

@@ -11,7 +11,7 @@ use super::{Console, SettingOptions, Status, interrupt};
 use crate::status::Result;
 use dovetail::Error;
 use dovetail::ErrorKind;
-use dovetail::admin::check;
+use dovetail::admin::check::{self, Retention, RootReport};
 use dovetail::admin::settings::parse_size;
 use dovetail::admin::trial::Step;
 
@@ -54,7 +54,10 @@ impl Check {
             print(url, steps, console);
             let passed = failure.is_none() && !interrupt.is_cancelled();
             let steps: Vec<_> = steps.iter().map(|step| to_json(url, step)).collect();
-            roots.push(json!({"root": url, "passed": passed, "steps": steps}));
+            let kept = report_retention(&report, console);
+            roots.push(json!({
+                "root": url, "passed": passed, "steps": steps, "deleted_data_kept_by": kept,
+            }));
         }
         let mut spill_dirs = Vec::new();
         for (folder, failure) in check::spill_dirs(&client) {
@@ -76,6 +79,33 @@ impl Check {
         );
         Ok(status)
     }
+}
+
+/// `None` if it is not known. Jobs run either way, so neither is a failure.
+fn report_retention(report: &RootReport, console: &Console) -> Option<Vec<&'static str>> {
+    let kept = match report.retention.as_ref()? {
+        Ok(kept) => kept,
+        Err(error) => {
+            let reason = match error.kind() {
+                ErrorKind::AccessDenied => "this identity may not ask, and jobs do not need to",
+                _ => "the store did not say",
+            };
+            console.line(format_args!("  Versioning and soft delete were not checked: {reason}."));
+            return None;
+        }
+    };
+    let name = |retention: &Retention| match retention {
+        Retention::Versioning => "versioning",
+        Retention::SoftDelete => "soft delete",
+    };
+    let names: Vec<_> = kept.iter().map(name).collect();
+    for name in &names {
+        console.line(format_args!(
+            "  Warning: {name} is on, so deleted shuffle data is kept and billed. Turn it off, or \
+             use a store without it."
+        ));
+    }
+    Some(names)
 }
 
 fn report_spilling(folder: &Path, failure: Option<Error>, console: &Console) -> Value {

@@ -38,8 +38,8 @@ use object_store::PutPayload;
 use object_store::path::Path;
 use tokio::runtime::Handle;
 
-use super::errors;
 use super::health::Health;
+use super::{Retention, errors};
 use crate::base::counters::Counters;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::settings::Settings;
@@ -185,6 +185,11 @@ impl Remote {
             }
             _ => Err(errors::probe_changed()),
         }
+    }
+
+    pub(super) async fn retention(&self, probe: &str) -> Result<Vec<Retention>> {
+        let path = self.path(probe)?;
+        Ok(self.requests.brief(Verb::Delete).run(|| self.service.retention(&path)).await?)
     }
 
     /// Nothing lists until the clean-up, which is too late to learn that it may not.

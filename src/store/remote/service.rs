@@ -12,6 +12,7 @@ use object_store::{
 
 use super::failure::Failure;
 use crate::base::error::Error;
+use crate::store::Retention;
 
 /// One bucket. Each call is a single attempt: the stores' own retries are off.
 #[async_trait]
@@ -40,6 +41,11 @@ pub(in crate::store) trait Service: Send + Sync {
 
     async fn abort_upload(&self, path: &Path, id: &MultipartId) -> Result<(), Failure> {
         Ok(self.uploads().abort_multipart(path, id).await?)
+    }
+
+    /// What keeps deleted objects. It may replace or delete the probe, which exists, to find out.
+    async fn retention(&self, _probe: &Path) -> Result<Vec<Retention>, Failure> {
+        Ok(Vec::new())
     }
 
     /// What each new object is given.

@@ -3,6 +3,7 @@
 mod check;
 mod leases;
 mod looking;
+mod retention;
 mod shared_root;
 mod sweep;
 mod usage;

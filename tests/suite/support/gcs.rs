@@ -50,6 +50,10 @@ fn crc32c(content: &[u8]) -> String {
 
 impl Bucket {
     fn answer(&mut self, call: &Call) -> Reply {
+        // The JSON API's description of a bucket that keeps nothing.
+        if call.path == format!("/storage/v1/b/{BUCKET}") {
+            return reply(200, "{}");
+        }
         let (bucket, name) = call.path[1..].split_once('/').unwrap_or((&call.path[1..], ""));
         if bucket != BUCKET {
             return refusal(404, "NoSuchBucket");

@@ -12,11 +12,11 @@ use object_store::azure::{
     AzureAccessKey, AzureAuthorizer, AzureCredential, AzureCredentialProvider, MicrosoftAzure,
     MicrosoftAzureBuilder,
 };
-use object_store::client::{HttpClient, HttpRequestBody};
+use object_store::client::{HttpClient, HttpRequestBody, HttpResponse};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
-use object_store::{ObjectStore, StaticCredentialProvider};
+use object_store::{ObjectStore, ObjectStoreExt, StaticCredentialProvider};
 use url::Url;
 
 use super::bearer::{Provider, Renewing};
@@ -27,6 +27,7 @@ use super::transport::Transport;
 use super::variables::{Environment, Variables};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::settings::{AzureContainer, AzureSecret, Settings};
+use crate::store::Retention;
 use access::{Access, Credentials};
 use digest::WithDigest;
 
@@ -60,6 +61,17 @@ impl Azure {
             .build()
             .map_err(|error| Error::invalid(error.to_string()))?;
         Ok(Self { store, http, account, container_url: below(endpoint, [&container.name]) })
+    }
+
+    /// `object_store` sends even one delete as a batch, which not every account or token allows.
+    async fn delete_blob(&self, path: &Path) -> Result<HttpResponse, Failure> {
+        let url = below(self.container_url.clone(), path.parts());
+        let request = http::Request::delete(url.as_str()).header(CONTENT_LENGTH, 0);
+        let mut request = (request.body(HttpRequestBody::empty()))
+            .map_err(|error| Error::invalid(error.to_string()))?;
+        let credential = self.store.credentials().get_credential().await?;
+        AzureAuthorizer::new(&credential, &self.account).try_authorize(&mut request)?;
+        Ok(self.http.execute(request).await?)
     }
 }
 
@@ -111,16 +123,21 @@ impl Service for Azure {
         &self.store
     }
 
-    /// `object_store` sends even one delete as a batch, which not every account or token allows.
     async fn delete_one(&self, path: &Path) -> Result<(), Failure> {
-        let url = below(self.container_url.clone(), path.parts());
-        let request = http::Request::delete(url.as_str()).header(CONTENT_LENGTH, 0);
-        let mut request = (request.body(HttpRequestBody::empty()))
-            .map_err(|error| Error::invalid(error.to_string()))?;
-        let credential = self.store.credentials().get_credential().await?;
-        AzureAuthorizer::new(&credential, &self.account).try_authorize(&mut request)?;
-        self.http.execute(request).await?;
-        Ok(())
+        self.delete_blob(path).await.map(drop)
+    }
+
+    /// The replies to a write and a delete tell, so this needs no right to the account's settings.
+    async fn retention(&self, probe: &Path) -> Result<Vec<Retention>, Failure> {
+        let version = self.store.put(probe, "probe".into()).await?.version;
+        let deleted = self.delete_blob(probe).await?;
+        let is_permanent = deleted.headers().get("x-ms-delete-type-permanent");
+        Ok(match version {
+            // A delete is then never permanent, so it says nothing of soft delete.
+            Some(_) => vec![Retention::Versioning],
+            None if is_permanent.is_some_and(|said| said == "false") => vec![Retention::SoftDelete],
+            None => Vec::new(),
+        })
     }
 
     /// Deleting a blob discards its staged blocks, which would otherwise be billed for a week.

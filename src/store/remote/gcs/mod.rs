@@ -17,17 +17,19 @@ use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
+use serde_json::Value;
 use url::Url;
 
 use super::bearer::{Provider, Renewing};
 use super::checksum;
 use super::failure::{Cause, Failure};
-use super::replies::{Dialect, Interpreter, Refusal};
+use super::replies::{Dialect, Interpreter, Refusal, text};
 use super::service::{Connector, Service, no_retries};
 use super::transport::Transport;
 use super::variables::{Environment, Variables};
 use crate::base::error::{Error, Result};
 use crate::settings::{GcsSettings, Settings, path_of_secret};
+use crate::store::Retention;
 use credentials::Credentials;
 
 const ENDPOINT: &str = "https://storage.googleapis.com";
@@ -38,6 +40,7 @@ pub(in crate::store) struct Gcs {
     store: GoogleCloudStorage,
     http: HttpClient,
     bucket_url: String,
+    retention_url: String,
 }
 
 impl Gcs {
@@ -63,7 +66,18 @@ impl Gcs {
             .with_http_connector(Connector(http.clone()))
             .build()
             .map_err(|error| Error::invalid(error.to_string()))?;
-        Ok(Self { store, http, bucket_url: format!("{endpoint}/{bucket}") })
+        let retention_url =
+            format!("{endpoint}/storage/v1/b/{bucket}?fields=versioning,softDeletePolicy");
+        Ok(Self { store, http, bucket_url: format!("{endpoint}/{bucket}"), retention_url })
+    }
+
+    async fn ask(&self, url: &str) -> Result<HttpResponse, Failure> {
+        let credential = self.store.credentials().get_credential().await?;
+        let request = http::Request::get(url)
+            .header(AUTHORIZATION, format!("Bearer {}", credential.bearer))
+            .body(HttpRequestBody::empty())
+            .map_err(|error| Error::invalid(error.to_string()))?;
+        Ok(self.http.execute(request).await?)
     }
 }
 
@@ -126,12 +140,20 @@ impl Service for Gcs {
     }
 
     async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {
-        let credential = self.store.credentials().get_credential().await?;
-        let request = http::Request::get(format!("{}?{query}", self.bucket_url))
-            .header(AUTHORIZATION, format!("Bearer {}", credential.bearer))
-            .body(HttpRequestBody::empty())
-            .map_err(|error| Error::invalid(error.to_string()))?;
-        Ok(self.http.execute(request).await?)
+        self.ask(&format!("{}?{query}", self.bucket_url)).await
+    }
+
+    /// Only the JSON API tells of soft delete.
+    async fn retention(&self, _: &Path) -> Result<Vec<Retention>, Failure> {
+        let reply = text(self.ask(&self.retention_url).await?.into_body()).await?;
+        let bucket: Value = serde_json::from_str(&reply)
+            .map_err(|_| Error::invalid("the bucket's description is not JSON"))?;
+        let seconds = bucket["softDeletePolicy"]["retentionDurationSeconds"].as_str();
+        let found = [
+            (bucket["versioning"]["enabled"] == true).then_some(Retention::Versioning),
+            seconds.is_some_and(|seconds| seconds != "0").then_some(Retention::SoftDelete),
+        ];
+        Ok(found.into_iter().flatten().collect())
     }
 
     fn bulk_delete_keys(&self) -> usize {

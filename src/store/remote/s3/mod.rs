@@ -10,12 +10,14 @@ mod signing;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use object_store::aws::{AmazonS3, AmazonS3Builder, AwsAuthorizer};
-use object_store::client::{HttpClient, HttpRequest, HttpRequestBody, HttpResponse, HttpService};
+use http::Method;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::client::{HttpClient, HttpRequestBody, HttpResponse};
 use object_store::list::PaginatedListStore;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use object_store::{Attribute, Attributes, ObjectStore, ObjectStoreExt};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::failure::Failure;
 use super::replies::Interpreter;
@@ -24,12 +26,16 @@ use super::transport::Transport;
 use super::variables::Environment;
 use crate::base::error::{Error, Result};
 use crate::settings::{Settings, Sse};
+use crate::store::Retention;
 use access::Access;
 use checksums::Checksums;
 use credentials::Credentials;
 use region::Region;
 pub(super) use replies::Errors;
-use signing::Signing;
+use signing::{Addition, Signing};
+
+const ESCAPED_IN_KEYS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
 
 pub(in crate::store) struct S3 {
     store: AmazonS3,
@@ -84,6 +90,14 @@ impl S3 {
         let attributes = class.map(|class| (Attribute::StorageClass, class)).collect();
         Ok(Self { store, without_bulk_delete, http, access, attributes })
     }
+
+    /// For what `object_store` has no call for, or hides the reply to.
+    async fn send(&self, method: Method, url: String) -> Result<HttpResponse, Failure> {
+        let request = http::Request::builder().method(method).uri(url);
+        let request = request.body(HttpRequestBody::empty());
+        let request = request.map_err(|error| Error::invalid(error.to_string()))?;
+        self.http.send(request, Addition::SignedBody).await
+    }
 }
 
 fn encrypting(builder: AmazonS3Builder, sse: &Sse, access: &Access) -> Result<AmazonS3Builder> {
@@ -131,14 +145,20 @@ impl Service for S3 {
     }
 
     async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {
-        let url = format!("{}?{query}", self.access.bucket_url);
-        let mut request: HttpRequest = http::Request::get(url)
-            .body(HttpRequestBody::empty())
-            .map_err(|error| Error::invalid(error.to_string()))?;
-        let credential = self.store.credentials().get_credential().await?;
-        AwsAuthorizer::new(&credential, "s3", &self.access.region)
-            .try_authorize(&mut request, None)?;
-        Ok(self.http.call(request).await?)
+        self.send(Method::GET, format!("{}?{query}", self.access.bucket_url)).await
+    }
+
+    /// The reply to a delete tells, so this needs no right to read the bucket's settings.
+    async fn retention(&self, probe: &Path) -> Result<Vec<Retention>, Failure> {
+        let bucket = self.access.bucket_url.to_string();
+        let key = utf8_percent_encode(probe.as_ref(), ESCAPED_IN_KEYS);
+        let url = format!("{}/{key}", bucket.trim_end_matches('/'));
+        let reply = self.send(Method::DELETE, url).await?;
+        let header = |name| reply.headers().get(name);
+        // While versioning is suspended, a marker with no id takes the object's place.
+        let is_kept = header("x-amz-delete-marker").is_some_and(|marker| marker == "true")
+            && header("x-amz-version-id").is_some_and(|id| id != "null");
+        Ok(Vec::from_iter(is_kept.then_some(Retention::Versioning)))
     }
 
     fn attributes(&self) -> Attributes {

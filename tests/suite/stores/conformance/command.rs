@@ -37,7 +37,9 @@ pub async fn wait_for_leases(place: &Place, count: usize) {
 
 async fn checks_lists_verifies_and_sweeps(place: Place) {
     let run = |arguments: &[&str]| json(&place.settings, arguments, 0);
-    let steps = &run(&["check", "--size", "17m"])["roots"][0]["steps"];
+    let report = &run(&["check", "--size", "17m"])["roots"][0];
+    assert_eq!(report["deleted_data_kept_by"], serde_json::json!([]));
+    let steps = &report["steps"];
     assert!(column(steps, "result").split(' ').all(|result| result == "ok"), "{steps:#}");
     assert_eq!((place.keys().await, place.open_uploads().await), (vec![], 0));
 

@@ -71,8 +71,13 @@ impl Bucket {
 
     /// Sends a signed request for what follows the bucket in a URL.
     pub async fn ask(&self, method: Method, rest: &str) -> HttpResponse {
+        self.send(method, rest, HttpRequestBody::empty()).await
+    }
+
+    pub async fn send(&self, method: Method, rest: &str, body: HttpRequestBody) -> HttpResponse {
+        let length = body.content_length();
         let request = http::Request::builder().method(method).uri(format!("{}{rest}", self.url));
-        let mut request = request.body(HttpRequestBody::empty()).unwrap();
+        let mut request = request.header("content-length", length).body(body).unwrap();
         let credential = self.objects.store.credentials().get_credential().await.unwrap();
         let signer = AwsAuthorizer::new(&credential, "s3", "us-east-1");
         signer.try_authorize(&mut request, None).unwrap();
