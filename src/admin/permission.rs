@@ -1,6 +1,7 @@
 //! What each store calls the permissions that Dovetail needs.
 
 use crate::base::error::{Error, ErrorKind};
+use crate::store::Zone;
 
 #[derive(Clone, Copy)]
 pub enum Permission {
@@ -26,6 +27,9 @@ impl Permission {
                 Read | ReadMissing | List | ListUploads => "read access to the root folder",
                 Write | WriteParts | Delete | Abort => "write access to the root folder",
             },
+            "s3" if said("AccessDenied") && root.split('/').nth(2).and_then(Zone::of).is_some() => {
+                "s3express:CreateSession"
+            }
             "s3" if said("AccessDenied") => match self {
                 Write | WriteParts => "s3:PutObject",
                 Read => "s3:GetObject",

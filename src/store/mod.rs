@@ -29,7 +29,7 @@ pub use copies::PeerRequest;
 pub(crate) use copies::{Cache, Draft, Holder, Lead, Peers};
 pub(crate) use fetch::{Fetch, Read, Shortcut};
 pub(crate) use listing::{Entry, OpenUpload};
-pub(crate) use remote::CustomStores;
+pub(crate) use remote::{CustomStores, Zone};
 pub use retention::Retention;
 pub(crate) use root::Root;
 pub(crate) use upload::Upload;

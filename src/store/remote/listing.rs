@@ -78,6 +78,9 @@ impl Remote {
     ) -> Result<Vec<OpenUpload>, Failure> {
         let start = format!("{}{start}", self.prefix);
         let (mut prefix, mut after, mut found) = (start.as_str(), None, Vec::new());
+        if self.service.lists_only_folders() {
+            prefix = prefix.trim_end_matches(|character| character != '/');
+        }
         while self.lists_uploads() {
             let attempt = || self.list_uploads_once(prefix, after.as_ref());
             let page = self.requests.brief(Verb::List).run(attempt).await?;
@@ -108,7 +111,11 @@ impl Remote {
         let escaped = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
         let mut query = format!("prefix={}&uploads=", escaped(prefix));
         if let Some((key, id)) = after {
-            query += &format!("&key-marker={}&upload-id-marker={}", escaped(key), escaped(id));
+            query += &format!("&key-marker={}", escaped(key));
+            // A directory bucket gives none, and takes none.
+            if !id.is_empty() {
+                query += &format!("&upload-id-marker={}", escaped(id));
+            }
         }
         let reply = self.service.list_uploads(&query).await?;
         let is_from_minio = reply.headers().get(SERVER).is_some_and(|name| name == "MinIO");

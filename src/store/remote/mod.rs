@@ -47,6 +47,7 @@ pub(crate) use connect::CustomStores;
 pub(super) use connect::connect;
 use failure::{Cause, Failure, carried_by};
 use retry::{Attempts, Requests, Verb};
+pub(crate) use s3::Zone;
 use service::Service;
 pub(super) use upload::RemoteUpload;
 

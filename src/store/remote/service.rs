@@ -39,6 +39,11 @@ pub(in crate::store) trait Service: Send + Sync {
         Err(Error::internal("the store cannot list uploads").into())
     }
 
+    /// Whether the prefix of a listing must end in a slash.
+    fn lists_only_folders(&self) -> bool {
+        false
+    }
+
     async fn abort_upload(&self, path: &Path, id: &MultipartId) -> Result<(), Failure> {
         Ok(self.uploads().abort_multipart(path, id).await?)
     }

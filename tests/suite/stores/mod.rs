@@ -8,6 +8,7 @@ pub mod conformance;
 mod credentials;
 mod custom;
 mod environment;
+mod express;
 mod folders;
 mod gcs;
 mod hdfs;

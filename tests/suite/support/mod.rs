@@ -2,6 +2,7 @@
 
 pub mod azure;
 pub mod disks;
+pub mod express;
 pub mod forge;
 pub mod gcs;
 pub mod java_server;

@@ -5,6 +5,7 @@ use object_store::aws::AmazonS3Builder;
 use url::{Host, Url};
 
 use super::credentials::{Identity, Source, Sts};
+use super::directory::{self, Zone};
 use crate::base::error::{Error, Result};
 use crate::settings::{S3Keys, S3Settings, parse_endpoint, parse_region};
 use crate::store::remote::variables::{Environment, Variables};
@@ -15,6 +16,7 @@ pub(super) struct Access {
     pub region: String,
     /// By the settings, or by an endpoint that serves one region only.
     pub is_region_fixed: bool,
+    pub is_directory: bool,
     pub source: Source,
     pub sts: Sts,
 }
@@ -36,8 +38,9 @@ impl Access {
         };
         let endpoint = endpoint_for(&settings.endpoint, "AWS_ENDPOINT_URL_S3")?;
         let of_endpoint = endpoint.as_ref().and_then(region_in);
-        let is_region_fixed = of_endpoint.is_some() || !settings.follow_region;
-        let region = match settings.region.clone().or(of_endpoint) {
+        let zone = Zone::of(bucket);
+        let is_region_fixed = of_endpoint.is_some() || zone.is_some() || !settings.follow_region;
+        let region = match settings.region.clone().or(of_endpoint).or_else(|| zone?.region()) {
             Some(region) => region,
             None => variables
                 .first(&["AWS_REGION", "AWS_DEFAULT_REGION"], parse_region)?
@@ -50,8 +53,16 @@ impl Access {
         // Amazon's certificates do not cover a bucket name with dots as a host name.
         let fits_host = bucket.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
         let path_style = settings.path_style.unwrap_or(endpoint.is_some() || !fits_host);
-        let bucket_url = bucket_url(bucket, endpoint, &region, path_style)?;
-        Ok(Self { bucket_url, region, is_region_fixed, source, sts })
+        let bucket_url = match zone {
+            Some(zone) => {
+                directory::refuse_what_it_lacks(settings)?;
+                let endpoint = zone.endpoint(endpoint, &region)?;
+                // Amazon never takes its name in the path.
+                bucket_url(bucket, Some(endpoint), &region, path_style && !is_amazon)?
+            }
+            None => bucket_url(bucket, endpoint, &region, path_style)?,
+        };
+        Ok(Self { bucket_url, region, is_region_fixed, is_directory: zone.is_some(), source, sts })
     }
 
     pub(super) fn static_keys(&self) -> Option<&S3Keys> {
@@ -74,7 +85,7 @@ fn sts(endpoint: Option<Url>, region: &str) -> Result<Sts> {
     Ok(Sts { region: region_in(&endpoint).unwrap_or_else(|| fallback.to_owned()), endpoint })
 }
 
-fn amazon_endpoint(service: &str, region: &str) -> Result<Url> {
+pub(super) fn amazon_endpoint(service: &str, region: &str) -> Result<Url> {
     let country = if region.starts_with("cn-") { ".cn" } else { "" };
     Url::parse(&format!("https://{service}.{region}.amazonaws.com{country}"))
         .map_err(|_| malformed())
@@ -84,7 +95,7 @@ fn malformed() -> Error {
     Error::invalid("the endpoint, region and bucket do not make a valid address")
 }
 
-fn is_amazon(endpoint: &Url) -> bool {
+pub(super) fn is_amazon(endpoint: &Url) -> bool {
     let host = endpoint.host_str().unwrap_or_default();
     host.trim_end_matches(".cn").ends_with(".amazonaws.com")
 }
@@ -144,6 +155,36 @@ mod tests {
         );
         let by_number = [("s3.endpoint", "127.0.0.1"), ("s3.path-style", "no")];
         assert!(resolve("b", &by_number, &KEYS).is_err());
+    }
+
+    #[test]
+    fn a_directory_bucket_is_reached_in_its_zone() {
+        let url = |zone: &str, pairs: &[_]| {
+            let variables = [KEYS[0], KEYS[1], ("AWS_REGION", "eu-west-3")];
+            let access = resolve(&format!("b--{zone}--x-s3"), pairs, &variables);
+            access.map_or_else(|error| error.to_string(), |access| access.bucket_url.to_string())
+        };
+        for (zone, region) in [
+            ("use1-az4", "us-east-1.amazonaws.com"),
+            ("apne1-az1", "ap-northeast-1.amazonaws.com"),
+            ("usw2-lax1-az1", "us-west-2.amazonaws.com"),
+            ("cnn1-pkx1-az1", "cn-north-1.amazonaws.com.cn"),
+            ("novel-az1", "eu-west-3.amazonaws.com"),
+        ] {
+            assert_eq!(url(zone, &[]), format!("https://b--{zone}--x-s3.s3express-{zone}.{region}/"));
+        }
+        let zonal = "s3express-usw2-az1.us-west-2.amazonaws.com";
+        for endpoint in [zonal, "s3.us-west-2.amazonaws.com", "s3.amazonaws.com"] {
+            let pairs = [("s3.endpoint", endpoint), ("s3.path-style", "true")];
+            assert_eq!(url("usw2-az1", &pairs), format!("https://b--usw2-az1--x-s3.{zonal}/"));
+        }
+        for (pair, said) in [
+            (("s3.endpoint", "http://127.0.0.1:1"), "http://127.0.0.1:1/b--usw2-az1--x-s3"),
+            (("s3.region", "us-east-1"), "is in us-west-2, but `s3.region`"),
+            (("s3.endpoint", "s3-fips.us-west-2.amazonaws.com"), "serves no directory bucket"),
+        ] {
+            assert!(url("usw2-az1", &[pair]).contains(said), "{pair:?}");
+        }
     }
 
     #[test]

@@ -64,8 +64,11 @@ impl Support {
 }
 
 impl Checksums {
-    pub(super) fn new(http: Signing, bucket: &str) -> Self {
-        let (on_objects, on_parts, declared, customer_key) = Default::default();
+    /// A store that is known to lack MD5 is known to have CRC32C.
+    pub(super) fn new(http: Signing, bucket: &str, has_md5: bool) -> Self {
+        let support = || Support { has_worked: (!has_md5).into(), ..Support::default() };
+        let (on_objects, on_parts) = (support(), support());
+        let (declared, customer_key) = Default::default();
         Self { http, bucket: bucket.to_owned(), on_objects, on_parts, declared, customer_key }
     }
 

@@ -3,6 +3,8 @@
 mod access;
 mod checksums;
 mod credentials;
+mod directory;
+mod hashes;
 mod region;
 mod replies;
 mod signing;
@@ -30,6 +32,7 @@ use crate::store::Retention;
 use access::Access;
 use checksums::Checksums;
 use credentials::Credentials;
+pub(crate) use directory::Zone;
 use region::Region;
 pub(super) use replies::Errors;
 use signing::{Addition, Signing};
@@ -70,14 +73,17 @@ impl S3 {
         }
         let http = Interpreter::new(transport, Errors, secrets);
         let region = Region::new(&access.region, access.is_region_fixed);
-        let http = Signing::new(http, credentials.clone(), region);
+        let mut http = Signing::new(http, credentials, region);
+        if access.is_directory {
+            http = http.in_sessions(&access.bucket_url);
+        }
         let checked = match settings.s3.checksum && !settings.s3.sign_payload {
-            true => HttpClient::new(Checksums::new(http.clone(), bucket)),
+            true => HttpClient::new(Checksums::new(http.clone(), bucket, !access.is_directory)),
             false => HttpClient::new(http.clone()),
         };
         let builder = access
             .apply(builder)
-            .with_credentials(Arc::new(credentials))
+            .with_credentials(Arc::new(http.credentials().clone()))
             .with_unsigned_payload(!settings.s3.sign_payload)
             .with_retry(no_retries())
             .with_http_connector(Connector(checked));
@@ -142,6 +148,10 @@ impl Service for S3 {
 
     fn lists_uploads(&self) -> bool {
         true
+    }
+
+    fn lists_only_folders(&self) -> bool {
+        self.access.is_directory
     }
 
     async fn list_uploads(&self, query: &str) -> Result<HttpResponse, Failure> {

@@ -21,6 +21,7 @@ macro_rules! on {
 
 on!(folder, places::folder::place());
 on!(test_server, places::s3::test_server());
+on!(express_mock, places::express::mock());
 on!(gcs_mock, places::gcs::mock());
 on!(minio, places::s3::minio().place(), "needs MinIO: make test-minio");
 on!(azurite, places::azure::azurite(), "needs Azurite: make test-azure");

@@ -44,6 +44,7 @@ macro_rules! conform {
 conform!(folder on places::folder::place());
 conform!(test_server on places::s3::test_server());
 conform!(without_bulk_delete on places::s3::test_server_without_bulk_delete());
+conform!(express_mock on places::express::mock());
 conform!(gcs_mock on places::gcs::mock());
 conform!(custom on places::custom::place());
 conform!(minio on places::s3::minio().place(), needs "MinIO: make test-minio");

@@ -4,6 +4,7 @@
 mod metadata;
 mod process;
 mod profile;
+mod session;
 mod sign_on;
 mod source;
 mod sts;

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 
 use reqsign_aws_v4::{Credential, SSOCredentialProvider};
-use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::{FileRead, ProvideCredential, StaticEnv};
-use ring::{digest, hmac};
 
 use super::profile::{Profile, Profiles};
 use crate::base::error::Result;
 use crate::settings::{parse_endpoint, parse_region};
 use crate::store::remote::attempt::{Attempt, read_file};
 use crate::store::remote::failure::Failure;
+use crate::store::remote::s3::hashes::Ring;
 use crate::store::remote::variables::Variables;
 
 #[derive(Clone)]
@@ -97,31 +96,5 @@ impl FileRead for Files {
         }
         let read = tokio::task::spawn_blocking(move || read_file(&path));
         Ok(read.await.map_err(std::io::Error::from)??.into())
-    }
-}
-
-/// The cache names its files by SHA-1.
-#[derive(Debug)]
-struct Ring;
-
-fn sized<const N: usize>(hash: impl AsRef<[u8]>) -> reqsign_core::Result<[u8; N]> {
-    hash.as_ref().try_into().map_err(|_| reqsign_core::Error::unexpected("a hash has another size"))
-}
-
-impl CryptoProvider for Ring {
-    fn sha1(&self, input: &[u8]) -> reqsign_core::Result<[u8; 20]> {
-        sized(digest::digest(&digest::SHA1_FOR_LEGACY_USE_ONLY, input))
-    }
-
-    fn sha256(&self, input: &[u8]) -> reqsign_core::Result<[u8; 32]> {
-        sized(digest::digest(&digest::SHA256, input))
-    }
-
-    fn hmac_sha1(&self, key: &[u8], input: &[u8]) -> reqsign_core::Result<[u8; 20]> {
-        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key), input))
-    }
-
-    fn hmac_sha256(&self, key: &[u8], input: &[u8]) -> reqsign_core::Result<[u8; 32]> {
-        sized(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), input))
     }
 }

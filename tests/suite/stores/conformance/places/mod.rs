@@ -3,6 +3,7 @@
 pub mod azure;
 pub mod clusters;
 pub mod custom;
+pub mod express;
 pub mod folder;
 pub mod gcs;
 pub mod s3;
