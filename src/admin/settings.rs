@@ -5,7 +5,7 @@ use crate::settings::Settings;
 
 pub use crate::format::lease::MAX_DELAY as MAX_LEASE_DELAY;
 pub use crate::settings::{
-    ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own, parse_duration, parse_size,
+    ENGINE_PREFIXES, ENGINE_SWITCHES, SparkSetup, is_plugins_own, parse_duration, parse_size,
 };
 
 /// The text that wins for each setting that is given, from any source.

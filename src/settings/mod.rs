@@ -6,6 +6,7 @@ mod confidential;
 pub mod file;
 mod gcs;
 pub mod given;
+pub(crate) mod hadoop;
 mod hdfs;
 mod merge;
 pub mod names;
@@ -17,6 +18,7 @@ mod slips;
 pub mod sources;
 #[cfg(test)]
 mod sources_tests;
+mod spark;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -47,6 +49,7 @@ pub(crate) use proxy::Proxy;
 pub(crate) use root::{RootUrl, path_of_secret};
 pub(crate) use s3::{S3Identity, S3Keys, S3Role, S3Settings, parse_endpoint, parse_region};
 pub(crate) use s3_objects::Sse;
+pub use spark::SparkSetup;
 use trace::TraceSettings;
 pub use trace::{Choice, Numbers, Patterns, is_tuning};
 pub use values::{Secret, duration as parse_duration, size as parse_size, switch as parse_switch};

@@ -23,7 +23,7 @@ pub fn is_plugins_own(name: &str) -> bool {
 }
 
 /// What is left of a name without its case and separators.
-fn squeeze(name: &str) -> impl Iterator<Item = char> {
+pub(super) fn squeeze(name: &str) -> impl Iterator<Item = char> {
     let is_separator = |c: char| matches!(c, '.' | '-' | '_') || c.is_whitespace();
     name.chars().filter(move |&c| !is_separator(c)).map(|c| c.to_ascii_lowercase())
 }

@@ -31,6 +31,7 @@ const EXAMPLES: &str = "\
 Examples:
   dovetail check s3://bucket/shuffle --set s3.region=eu-west-1
   dovetail ls --settings-file /etc/dovetail.properties
+  dovetail ls s3://bucket/shuffle --spark
   dovetail sweep /mnt/shuffle --delete
 
 Exit codes:

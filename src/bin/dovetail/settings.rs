@@ -1,13 +1,17 @@
 //! From the command line to a client.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use crate::Status;
 use crate::status::Result;
 use dovetail::Client;
-use dovetail::admin::settings::{self, ENGINE_PREFIXES, ENGINE_SWITCHES, is_plugins_own};
+use dovetail::admin::settings::{self, ENGINE_PREFIXES, ENGINE_SWITCHES, SparkSetup, is_plugins_own};
 
 const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
+
+type Pairs = Vec<(String, String)>;
 
 /// Not `Debug`, since it may hold secrets.
 #[derive(Args)]
@@ -19,6 +23,12 @@ pub(super) struct SettingOptions {
     /// A file of settings [default: $DOVETAIL_SETTINGS_FILE]
     #[arg(long, short = 'f', global = true, value_name = "FILE")]
     settings_file: Option<String>,
+    /// Also read spark-defaults.conf and Hadoop's files [default: only if no root is given]
+    #[arg(long, global = true)]
+    spark: bool,
+    /// Like --spark, with this file in place of spark-defaults.conf
+    #[arg(long, global = true, value_name = "FILE")]
+    properties_file: Option<PathBuf>,
 }
 
 impl SettingOptions {
@@ -29,7 +39,7 @@ impl SettingOptions {
         if resolved.iter().all(|(name, _)| *name != "root") {
             return Err(Status::Usage.because(
                 "no root is given: name a folder or a URL such as s3://bucket/shuffle, or a \
-                 --settings-file that sets `root`",
+                 --settings-file that sets `root`, or set SPARK_HOME to a Spark that has one",
             ));
         }
         if roots.is_empty() || resolved.iter().all(|(name, _)| *name != "draining-root") {
@@ -41,15 +51,17 @@ impl SettingOptions {
     }
 
     /// Names and values, as a client takes them.
-    pub(super) fn pairs(&self, roots: &[String]) -> Result<Vec<(String, String)>> {
-        let mut pairs = Vec::new();
+    pub(super) fn pairs(&self, roots: &[String]) -> Result<Pairs> {
+        let (mut pairs, mut of_spark) = (Vec::new(), Vec::new());
         for setting in &self.set {
             let (name, value) = setting.split_once('=').ok_or_else(|| {
                 Status::Usage.because("--set takes NAME=VALUE as one word, as in --set memory=1g")
             })?;
             let name = name.trim();
             let own = ENGINE_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
-            if !ENGINE_SWITCHES.contains(&name) && !own.is_some_and(is_plugins_own) {
+            if SparkSetup::takes(name) {
+                of_spark.push((name.to_owned(), value.to_owned()));
+            } else if !ENGINE_SWITCHES.contains(&name) && !own.is_some_and(is_plugins_own) {
                 pairs.push((own.unwrap_or(name).to_owned(), value.to_owned()));
             }
         }
@@ -65,6 +77,25 @@ impl SettingOptions {
         pairs.extend(self.settings_file.clone().map(|path| ("settings-file".to_owned(), path)));
         // Someone is waiting, and five minutes of retries would look like a hang.
         pairs.push(("default.retry.timeout".to_owned(), "30s".to_owned()));
-        Ok(pairs)
+        self.with_sparks(pairs, of_spark)
+    }
+
+    /// A root that is given may be in another store than Spark's, so then only on request.
+    fn with_sparks(&self, own: Pairs, of_spark: Pairs) -> Result<Pairs> {
+        let is_asked = self.spark
+            || self.properties_file.is_some()
+            || of_spark.iter().any(|(name, _)| name.starts_with("spark.hadoop."));
+        let is_root = |(name, _): &(&str, String)| matches!(*name, "root" | "trace.root");
+        if !is_asked && settings::resolve(own.clone())?.iter().any(is_root) {
+            return Ok(own);
+        }
+        let environment = |name: &str| std::env::var(name).ok();
+        let setup = SparkSetup::find(self.properties_file.clone(), of_spark, &environment)?;
+        if self.spark && setup.is_empty() {
+            return Err(Status::Usage.because(
+                "--spark found no settings: set SPARK_HOME, SPARK_CONF_DIR or HADOOP_CONF_DIR",
+            ));
+        }
+        Ok(setup.complete(own, &environment)?)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::settings::given::is_quoted;
 
-pub(super) fn unescape(value: &str) -> Result<String, String> {
+pub(in crate::settings) fn unescape(value: &str) -> Result<String, String> {
     let malformed = || "it has a \\u escape that is not a character".to_owned();
     let mut units = Vec::new();
     let mut characters = value.chars();

@@ -40,7 +40,7 @@ pub fn parse(bytes: &[u8], environment: Environment<'_>) -> Result<Vec<Line>, (u
     Ok(settings)
 }
 
-fn is_continued(line: &str) -> bool {
+pub(in crate::settings) fn is_continued(line: &str) -> bool {
     (line.len() - line.trim_end_matches('\\').len()) % 2 == 1
 }
 

@@ -9,6 +9,8 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::limits::MAX_SETTINGS_FILE_BYTES;
+pub(super) use escapes::unescape;
+pub(super) use lines::is_continued;
 pub use lines::{Line, parse};
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {

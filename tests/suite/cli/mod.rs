@@ -5,6 +5,7 @@ mod leases;
 mod looking;
 mod retention;
 mod shared_root;
+mod spark_files;
 mod sweep;
 mod usage;
 

@@ -10,6 +10,7 @@ import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.spark.conf.DriverHadoop;
 import io.dovetail.spark.conf.HadoopSettings;
 import java.io.File;
+import java.io.IOException;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.security.alias.CredentialProvider;
 import org.apache.hadoop.security.alias.CredentialProviderFactory;
@@ -31,10 +33,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import scala.Option;
 
 /**
- * What Dovetail takes from Hadoop's settings. In the tables, a leading dot stands for Dovetail's
+ * What Dovetail takes from Hadoop's settings. In the cases, a leading dot stands for Dovetail's
  * prefix, KEYS for Hadoop's general S3 keys, and HOST for an Azure account's host.
  */
 class HadoopSettingsIT {
@@ -43,136 +46,38 @@ class HadoopSettingsIT {
 
   @TempDir Path folder;
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          spark.app.name=nothing-set | identity=machine
-          KEYS | access-key=hidden-a secret-key=hidden-s
-          KEYS fs.s3a.session.token=t | access-key=hidden-a secret-key=hidden-s session-token=t
-          KEYS fs.s3a.session.token=t fs.s3a.bucket.one.access.key=b fs.s3a.bucket.one.secret.key=c \
-            | access-key=b secret-key=c
-          KEYS fs.s3a.bucket.two.access.key=b fs.s3a.bucket.two.endpoint=other \
-            | access-key=hidden-a secret-key=hidden-s
-          fs.s3a.endpoint=minio:9000 fs.s3a.connection.ssl.enabled=false fs.s3a.path.style.access=TRUE \
-            | endpoint=http://minio:9000 path-style=TRUE identity=machine
-          fs.s3a.endpoint=a fs.s3a.bucket.one.endpoint=b fs.s3a.endpoint.region=auto \
-            | endpoint=https://b path-style=false region=auto identity=machine
-          fs.s3a.endpoint=http://127.0.0.1:9 | endpoint=http://127.0.0.1:9 identity=machine
-          fs.s3a.endpoint.region=eu-west-1 | region=eu-west-1 identity=machine
-          fs.s3a.cross.region.access.enabled=false | follow-region=false identity=machine
-          fs.s3a.proxy.host=p fs.s3a.proxy.port=3128 .s3.profile=a | proxy=http://p:3128 profile=a
-          fs.s3a.proxy.host=p fs.s3a.bucket.one.proxy.host= .s3.profile=a \
-            | proxy=none profile=a
-          fs.s3a.proxy.host=p fs.s3a.proxy.ssl.enabled=true fs.s3a.proxy.username=u \
-            fs.s3a.bucket.one.proxy.password=a@b/c .s3.profile=a \
-            | proxy=https://u:a%40b%2Fc@p profile=a
-          KEYS fs.s3a.aws.credentials.provider=x.InstanceProfileCredentialsProvider | identity=instance
-          KEYS fs.s3a.session.token=t fs.s3a.aws.credentials.provider=x.SimpleAWSCredentialsProvider \
-            | access-key=hidden-a secret-key=hidden-s
-          KEYS fs.s3a.aws.credentials.provider=x.IAMInstanceCredentialsProvider,x.SimpleAWSCredentialsProvider \
-            | identity=machine
-          fs.s3a.aws.credentials.provider=x.ProfileAWSCredentialsProvider fs.s3a.auth.profile.name=p \
-            | profile=p
-          KEYS fs.s3a.assumed.role.arn=unused | access-key=hidden-a secret-key=hidden-s
-          KEYS fs.s3a.aws.credentials.provider=x.AssumedRoleCredentialProvider \
-            fs.s3a.assumed.role.arn=arn:aws:iam::123456789012:role/r fs.s3a.assumed.role.session.name=job \
-            fs.s3a.assumed.role.sts.endpoint=127.0.0.1:9 \
-            | access-key=hidden-a secret-key=hidden-s role-arn=arn:aws:iam::123456789012:role/r \
-              role-session-name=job sts-endpoint=https://127.0.0.1:9
-          fs.s3a.server-side-encryption-algorithm=SSE-KMS fs.s3a.encryption.key=k \
-            fs.s3a.create.storage.class=intelligent_tiering \
-            | sse=SSE-KMS sse-key=k storage-class=intelligent_tiering identity=machine
-          fs.s3a.encryption.algorithm=SSE-KMS fs.s3a.encryption.key=k .s3.sse=AES256 \
-            | sse=AES256 identity=machine
-          KEYS fs.s3a.session.token=t fs.s3a.endpoint.region=r .s3.access-key=b .s3.secret-key=c \
-            | access-key=b secret-key=c region=r
-          KEYS fs.s3a.endpoint=tables .s3.endpoint=http://shuffle | endpoint=http://shuffle
-          fs.s3a.aws.credentials.provider=com.example.Own .s3.profile=p | profile=p
-          KEYS .use-hadoop-settings=No |
-          KEYS .root=/shuffle |
-          KEYS .root=/shuffle .trace.root=s3a://two/debug | access-key=hidden-a secret-key=hidden-s
-          KEYS .trace.root=s3a://two/debug fs.s3a.bucket.two.endpoint=other \
-            | access-key=hidden-a secret-key=hidden-s
-          KEYS .root=s3://one/a,s3://two/b | access-key=hidden-a secret-key=hidden-s
-          """)
-  void s3(String given, String expected) {
-    assertEquals(pairs(expected), taken("s3", ".root=s3a://one/shuffle " + given));
-    assertExecutorsAgree(".root=s3a://one/shuffle " + given);
+  static Stream<Object[]> sharedCases() throws IOException {
+    return Files.readString(
+            Path.of(System.getProperty("dovetail.top"), "tests/hadoop-settings.txt"))
+        .replace("\\\n", " ")
+        .lines()
+        .filter(line -> !line.isEmpty() && !line.startsWith("#"))
+        .map(line -> Arrays.stream(line.split("[|]", -1)).map(String::trim).toArray());
   }
 
   @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          fs.azure.account.key=all fs.azure.account.key.HOST=own | account-key=own
-          fs.azure.account.key.other.dfs.core.windows.net=k |
-          fs.azure.account.key.acct.blob.core.windows.net=k | account-key=k
-          .root=az://box/a .azure.account=acct fs.azure.account.key.HOST=k | account=acct account-key=k
-          .root=wasbs://box@acct.blob.core.windows.net/a fs.azure.sas.box.acct.blob.core.windows.net=s \
-            | sas-token=s
-          fs.azure.account.auth.type.HOST=SAS fs.azure.sas.fixed.token.HOST=s fs.azure.account.key=k \
-            | sas-token=s
-          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.ClientCredsTokenProvider \
-            fs.azure.account.oauth2.client.id=i fs.azure.account.oauth2.client.secret.HOST=s \
-            fs.azure.account.oauth2.client.endpoint=https://login.example/t/oauth2/v2.0/token \
-            | client-id=i client-secret=s tenant-id=t authority=https://login.example
-          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.MsiTokenProvider \
-            fs.azure.account.oauth2.client.id=i | client-id=i identity=machine
-          fs.azure.account.auth.type=OAuth fs.azure.account.oauth.provider.type=x.WorkloadIdentityTokenProvider \
-            fs.azure.account.oauth2.client.id=i fs.azure.account.oauth2.msi.tenant=t \
-            fs.azure.account.oauth2.token.file=/f | client-id=i tenant-id=t token-file=/f
-          fs.azure.account.key=k .azure.sas-token=s | sas-token=s
-          """)
-  void azure(String given, String expected) {
-    assertEquals(pairs(expected), taken("azure", ".root=abfss://box@HOST/shuffle " + given));
-    assertExecutorsAgree(".root=abfss://box@HOST/shuffle " + given);
+  @MethodSource("sharedCases")
+  void propertiesMeanWhatTheyDoToTheCommand(String kind, String properties, String expected) {
+    Map<String, String> roots =
+        Map.of("azure", "abfss://box@HOST/shuffle", "gcs", "gs://bucket/shuffle");
+    String given = ".root=" + roots.getOrDefault(kind, "s3a://one/shuffle") + " " + properties;
+    if (kind.equals("refused")) {
+      assertRefused(given, expected);
+    } else {
+      assertEquals(pairs(expected), taken(kind, given));
+      assertExecutorsAgree(given);
+    }
   }
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          google.cloud.auth.service.account.json.keyfile=/k.json | credentials-file=/k.json
-          fs.gs.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
-            fs.gs.storage.root.url=http://127.0.0.1:9/ | credentials-file=/k.json endpoint=http://127.0.0.1:9/
-          google.cloud.auth.type=SERVICE_ACCOUNT_JSON_KEYFILE fs.gs.auth.service.account.json.keyfile=/k.json \
-            | credentials-file=/k.json
-          fs.gs.auth.type=COMPUTE_ENGINE fs.gs.auth.service.account.json.keyfile=/k.json | identity=machine
-          fs.gs.auth.type=APPLICATION_DEFAULT |
-          fs.gs.proxy.address=p:3128 fs.gs.proxy.username=u fs.gs.proxy.password=s \
-            | proxy=http://u:s@p:3128 identity=machine
-          """)
-  void google(String given, String expected) {
-    assertEquals(pairs(expected), taken("gcs", ".root=gs://bucket/shuffle " + given));
-    assertExecutorsAgree(".root=gs://bucket/shuffle " + given);
+  @Test
+  void clientSideEncryptionNeedsAnEncryptedShuffle() {
+    assertRefused(
+        ".root=s3://one fs.s3a.encryption.algorithm=CSE-KMS", "spark.io.encryption.enabled");
   }
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          fs.s3a.aws.credentials.provider=com.example.Own | com.example.Own
-          KEYS fs.s3a.bucket.one.access.key=hidden-b | fs.s3a.bucket.one.secret.key is not
-          fs.s3a.aws.credentials.provider=x.AssumedRoleCredentialProvider | needs fs.s3a.assumed.role.arn
-          fs.s3a.encryption.algorithm=CSE-KMS | spark.io.encryption.enabled
-          KEYS .root=s3://one/a,s3://two/b fs.s3a.bucket.two.access.key=hidden-b \
-            fs.s3a.bucket.two.secret.key=hidden-c | does not hold for every root
-          .root=abfs://box@HOST/a fs.azure.account.auth.type=Custom | fs.azure.account.auth.type
-          .root=abfs://box@HOST/a fs.azure.account.auth.type=OAuth | needs fs.azure.account.oauth.provider
-          .root=gs://b/a fs.gs.auth.impersonation.service.account=x | impersonation
-          fs.s3a.proxy.port=3128 | needs fs.s3a.proxy.host
-          fs.s3a.proxy.host=p fs.s3a.proxy.password=hidden-p | fs.s3a.proxy.password
-          fs.s3a.proxy.host=p fs.s3a.proxy.domain=corp | NTLM
-          """)
-  void whatCannotBeFollowedIsRefusedByName(String given, String cause) {
+  private static void assertRefused(String given, String cause) {
     String message =
-        assertThrows(IllegalArgumentException.class, () -> taken("s3", ".root=s3://one " + given))
-            .getMessage();
+        assertThrows(IllegalArgumentException.class, () -> taken("s3", given)).getMessage();
     assertTrue(message.contains(cause) && !message.contains("hidden-"), message);
   }
 
@@ -341,7 +246,7 @@ class HadoopSettingsIT {
   /** Of two pairs with one name, the later counts. */
   private static Map<String, String> pairs(String text) {
     Map<String, String> pairs = new TreeMap<>();
-    if (text != null) {
+    if (text != null && !text.isEmpty()) {
       Arrays.stream(text.trim().split("\\s+"))
           .map(pair -> pair.split("=", 2))
           .forEach(pair -> pairs.put(pair[0], pair[1]));
