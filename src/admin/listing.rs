@@ -9,9 +9,11 @@ use super::key::Kind;
 use super::life::{Rules, State};
 use super::survey::{Application, LeaseTerms, Survey, Tally};
 use crate::base::error::Result;
+pub use crate::format::lease::Description;
 
 pub struct ApplicationSummary {
     pub name: String,
+    pub description: Description,
     pub state: State,
     pub silence: Option<Duration>,
     pub lease_timeout: Option<Duration>,
@@ -31,6 +33,7 @@ impl ApplicationSummary {
     pub(super) fn new(name: &str, application: &Application, rules: &Rules) -> Self {
         Self {
             name: name.to_owned(),
+            description: application.description.clone(),
             state: rules.state(application),
             silence: rules.silence(application),
             lease_timeout: match application.lease {

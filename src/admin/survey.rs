@@ -13,7 +13,7 @@ use super::progress::Progress;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::limits::MAX_MESSAGE_BYTES;
 use crate::client::Client;
-use crate::format::lease::{self, Lease};
+use crate::format::lease::{self, Description, Lease};
 use crate::format::shuffle;
 use crate::format::snapshot::{self, Snapshot};
 use crate::store::{Entry, OpenUpload, Root};
@@ -50,6 +50,7 @@ pub struct Stored {
 pub struct Application {
     pub shuffles: BTreeMap<u32, Shuffle>,
     pub lease: LeaseTerms,
+    pub description: Description,
     /// One of its leases does not say that it is disposable.
     pub may_be_resumed: bool,
     /// A snapshot that this user may not read could be its.
@@ -298,7 +299,7 @@ impl Survey {
         let roots = &self.roots;
         let reads = self.applications.values_mut().map(|application| async move {
             for file in &application.lease_files {
-                let Lease { timeout, is_disposable, .. } =
+                let Lease { timeout, is_disposable, description, .. } =
                     match read_lease(&roots[file.root], &file.entry.key).await {
                         Ok(None) => continue,
                         Ok(Some(lease)) => lease,
@@ -309,6 +310,7 @@ impl Survey {
                             break;
                         }
                     };
+                application.description = description;
                 application.may_be_resumed |= !is_disposable;
                 application.lease = LeaseTerms::Timeout(match application.lease {
                     LeaseTerms::Timeout(other) => timeout.max(other),

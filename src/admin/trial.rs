@@ -90,7 +90,16 @@ impl<'a> Trial<'a> {
         let mut pattern = vec![0; PATTERN_BYTES];
         fastrand::fill(&mut pattern);
         let (folder, pattern) = (probe::new_name(), pattern.into());
-        Self { client, root, interrupt, progress, folder, pattern, steps: Vec::new(), retention: None }
+        Self {
+            client,
+            root,
+            interrupt,
+            progress,
+            folder,
+            pattern,
+            steps: Vec::new(),
+            retention: None,
+        }
     }
 
     pub(super) fn run(mut self, large_bytes: usize) -> RootReport {

@@ -37,7 +37,7 @@ pub use builder::ClientBuilder;
 #[derive(Clone)]
 pub struct Client {
     meter: Meter,
-    labels: Labels,
+    pub(crate) labels: Labels,
     /// `None` while tracing is off.
     tracer: Shared<Option<Tracer>>,
     pub(crate) merge_quota: ExtentQuota,
@@ -121,6 +121,9 @@ impl Client {
     /// The same client, but that traces of the writers and readers made from it carry these
     /// labels too. The settings `trace.query`, `trace.stage` and `trace.task` choose by the labels
     /// `query`, `stage` and `task`. Labels are stored in the clear, and any may be empty or missing.
+    ///
+    /// `dovetail ls` shows the labels `name` and `user` of the client that an application's tracker
+    /// or reaper was made from. With no `user`, it shows the process's.
     ///
     /// ```
     /// let client = dovetail::Client::new([("root", "/mnt/shuffle")])?;

@@ -10,6 +10,8 @@ use crate::base::limits::KIB;
 
 const ENVELOPE: Envelope = Envelope { magic: *b"DVLS", name: "lease" };
 const DISPOSABLE_FIELD: u32 = 2;
+const NAME_FIELD: u32 = 4;
+const USER_FIELD: u32 = 6;
 
 pub const FOLDER: &str = "leases";
 /// So many renewals in a row may fail before an application counts as dead.
@@ -35,6 +37,14 @@ pub struct Lease {
     pub timeout: Duration,
     /// Nobody can resume the application, so any driver may delete it once it is dead.
     pub is_disposable: bool,
+    pub description: Description,
+}
+
+/// What people know an application by, in its driver's own words. Either may be empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    pub name: String,
+    pub user: String,
 }
 
 impl Lease {
@@ -49,6 +59,12 @@ impl Lease {
             if self.is_disposable {
                 out.field(DISPOSABLE_FIELD, &[]);
             }
+            let Description { name, user } = &self.description;
+            for (tag, text) in [(NAME_FIELD, name), (USER_FIELD, user)] {
+                if !text.is_empty() {
+                    out.field(tag, text.as_bytes());
+                }
+            }
             out.end_fields();
         })
     }
@@ -57,12 +73,17 @@ impl Lease {
         ENVELOPE.open_argument(bytes, |input| {
             let application = Application::read(input)?;
             let timeout = Duration::from_millis(input.varint()?);
-            let mut is_disposable = false;
-            input.fields(|tag, _| {
-                is_disposable |= tag == DISPOSABLE_FIELD;
-                Ok(tag == DISPOSABLE_FIELD)
+            let (mut is_disposable, mut description) = (false, Description::default());
+            input.fields(|tag, value| {
+                match tag {
+                    DISPOSABLE_FIELD => is_disposable = true,
+                    NAME_FIELD => description.name = String::from_utf8_lossy(value.0).into(),
+                    USER_FIELD => description.user = String::from_utf8_lossy(value.0).into(),
+                    _ => return Ok(false),
+                }
+                Ok(true)
             })?;
-            Ok(Self { application, timeout, is_disposable })
+            Ok(Self { application, timeout, is_disposable, description })
         })
     }
 }
@@ -71,13 +92,28 @@ impl Lease {
 mod tests {
     use super::*;
 
+    fn plain(application: Application) -> Lease {
+        let (timeout, description) = (Duration::from_secs(3600), Description::default());
+        Lease { application, timeout, is_disposable: false, description }
+    }
+
+    #[test]
+    fn the_golden_described_lease_opens_and_is_what_is_written() {
+        let golden = include_bytes!("../../tests/golden/v1/described/lease");
+        let description = Description { name: "Données du jour".into(), user: "ann".into() };
+        let application = Application::new("golden", 0x0123_4567_89ab_cdef, 16);
+        let lease = Lease { description, ..plain(application) };
+        assert_eq!(lease.to_bytes(), golden);
+        assert_eq!(Lease::from_bytes(golden).unwrap(), lease);
+    }
+
     #[test]
     fn the_golden_disposable_lease_opens_and_is_what_is_written() {
         let golden = include_bytes!("../../tests/golden/v1/disposable/lease");
         let application = Application::disposable("golden", 0x0123_4567, 16);
         assert!(Application::is_disposable(application.name()));
         assert!(!Application::is_disposable("golden-0123456789abcdef"));
-        let lease = Lease { application, timeout: Duration::from_secs(3600), is_disposable: true };
+        let lease = Lease { is_disposable: true, ..plain(application) };
         assert_eq!(lease.to_bytes(), golden);
         assert_eq!(Lease::from_bytes(golden).unwrap(), lease);
     }
@@ -86,7 +122,7 @@ mod tests {
     fn the_golden_lease_opens_and_is_what_is_written() {
         let golden = include_bytes!("../../tests/golden/v1/lease/lease");
         let application = Application::new("golden", 0x0123_4567_89ab_cdef, 16);
-        let lease = Lease { application, timeout: Duration::from_secs(3600), is_disposable: false };
+        let lease = plain(application);
         assert_eq!(lease.key(), "leases/golden-0123456789abcdef/latest");
         assert_eq!(lease.to_bytes(), golden);
         assert_eq!(Lease::from_bytes(golden).unwrap(), lease);

@@ -1,6 +1,6 @@
 //! Keeps the application's lease in each root, for as long as it has a shuffle or a snapshot.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use futures::future::join_all;
@@ -11,9 +11,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::Role;
 use crate::base::error::Result;
 use crate::base::logging::warning;
-use crate::format::lease::{Lease, RENEWALS_PER_TIMEOUT};
+use crate::client::Client;
+use crate::format::lease::{Description, Lease, RENEWALS_PER_TIMEOUT};
 use crate::format::shuffle::Application;
-use crate::resources::Resources;
 use crate::store::Root;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(10);
@@ -39,12 +39,23 @@ struct LeaseCopy {
 
 impl Keeper {
     /// Sends nothing.
-    pub(super) fn new(resources: &Resources, application: &Application, role: Role) -> Self {
+    pub(super) fn new(client: &Client, application: &Application, role: Role) -> Self {
+        let resources = &client.resources;
         let (is_inherited, is_disposable) =
             (matches!(role, Role::LaterDriver { .. }), role == Role::OnlyDriver);
         let Some(timeout) = resources.settings.lease_timeout else { return Self::default() };
+        let user = match client.labels.get("user") {
+            "" => process_user(),
+            user => user,
+        };
+        let description = Description { name: client.labels.get("name").into(), user: user.into() };
         let copy = |root: &Arc<Root>| LeaseCopy {
-            lease: Lease { application: application.clone(), timeout, is_disposable },
+            lease: Lease {
+                application: application.clone(),
+                timeout,
+                is_disposable,
+                description: description.clone(),
+            },
             // Inherited data may be old enough for a sweep already.
             delay: if is_inherited { Duration::ZERO } else { resources.settings.lease_delay },
             root: root.clone(),
@@ -102,6 +113,12 @@ impl Keeper {
         }
         Ok(())
     }
+}
+
+/// Looked up once, since that can ask a directory service. A container's user may have no name.
+fn process_user() -> &'static str {
+    static USER: LazyLock<String> = LazyLock::new(|| whoami::username().unwrap_or_default());
+    &USER
 }
 
 impl LeaseCopy {

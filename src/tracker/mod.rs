@@ -129,7 +129,7 @@ impl Tracker {
         let (table, snapshots, relocating) = Default::default();
         let lease = match role {
             Role::Mirror => Keeper::default(),
-            _ => Keeper::new(&client.resources, &application, role),
+            _ => Keeper::new(client, &application, role),
         };
         Self(Arc::new(Owned::new(State {
             client: client.clone(),

@@ -112,7 +112,8 @@ fn what_someone_could_resume_or_still_use_is_never_even_marked() {
     // The first release's lease has no field, whatever its application happens to be named.
     let lease = lease_of(&leased(&server, &with_lease));
     let bytes = server.get(&lease).unwrap();
-    let fieldless = [bytes[..bytes.len() - 4].strip_suffix(&[2, 0, 0]).unwrap(), &[0]].concat();
+    let first_field = bytes.windows(2).position(|field| field == [2, 0]).unwrap();
+    let fieldless = [&bytes[..first_field], &[0]].concat();
     server.put(&lease, [&fieldless[..], &crc32c::crc32c(&fieldless).to_le_bytes()].concat());
     server.put(&lease_of(&leased(&server, &with_lease)), "damaged");
     server.age(PAST_THE_LEASE);

@@ -12,7 +12,7 @@ use dovetail::admin;
 use dovetail::admin::denied::Denied;
 use dovetail::admin::key::Kind;
 use dovetail::admin::life::Rules;
-use dovetail::admin::listing::{self, ApplicationSummary, ObjectSummary};
+use dovetail::admin::listing::{self, ApplicationSummary, Description, ObjectSummary};
 use dovetail::admin::survey::Survey;
 
 const EXAMPLES: &str = "\
@@ -56,6 +56,8 @@ impl Ls {
 
 pub(super) const HEADINGS: [&str; 7] =
     ["APPLICATION", "STATE", ">SILENT", ">SHUFFLES", ">OBJECTS", ">SIZE", ">UPLOADS"];
+/// These come last, since they can hold spaces.
+const DESCRIPTION_HEADINGS: [&str; 2] = ["USER", "NAME"];
 
 pub(super) fn row(application: &ApplicationSummary) -> Vec<String> {
     vec![
@@ -69,9 +71,16 @@ pub(super) fn row(application: &ApplicationSummary) -> Vec<String> {
     ]
 }
 
+fn known(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
 pub(super) fn to_json(application: &ApplicationSummary) -> Value {
+    let Description { name, user } = &application.description;
     json!({
         "name": application.name,
+        "display_name": known(name),
+        "user": known(user),
         "state": application.state.name(),
         "silent_seconds": application.silence.map(|silence| silence.as_secs()),
         "lease_timeout_seconds": application.lease_timeout.map(|timeout| timeout.as_secs_f64()),
@@ -106,8 +115,12 @@ pub(super) fn mention_unlisted_uploads(errors: &[Error], console: &Console) {
 }
 
 fn applications(all: &[ApplicationSummary], survey: &Survey, console: &Console) {
-    let mut table = Table::new(&HEADINGS);
-    all.iter().for_each(|application| table.row(row(application)));
+    let mut table = Table::new(&[&HEADINGS[..], &DESCRIPTION_HEADINGS].concat());
+    for application in all {
+        let Description { name, user } = &application.description;
+        let described = [user, name].map(|text| known(text).unwrap_or("-").to_owned());
+        table.row(row(application).into_iter().chain(described));
+    }
     console.table(&table);
     let bytes = all.iter().map(|application| application.stored.bytes).sum();
     let count = text::counted(all.len() as u64, "application");

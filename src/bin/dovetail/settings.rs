@@ -7,7 +7,9 @@ use clap::Args;
 use crate::Status;
 use crate::status::Result;
 use dovetail::Client;
-use dovetail::admin::settings::{self, ENGINE_PREFIXES, ENGINE_SWITCHES, SparkSetup, is_plugins_own};
+use dovetail::admin::settings::{
+    self, ENGINE_PREFIXES, ENGINE_SWITCHES, SparkSetup, is_plugins_own,
+};
 
 const FILE_VARIABLE: &str = "DOVETAIL_SETTINGS_FILE";
 

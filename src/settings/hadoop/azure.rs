@@ -22,7 +22,8 @@ pub(super) fn add(hadoop: &Mapping<'_>, scheme: &str, authority: &str) {
         true => host.replace(".dfs.", ".blob."),
         false => host.replace(".blob.", ".dfs."),
     };
-    let azure = Azure { hadoop, is_wasb: scheme.starts_with("wasb"), container, hosts: [host, twin] };
+    let azure =
+        Azure { hadoop, is_wasb: scheme.starts_with("wasb"), container, hosts: [host, twin] };
     if let Some(endpoint) = azure.get("abfs.endpoint") {
         let is_plain = hadoop.first(["fs.azure.always.use.https"]).is_some_and(|it| it.is("false"));
         let url = endpoint.with_value(format!("{}/{account}", endpoint.value));

@@ -6,7 +6,8 @@ const KEY_FILE: &str = "service.account.json.keyfile";
 
 pub(super) fn add(hadoop: &Mapping<'_>) {
     let get = |name| hadoop.first([format!("fs.gs.{name}")]);
-    let is_other = |url: &Found| url.value.trim_end_matches('/') != "https://storage.googleapis.com";
+    let is_other =
+        |url: &Found| url.value.trim_end_matches('/') != "https://storage.googleapis.com";
     hadoop.put("gcs.endpoint", get("storage.root.url").filter(is_other));
     let proxy = get("proxy.address").map(|address| {
         address.with_scheme(false).with_login(get("proxy.username"), get("proxy.password"))

@@ -32,7 +32,8 @@ impl S3a<'_> {
 
     fn either(&self, name: &str, older: &str) -> Option<Found> {
         let levels = [self.of_bucket.as_str(), ALL];
-        self.hadoop.first(levels.iter().flat_map(|level| [name, older].map(|it| [level, it].concat())))
+        self.hadoop
+            .first(levels.iter().flat_map(|level| [name, older].map(|it| [level, it].concat())))
     }
 
     fn is(&self, name: &str, value: &str) -> bool {
@@ -42,7 +43,8 @@ impl S3a<'_> {
     fn add_server(&self) {
         // Spark fills in this one when the user gives none, and it stands for any region.
         let endpoint = self.get("endpoint").filter(|endpoint| {
-            endpoint.value.trim_start_matches("https://").trim_end_matches('/') != "s3.amazonaws.com"
+            endpoint.value.trim_start_matches("https://").trim_end_matches('/')
+                != "s3.amazonaws.com"
         });
         let is_secure = !self.is("connection.ssl.enabled", "false");
         self.hadoop.put("s3.endpoint", endpoint.as_ref().map(|it| it.with_scheme(is_secure)));
@@ -55,7 +57,8 @@ impl S3a<'_> {
         if self.is("path.style.access", "true") {
             self.hadoop.put("s3.path-style", self.get("path.style.access"));
         } else if endpoint.is_some_and(|endpoint| self.can_prefix_host(&endpoint.value)) {
-            self.hadoop.put("s3.path-style", Found::new(format!("{ALL}path.style.access"), "false"));
+            self.hadoop
+                .put("s3.path-style", Found::new(format!("{ALL}path.style.access"), "false"));
         }
     }
 

@@ -76,7 +76,8 @@ fn keys_that_may_be_in_a_credential_store_are_not_replaced_by_another_identity()
 #[test]
 fn hdfs_gets_the_jobs_name_service_unless_it_has_files_of_its_own() {
     let taken = |more| {
-        taken("hdfs", &format!(".root=hdfs://ns/a dfs.ha.namenodes.ns=x,y KEYS {more}"), "").unwrap()
+        taken("hdfs", &format!(".root=hdfs://ns/a dfs.ha.namenodes.ns=x,y KEYS {more}"), "")
+            .unwrap()
     };
     assert_eq!(taken(".HDFS_properties=a=b"), pairs("properties=dfs.ha.namenodes.ns=x,y;a=b"));
     assert_eq!(taken(".hdfs.config=/etc/other"), pairs("config=/etc/other"));

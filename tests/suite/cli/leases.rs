@@ -2,7 +2,7 @@
 
 use dovetail::{Client, Tracker};
 
-use super::{App, leases, on_folder};
+use super::{App, column, json, leases, on_folder, text};
 use crate::support::job::wait_until;
 use crate::support::job::{block_on, is_empty};
 use crate::support::s3::Server;
@@ -98,4 +98,32 @@ fn a_later_driver_takes_the_lease_over_and_makes_no_missing_root() {
     wait_until(|| leases(root.path()) == 1);
     block_on(later.delete_all()).unwrap();
     assert!(is_empty(root.path()) && !unmounted.exists());
+}
+
+#[test]
+fn ls_shows_the_name_and_user_in_each_lease() {
+    let root = tempfile::tempdir().unwrap();
+    let settings = on_folder(root.path());
+    let client = Client::new(settings.clone()).unwrap();
+    let labelled = client.labelled([("name", "Daily \u{1b}[2Jreport"), ("user", "ann")]).unwrap();
+    let trackers = [(&labelled, "a"), (&client, "b")].map(|(client, id)| {
+        let tracker = Tracker::new(client, id).unwrap();
+        tracker.register_shuffle(0, 1, 1).unwrap();
+        tracker
+    });
+    wait_until(|| leases(root.path()) == trackers.len());
+    let older = root.path().join("leases/golden-0123456789abcdef");
+    std::fs::create_dir(&older).unwrap();
+    std::fs::write(older.join("latest"), include_bytes!("../../golden/v1/lease/lease")).unwrap();
+
+    let listed = &json(&settings, &["ls"], 0)["applications"];
+    let own = whoami::username().unwrap_or("null".into());
+    assert_eq!(column(listed, "user"), format!("ann {own} null"));
+    assert_eq!(column(listed, "display_name"), "Daily \\u001b[2Jreport null null");
+    let said = text(&settings, &["ls"], 0);
+    let line = said.lines().nth(1).unwrap();
+    assert!(
+        line.contains(" ann ") && line.ends_with("report") && !said.contains('\u{1b}'),
+        "{said}"
+    );
 }

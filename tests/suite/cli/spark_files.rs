@@ -25,7 +25,10 @@ impl Machine {
         let xml = properties.map(|(name, value)| {
             format!("<property><name>{name}</name><value>{value}</value></property>")
         });
-        machine.write("hadoop/core-site.xml", &format!("<configuration>{}</configuration>", xml.concat()));
+        machine.write(
+            "hadoop/core-site.xml",
+            &format!("<configuration>{}</configuration>", xml.concat()),
+        );
         machine.write("spark/conf/spark-defaults.conf", spark_defaults);
         machine
     }

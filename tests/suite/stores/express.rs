@@ -48,7 +48,10 @@ async fn throttled_sessions_fail_no_task_and_a_refusal_shows_no_token() {
     job.write(0, 100).await.unwrap();
     server.web.intercept(|call, _| {
         let token = call.header(SESSION_TOKEN);
-        Some(reply(403, format!("<Error><Code>AccessDenied</Code><Message>{token}</Message></Error>")))
+        Some(reply(
+            403,
+            format!("<Error><Code>AccessDenied</Code><Message>{token}</Message></Error>"),
+        ))
     });
     assert_fails(job.write(1, 100).await, ErrorKind::AccessDenied, &["AccessDenied: <secret>"]);
 }

@@ -22,13 +22,15 @@ pub fn with_own_mounts(test: impl FnOnce(String)) {
 
 /// Runs `test` with three folders, each a file system of `mib` MiB that only this process sees.
 pub fn with_small_disks(mib: u32, test: impl FnOnce([String; 3])) {
-    with_own_mounts(|parent| test(["a", "b", "c"].map(|name| {
-        let disk = format!("{parent}/{name}");
-        fs::create_dir(&disk).unwrap();
-        let arguments = ["-t", "tmpfs", "-o", &format!("size={mib}m"), "tmpfs", &disk];
-        assert!(Command::new("mount").args(arguments).status().unwrap().success());
-        disk
-    })));
+    with_own_mounts(|parent| {
+        test(["a", "b", "c"].map(|name| {
+            let disk = format!("{parent}/{name}");
+            fs::create_dir(&disk).unwrap();
+            let arguments = ["-t", "tmpfs", "-o", &format!("size={mib}m"), "tmpfs", &disk];
+            assert!(Command::new("mount").args(arguments).status().unwrap().success());
+            disk
+        }))
+    });
 }
 
 /// Covers a folder with a FUSE mount whose server never answers, until it is dropped.

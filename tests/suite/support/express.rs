@@ -111,7 +111,8 @@ impl Bucket {
         };
         let own_token = call.header("x-amz-security-token");
         if call.query.contains_key("session") {
-            return match is_signed_with(call, OWN_KEYS[0], OWN_KEYS[1]) && own_token == OWN_KEYS[2] {
+            return match is_signed_with(call, OWN_KEYS[0], OWN_KEYS[1]) && own_token == OWN_KEYS[2]
+            {
                 true => self.create_session(),
                 false => refusal(403, "SignatureDoesNotMatch"),
             };
@@ -121,7 +122,11 @@ impl Bucket {
             Some(number) if number < self.expired_sessions => refusal(400, "ExpiredToken"),
             Some(number)
                 if own_token.is_empty()
-                    && is_signed_with(call, &format!("key{number}"), &format!("secret{number}")) =>
+                    && is_signed_with(
+                        call,
+                        &format!("key{number}"),
+                        &format!("secret{number}"),
+                    ) =>
             {
                 self.answer(call, key.trim_start_matches('/'))
             }
@@ -213,7 +218,8 @@ impl Bucket {
                 if !numbers.iter().cloned().eq((1..=numbers.len()).map(|it| it.to_string())) {
                     return refusal(400, "InvalidPartOrder");
                 }
-                let listed: Vec<_> = (1..=numbers.len()).map(|number| &parts[&number][..]).collect();
+                let listed: Vec<_> =
+                    (1..=numbers.len()).map(|number| &parts[&number][..]).collect();
                 if listed.iter().rev().skip(1).any(|part| part.len() < 5 << 20) {
                     return refusal(400, "EntityTooSmall");
                 }

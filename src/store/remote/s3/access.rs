@@ -171,7 +171,10 @@ mod tests {
             ("cnn1-pkx1-az1", "cn-north-1.amazonaws.com.cn"),
             ("novel-az1", "eu-west-3.amazonaws.com"),
         ] {
-            assert_eq!(url(zone, &[]), format!("https://b--{zone}--x-s3.s3express-{zone}.{region}/"));
+            assert_eq!(
+                url(zone, &[]),
+                format!("https://b--{zone}--x-s3.s3express-{zone}.{region}/")
+            );
         }
         let zonal = "s3express-usw2-az1.us-west-2.amazonaws.com";
         for endpoint in [zonal, "s3.us-west-2.amazonaws.com", "s3.amazonaws.com"] {

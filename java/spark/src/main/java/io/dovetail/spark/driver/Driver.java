@@ -9,6 +9,7 @@ import io.dovetail.spark.compat.Dependencies;
 import io.dovetail.spark.compat.DriverEndpoint;
 import io.dovetail.spark.compat.OutputAddress;
 import io.dovetail.spark.compat.SchedulerEvents;
+import io.dovetail.spark.compat.SparkDefaults;
 import io.dovetail.spark.conf.ClientSettings;
 import io.dovetail.spark.conf.ContainerMemory;
 import io.dovetail.spark.conf.SparkSetup;
@@ -22,6 +23,7 @@ import io.dovetail.spark.uploads.UploadEndpoint;
 import io.dovetail.spark.uploads.UploadLedger;
 import io.dovetail.spark.usage.UsageEndpoint;
 import java.lang.ref.WeakReference;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -79,7 +81,9 @@ public final class Driver {
           "Dovetail cannot use " + ClientSettings.PREFIX + "root: " + e.getMessage(), e);
     }
     this.client = client;
-    reaper = new Reaper(client);
+    try (Client described = client.labelled(description(conf))) {
+      reaper = new Reaper(described);
+    }
     tracker = reaper.tracker(conf.get("spark.app.id", ""));
     deletions = new Deletions(client);
     uploads = new UploadLedger(client, new UploadOwner());
@@ -88,6 +92,15 @@ public final class Driver {
     mergeEndpoint = MergeEndpoint.start(coordinators);
     damageEndpoint =
         DamageEndpoint.start(new DamageSurvey(conf, client, shuffles, this::isRepeatable, stages));
+  }
+
+  /** What {@code dovetail ls} shows, cut to what a label holds in any script. */
+  private static Map<String, String> description(SparkConf conf) {
+    Map<String, String> labels = new HashMap<>();
+    labels.put("name", conf.get("spark.app.name", ""));
+    labels.put("user", SparkDefaults.user());
+    labels.replaceAll((name, text) -> text.substring(0, Math.min(text.length(), 256)));
+    return labels;
   }
 
   public <K, V, C> DovetailHandle<K, V, C> register(
