@@ -108,6 +108,20 @@ test-spark-delta-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/delta-%
 test-spark-iceberg-%: $(SPARK_JAR) | $(call spark_jars,%) $(TOOLS)/tables/iceberg-%
 	@$(call spark_test,$*,Iceberg,,$(lastword $|))
 
+# Hadoop's own connectors, on a Spark that has their version of Hadoop.
+
+.PHONY: test-spark-connectors
+
+$(TOOLS)/hadoop-connectors:
+	@echo "Downloading Hadoop's connectors"
+	mvn -B -q -f java/testing/hadoop-connectors/pom.xml dependency:copy-dependencies \
+		-DincludeScope=runtime -DoutputDirectory=$@.part
+	mv $@.part $@
+
+test-spark-connectors: $(SPARK_JAR) trace-command | $(call spark_jars,4.1.4) $(TOOLS)/hadoop-connectors
+	@AWS_EC2_METADATA_DISABLED=true scripts/with-minio scripts/with-azurite \
+		$(call spark_test,4.1.4,Connectors,,$(lastword $|))
+
 # PySpark.
 
 .PRECIOUS: $(TOOLS)/pyspark/%/installed

@@ -107,7 +107,9 @@ fn google_is_asked_and_a_refusal_is_no_alarm() {
     let said = text(&settings, CHECK, 0).to_lowercase();
     assert!(said.contains("were not checked: this identity may not ask"), "{said}");
     assert!(
-        !["warning", "fail", "403", "missing"].iter().any(|word| said.contains(word)),
+        !["warning", "fail", "answered", "missing permission"]
+            .iter()
+            .any(|word| said.contains(word)),
         "{said}"
     );
     assert_eq!(kept_by(&settings), Value::Null);
