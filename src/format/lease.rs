@@ -43,7 +43,9 @@ pub struct Lease {
 /// What people know an application by, in its driver's own words. Either may be empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Description {
+    /// The job's own name, which need not be unique.
     pub name: String,
+    /// Whom the job runs for.
     pub user: String,
 }
 

@@ -7,7 +7,9 @@ use crate::base::error::Result;
 /// A setting of a bucket or account under which deleted objects stay.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retention {
+    /// A deleted object stays as an earlier version.
     Versioning,
+    /// A deleted object can be restored for some days.
     SoftDelete,
 }
 
