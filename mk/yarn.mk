@@ -16,12 +16,12 @@ $(HADOOP_JARS):
 $(KDC):
 	$(CONDA_CREATE) $(TOOLS)/kerberos krb5=1.22.2
 
-test-yarn: $(addprefix test-yarn-,kerberos renewal)
+test-yarn: $(addprefix test-yarn-,plain kerberos renewal memory)
 
 # Each has a cluster of its own. YARN_TESTS chooses tests by a part of their names.
 test-yarn-%: $(SPARK_JAR) target/clusters/shuffle-job.jar \
 		| $(HADOOP_JARS) $(KDC) $(call pyspark,$(SPARK_OLDEST)) $(call pyspark,$(SPARK_NEWEST))
 	HADOOP_JARS=$(HADOOP_JARS) DOVETAIL_COMMAND=$(abspath $(CARGO_OUTPUT))/dovetail \
 	SPARK_OLDEST=$(SPARK_OLDEST) SPARK_NEWEST=$(SPARK_NEWEST) \
-		tests/clusters/isolate python3 -W ignore::ResourceWarning -m unittest discover -v -f \
+		tests/clusters/isolate python3 -W ignore::ResourceWarning -m unittest discover -v \
 		--start-directory tests/clusters/yarn --pattern test_$*.py $(addprefix -k ,$(YARN_TESTS))
