@@ -118,6 +118,7 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-kills test-spark-large $(call on_x86,test-neon) \
 	test-spark-tpch-$(SPARK_NEWEST) test-spark-tpch-$(SPARK_OLDEST) \
 	$(foreach kind,test test-tpch test-kills test-tpcds,$(kind)-comet $(call on_x86,$(kind)-gluten)) \
+	test-ballista lint-ballista test-hosts test-yarn test-kubernetes \
 	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills test-wheel-from-git \
 	$(call on_x86,test-release)
 
@@ -128,7 +129,7 @@ BENCH_STAGES := bench-instructions bench-boundary bench-spark-repartition bench-
 LONG_BENCH_STAGES := bench-spark-encryption bench-trino \
 	bench-spark-memory bench-trino-scale bench-merge bench-spark-shapes \
 	bench-spark-tpch bench-spark-oldest bench-spark-tpcds bench-comet $(call on_x86,bench-gluten) \
-	bench-kernels bench-arrow bench-codec bench-planner bench-stalls
+	bench-ballista bench-kernels bench-arrow bench-codec bench-planner bench-stalls
 
 RUN_STAGES = python3 -B scripts/stages.py --records '$(TOOLS)/stages/$(PROFILE)' \
 	--only '$(STAGES)' --since '$(SINCE)'
