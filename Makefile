@@ -110,7 +110,7 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-cluster-$(SPARK_NEWEST) test-trino-server test-spark-local-$(SPARK_NEWEST) \
 	test-spark-cluster-$(SPARK_OLDEST) \
 	$(addprefix test-spark-smoke-,$(filter-out $(SPARK_NEWEST),$(SPARK_VERSIONS))) \
-	test-spark-stores test-trino-stores test-spark-bad-network test-merge-requests \
+	test-spark-stores test-spark-connectors test-trino-stores test-spark-bad-network test-merge-requests \
 	test-spark-requests test-spark-long-session \
 	test-spark-python-$(SPARK_OLDEST) test-spark-python-$(SPARK_NEWEST) \
 	test-spark-connect-$(SPARK_NEWEST) \
