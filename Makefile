@@ -118,7 +118,8 @@ TEST_STAGES := $(TESTS_OF_EVERY_CHANGE) test-make $(call on_x86,test-glibc) \
 	test-spark-kills test-spark-large $(call on_x86,test-neon) \
 	test-spark-tpch-$(SPARK_NEWEST) test-spark-tpch-$(SPARK_OLDEST) \
 	$(foreach kind,test test-tpch test-kills test-tpcds,$(kind)-comet $(call on_x86,$(kind)-gluten)) \
-	test-ballista lint-ballista test-hosts test-yarn test-kubernetes \
+	test-ballista lint-ballista test-hosts-spark test-hosts-trino test-yarn test-kubernetes \
+	test-hosts-soak \
 	test-trino-suites test-spark-suites test-spark-tpcds test-spark-tpcds-kills test-wheel-from-git \
 	$(call on_x86,test-release)
 
