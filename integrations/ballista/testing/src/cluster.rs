@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::{env, thread};
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::{env, iter, thread};
 
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use datafusion::execution::SessionStateBuilder;
@@ -61,9 +62,11 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
 }
 
-fn free_ports<const N: usize>() -> [u16; N] {
-    let held = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-    held.each_ref().map(|listener| listener.local_addr().unwrap().port())
+/// Below those that Linux gives to connections, one of which could take it before its program does.
+fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(20_000);
+    let mut ports = iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
 impl Recipe {
@@ -84,7 +87,7 @@ impl Recipe {
     }
 
     pub async fn start_scheduler(&self) -> Cluster {
-        let ([port], folder) = (free_ports(), scratch());
+        let (port, folder) = (free_port(), scratch());
         let mut command = self.command("scheduler");
         command.args(["--bind-port", &port.to_string()]).args(&self.scheduler_flags);
         let scheduler = spawn(command, &folder.path().join("scheduler.log"));
@@ -114,7 +117,7 @@ impl Cluster {
         let mut command = recipe.command("executor");
         command.args(["--id", &name, "--scheduler-host", "127.0.0.1"]);
         let flags = ["--bind-port", "--bind-grpc-port", "--bind-health-port", "--scheduler-port"];
-        for (flag, port) in flags.iter().zip(free_ports::<3>().into_iter().chain([self.port])) {
+        for (flag, port) in flags.iter().zip([free_port(), free_port(), free_port(), self.port]) {
             command.args([flag, &port.to_string()[..]]);
         }
         fs::create_dir(self.folder.path().join(&name)).unwrap();
