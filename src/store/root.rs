@@ -88,6 +88,11 @@ impl Root {
         matches!(self.backend, Backend::Folder(_))
     }
 
+    /// Whether an upload may yet remove this object, as one that is stuck in a mount does on waking.
+    pub(crate) fn is_claimed(&self, key: &str) -> bool {
+        matches!(&self.backend, Backend::Folder(folder) if folder.is_claimed(key))
+    }
+
     /// Runs `work` on the root's path, if it is on a file system.
     pub(crate) async fn with_folder<T: Send + 'static>(
         &self,

@@ -183,6 +183,13 @@ impl Tracker {
 
     async fn ensure_copy(&self, location: &Location, target: &Arc<Root>, turn: Turn) -> Result<()> {
         let resources = self.resources();
+        let key = location.id().key();
+        if target.is_claimed(&key) {
+            let url = target.url(&key);
+            return Err(Error::unavailable(format!(
+                "the file system has not yet answered an earlier copy to {url}"
+            )));
+        }
         // A driver that died may have made the copy, or part of it. Or the two roots are one place
         // under two names, and this is the only copy.
         if is_whole_in(resources, target, location).await? {
@@ -193,7 +200,7 @@ impl Tracker {
         let (owner, location, target) = (resources.clone(), location.clone(), target.clone());
         let work = move || {
             let _turn = turn;
-            owner.runtime.handle.block_on(target.delete(vec![location.id().key()]))?;
+            owner.runtime.handle.block_on(target.delete(vec![key]))?;
             copy(&owner, &location, &target, owner.memory.budget / 2 / COPIED_TOGETHER, cancel)
         };
         resources.runtime.spawn_to_completion(work).await?

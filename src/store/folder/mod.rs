@@ -46,12 +46,19 @@ pub(super) struct Folder {
     device: Mutex<Option<u64>>,
     /// The folder that the root's path was last seen to reach by a way that no stranger made.
     trusted: Mutex<Option<Identity>>,
+    /// The keys of the uploads that exist, and so may still change or remove their files.
+    claimed: Mutex<Vec<String>>,
     counters: Arc<Counters>,
 }
 
 impl Folder {
     pub(super) fn new(path: PathBuf, mount: Mount, counters: Arc<Counters>) -> Self {
-        Self { path, mount, device: Mutex::new(None), trusted: Mutex::new(None), counters }
+        let (device, trusted, claimed) = Default::default();
+        Self { path, mount, device, trusted, claimed, counters }
+    }
+
+    pub(super) fn is_claimed(&self, key: &str) -> bool {
+        self.claimed.lock().iter().any(|claimed| claimed == key)
     }
 
     pub(super) fn path(&self) -> &Path {

@@ -31,6 +31,7 @@ enum Stage {
 
 impl FileUpload {
     pub(super) fn new(folder: Arc<Folder>, key: &str, cancel: CancellationToken) -> Self {
+        folder.claimed.lock().push(key.to_owned());
         Self { folder, key: key.to_owned(), cancel, open: None, length: 0, stage: Stage::Absent }
     }
 
@@ -124,6 +125,10 @@ impl Drop for FileUpload {
     fn drop(&mut self) {
         if self.is_unfinished() {
             self.remove();
+        }
+        let mut claimed = self.folder.claimed.lock();
+        if let Some(at) = claimed.iter().position(|key| *key == self.key) {
+            claimed.swap_remove(at);
         }
     }
 }

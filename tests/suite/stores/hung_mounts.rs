@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use dovetail::ErrorKind::Unavailable;
-use dovetail::{Result, Tracker};
+use dovetail::{Client, Result, Tracker};
 use futures::future::join_all;
 use futures::join;
 use rustix::process::{Pid, Signal, kill_process};
@@ -14,6 +14,7 @@ use super::{Job, MIB, assert_fails, folder_settings, leaves};
 use crate::cli::json;
 use crate::support::disks::{Hang, with_own_mounts};
 use crate::support::job::{block_on, wait_until};
+use crate::support::s3::Server;
 
 /// Long enough for a healthy folder on a busy machine.
 const LIMITS: [(&str, &str); 2] = [("retry.timeout", "3s"), ("request.timeout", "1s")];
@@ -96,6 +97,40 @@ fn outputs_go_to_the_root_that_answers() {
         writes.into_iter().for_each(Result::unwrap);
         assert_eq!((job.counter("roots.down"), leaves(&healthy).len()), (1, 32));
         block_on(job.assert_intact(0..32, 100));
+    });
+}
+
+#[test]
+fn a_copy_that_was_given_up_does_not_remove_a_later_one() {
+    with_own_mounts(|parent| {
+        let (server, root) = (Server::start(), new_folder(&parent, "root"));
+        let old = Job::new(server.settings(), &[]);
+        block_on(old.write(0, 5000)).unwrap();
+        let mut settings = server.settings();
+        settings.iter_mut().find(|(name, _)| name == "root").unwrap().0 = "draining-root".into();
+        settings.extend(folder_settings(&root));
+        let client = Client::new(super::changed(settings, &LIMITS)).unwrap();
+        let tracker = Tracker::restore(&client, &old.tracker.snapshot().unwrap()).unwrap();
+
+        // The copy has its file open by then, so it hangs only once that is whole.
+        server.fault("hold on=get skip=1");
+        let hang = std::thread::scope(|scope| {
+            let first = scope.spawn(|| block_on(tracker.relocate()));
+            server.wait_until(|server| server.count("held") > 0);
+            let hang = Hang::over(&root);
+            server.clear_faults();
+            server.release();
+            assert_silent(first.join().unwrap());
+            hang
+        });
+        let stuck = hang.lift();
+        assert_eq!(leaves(&root).len(), 1);
+        assert_fails(block_on(tracker.relocate()), Unavailable, &["an earlier copy"]);
+
+        drop(stuck);
+        wait_until(|| block_on(tracker.relocate()).is_ok_and(|moved| moved == 1));
+        server.delete(&server.keys()[0]);
+        block_on(Job { client, tracker, shuffle: old.shuffle }.assert_intact(0..1, 5000));
     });
 }
 

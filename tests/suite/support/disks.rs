@@ -36,7 +36,7 @@ pub fn with_small_disks(mib: u32, test: impl FnOnce([String; 3])) {
 /// Covers a folder with a FUSE mount whose server never answers, until it is dropped.
 pub struct Hang {
     folder: PathBuf,
-    _connection: File,
+    connection: File,
 }
 
 impl Hang {
@@ -48,7 +48,12 @@ impl Hang {
         mount.args(["--internal-only", "--no-canonicalize", "-t", "fuse", "silent"]).arg(folder);
         mount.args(["-o", "fd=0,rootmode=40000,user_id=0,group_id=0"]);
         assert!(mount.stdin(connection.try_clone().unwrap()).status().unwrap().success());
-        Self { folder: folder.into(), _connection: connection }
+        Self { folder: folder.into(), connection }
+    }
+
+    /// Uncovers the folder. The calls that wait go on waiting, until the result is dropped.
+    pub fn lift(self) -> File {
+        self.connection.try_clone().unwrap()
     }
 }
 
