@@ -41,7 +41,7 @@ impl SettingOptions {
         if resolved.iter().all(|(name, _)| *name != "root") {
             return Err(Status::Usage.because(
                 "no root is given: name a folder or a URL such as s3://bucket/shuffle, or a \
-                 --settings-file that sets `root`, or set SPARK_HOME to a Spark that has one",
+                 --settings-file that sets `root`, or take Spark's with SPARK_HOME and --spark",
             ));
         }
         if roots.is_empty() || resolved.iter().all(|(name, _)| *name != "draining-root") {
@@ -79,11 +79,11 @@ impl SettingOptions {
         pairs.extend(self.settings_file.clone().map(|path| ("settings-file".to_owned(), path)));
         // Someone is waiting, and five minutes of retries would look like a hang.
         pairs.push(("default.retry.timeout".to_owned(), "30s".to_owned()));
-        self.with_sparks(pairs, of_spark)
+        self.with_sparks(pairs, of_spark, !roots.is_empty())
     }
 
     /// A root that is given may be in another store than Spark's, so then only on request.
-    fn with_sparks(&self, own: Pairs, of_spark: Pairs) -> Result<Pairs> {
+    fn with_sparks(&self, own: Pairs, of_spark: Pairs, are_roots_named: bool) -> Result<Pairs> {
         let is_asked = self.spark
             || self.properties_file.is_some()
             || of_spark.iter().any(|(name, _)| name.starts_with("spark.hadoop."));
@@ -98,6 +98,21 @@ impl SettingOptions {
                 "--spark found no settings: set SPARK_HOME, SPARK_CONF_DIR or HADOOP_CONF_DIR",
             ));
         }
-        Ok(setup.complete(own, &environment)?)
+        let given = roots_of(&own)?;
+        let complete = setup.complete(own, &environment)?;
+        // Spark's lines outrank a settings file, and a sweep must not land on the other's root.
+        if !are_roots_named && !given.is_empty() && given != roots_of(&complete)? {
+            return Err(Status::Usage.because(
+                "your settings and Spark's differ in `root` or `draining-root`: name the roots \
+                 that you mean as arguments",
+            ));
+        }
+        Ok(complete)
     }
+}
+
+fn roots_of(pairs: &Pairs) -> Result<Vec<(&'static str, String)>> {
+    let mut roots = settings::resolve(pairs.clone())?;
+    roots.retain(|(name, _)| matches!(*name, "root" | "draining-root"));
+    Ok(roots)
 }

@@ -79,6 +79,16 @@ fn a_root_that_is_named_takes_the_files_only_on_request() {
 }
 
 #[test]
+fn a_settings_file_with_another_root_than_sparks_is_refused() {
+    let machine = Machine::new(DEFAULTS);
+    let staging = machine.write("staging", "root = s3://shuffle/staging");
+    let sweep = ["sweep", "--delete", "--spark", "-f", staging.to_str().unwrap()];
+    assert!(machine.run(&sweep, 2).contains("differ in `root`"));
+    assert!(machine.server.requests().is_empty());
+    machine.run(&[&sweep[..], &["s3://shuffle/staging"]].concat(), 0);
+}
+
+#[test]
 fn options_win_over_sparks_file_which_wins_over_hadoops() {
     let machine = Machine::new(&format!("{DEFAULTS}spark.hadoop.fs.s3a.secret.key hunter2"));
     assert!(machine.run(&["ls"], 3).contains("SignatureDoesNotMatch"));
