@@ -39,6 +39,25 @@ class SharedFolderIT {
     assertEquals(List.of(), TestSpark.filesUnder(shared));
   }
 
+  @Test
+  void aRootUnderTheExecutorsOwnHomeIsRefused(@TempDir Path home, @TempDir Path ofDriver) {
+    String path = Path.of(System.getenv("HOME")).relativize(ofDriver).toString();
+    Path deepHome = home.resolve(Path.of("/").relativize(Path.of(System.getenv("HOME"))));
+    try (TestSpark spark =
+        TestSpark.cluster(1, 1, ".root=~/" + path, "spark.executorEnv.HOME=" + deepHome)) {
+      String root = deepHome.resolve(path).normalize().toString();
+      assertRefused(spark, root, "exists on the driver's machine, but not on this one");
+    }
+  }
+
+  @Test
+  void aRootThatTheJvmCannotSpellStillWorks(@TempDir Path parent) {
+    String root = ".root=file://" + parent + "/donn%C3%A9es";
+    try (TestSpark spark = TestSpark.cluster(1, 1, root, "spark.executorEnv.LC_ALL=C")) {
+      Numbers.assertComplete(4, Numbers.shuffled(spark, 4, 2).collect());
+    }
+  }
+
   private static void assertRefused(TestSpark spark, String root, String cause) {
     String message =
         assertThrows(SparkException.class, () -> Numbers.shuffled(spark, 1, 2).collect())

@@ -5,22 +5,25 @@ import io.dovetail.spark.compat.Daemons;
 import io.dovetail.spark.compat.DriverEndpoint;
 import io.dovetail.spark.compat.DriverLink;
 import io.dovetail.spark.compat.SparkProcess;
+import io.dovetail.spark.compat.Tasks;
 import io.dovetail.spark.compat.Unchecked;
 import java.io.IOException;
 import java.net.URLDecoder;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.Paths;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -35,9 +38,15 @@ public final class SharedFolders {
   private static final Logger LOG = LoggerFactory.getLogger(SharedFolders.class);
   private static final String NAME = "dovetail-folders";
   private static final int PATIENCE_SECONDS = 20;
+  private static final int KILL_CHECK_MILLIS = 50;
 
-  private final List<Path> roots;
-  private boolean isSettled;
+  /** By their text in the setting, since each process has its own home folder. */
+  private final Map<String, Path> roots;
+
+  private volatile boolean isSettled;
+
+  /** The latest, which the tasks that wait share. */
+  private FutureTask<String> search;
 
   /** Make it in the driver before any executor does. */
   public SharedFolders(SparkConf conf, Map<String, String> settings) {
@@ -49,13 +58,21 @@ public final class SharedFolders {
   }
 
   /** The library has accepted this list, and relative paths have been refused. */
-  private static List<Path> foldersIn(String list) {
-    List<Path> folders = new ArrayList<>();
+  private static Map<String, Path> foldersIn(String list) {
+    Map<String, Path> folders = new LinkedHashMap<>();
+    String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
     for (String item : list.split(",")) {
       String root = item.replaceAll("^[\\s'\"]+|[\\s'\"]+$", "");
       String path = root.replaceFirst("(?i)^file:(//(localhost)?)?", "");
-      if (path.startsWith("/")) {
-        folders.add(Paths.get(path.equals(root) ? path : unescape(path)).normalize());
+      try {
+        if (root.startsWith("~")) {
+          folders.put(root, Paths.get(home, root.substring(1)).normalize());
+        } else if (path.startsWith("/")) {
+          folders.put(root, Paths.get(path.equals(root) ? path : unescape(path)).normalize());
+        }
+      } catch (InvalidPathException e) {
+        // The library can use a name that the JVM's locale cannot spell.
+        LOG.warn("Dovetail cannot check that a root is shared: {}", e.getMessage());
       }
     }
     return folders;
@@ -71,15 +88,12 @@ public final class SharedFolders {
   }
 
   /** After a refusal it looks again, since the folder may have been mounted by then. */
-  public synchronized void require() {
+  public void require(TaskContext task) {
     if (isSettled) {
       return;
     }
-    // A mount that hangs would hold the task's own thread for good.
-    FutureTask<String> search = new FutureTask<>(this::findFault);
-    Daemons.named(NAME).newThread(search).start();
     try {
-      String fault = search.get(PATIENCE_SECONDS, TimeUnit.SECONDS);
+      String fault = await(search(), task);
       if (fault != null) {
         throw new IllegalStateException(
             fault
@@ -88,16 +102,41 @@ public final class SharedFolders {
                 + "root to a store's URL.");
       }
     } catch (ExecutionException | TimeoutException e) {
-      LOG.warn("Dovetail could not tell whether the driver shares {}: {}", roots, e.toString());
+      LOG.warn(
+          "Dovetail could not tell whether the driver shares {}: {}", roots.values(), e.toString());
     } catch (InterruptedException e) {
       throw Unchecked.rethrow(e);
     }
     isSettled = true;
   }
 
+  /** On a thread of its own, since a mount that hangs would hold the task's for good. */
+  private synchronized Future<String> search() {
+    if (search == null || search.isDone()) {
+      search = new FutureTask<>(this::findFault);
+      Daemons.named(NAME).newThread(search).start();
+    }
+    return search;
+  }
+
+  private static String await(Future<String> search, TaskContext task)
+      throws ExecutionException, InterruptedException, TimeoutException {
+    for (int waited = 0; ; waited += KILL_CHECK_MILLIS) {
+      Tasks.stopIfKilled(task);
+      try {
+        return search.get(KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
+      } catch (TimeoutException silent) {
+        if (waited >= TimeUnit.SECONDS.toMillis(PATIENCE_SECONDS)) {
+          throw silent;
+        }
+      }
+    }
+  }
+
   private String findFault() throws IOException {
     DriverLink driver = new DriverLink(NAME);
-    for (Path root : roots) {
+    for (String text : roots.keySet()) {
+      Path root = roots.get(text);
       long nonce = ThreadLocalRandom.current().nextLong();
       String cause = "the driver cannot see a file that this executor made there";
       Path made = null;
@@ -109,7 +148,7 @@ public final class SharedFolders {
         continue;
       }
       try {
-        if ((Boolean) driver.ask(root.toString(), nonce)) {
+        if ((Boolean) driver.ask(text, nonce)) {
           return String.format(
               "Dovetail's root %s is not shared between the driver and the executor at %s: %s",
               root, SparkProcess.address(), cause);
@@ -124,9 +163,9 @@ public final class SharedFolders {
   }
 
   /** A root that the driver itself has lost is down, which is no fault of the executor. */
-  private boolean isUnseen(String folder, long nonce) {
-    Path root = Paths.get(folder);
-    return roots.contains(root) && Files.isDirectory(root) && Files.notExists(probe(root, nonce));
+  private boolean isUnseen(String text, long nonce) {
+    Path root = roots.get(text);
+    return root != null && Files.isDirectory(root) && Files.notExists(probe(root, nonce));
   }
 
   /** A sweep knows this name, should the executor be killed at this moment. */

@@ -89,15 +89,29 @@ public final class SharedClient {
   }
 
   /** The client as a task uses it, so that what the task asks of the store counts for its stage. */
-  public synchronized Client of(TaskContext task) {
+  public Client of(TaskContext task) {
+    folders().require(task);
+    return metered(task);
+  }
+
+  private synchronized SharedFolders folders() {
     get();
-    folders.require();
+    return folders;
+  }
+
+  private synchronized Client metered(TaskContext task) {
+    get();
     return meters.of(task);
   }
 
   /** Pass the writer to {@link #endMap} after its commit, or else to {@link #abort}. */
-  public synchronized Writer writer(Shuffle shuffle, TaskContext task, WriterOptions options) {
-    try (Client labelled = of(task).labelled(TaskLabels.of(task))) {
+  public Writer writer(Shuffle shuffle, TaskContext task, WriterOptions options) {
+    folders().require(task);
+    return open(shuffle, task, options);
+  }
+
+  private synchronized Writer open(Shuffle shuffle, TaskContext task, WriterOptions options) {
+    try (Client labelled = metered(task).labelled(TaskLabels.of(task))) {
       // Not the map id, which all attempts of a map share under the old fetch protocol.
       Writer writer = labelled.writer(shuffle, task.partitionId(), task.taskAttemptId(), options);
       writers.add(writer);
