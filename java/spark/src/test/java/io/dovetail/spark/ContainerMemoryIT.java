@@ -27,6 +27,7 @@ class ContainerMemoryIT {
         "yarn | memory=2g cores=4 | 64 | 100 | 4",
         "yarn | memory=2g cores=64 | 72 | 72 | 64",
         "yarn | memory=4g cores=4 | 32 | 56 | 4",
+        "yarn | memory=8g cores=32 | 128 | 150 | 32",
         "yarn | memory=20g cores=8 | 500 | 600 | 8",
         "yarn | memory=128g cores=64 | 3000 | 4000 | 64",
         "yarn | memory=2g memoryOverhead=4g | 64 | 100 | 1",
