@@ -33,7 +33,8 @@ impl Login {
         let differs = |name: &str, value: &str| {
             properties.get(name).map(|found| !found.eq_ignore_ascii_case(value))
         };
-        let has_tokens_by_address = environment("HADOOP_TOKEN_FILE_LOCATION").is_some()
+        let has_tokens_by_address = settings.keytab.is_none()
+            && environment("HADOOP_TOKEN_FILE_LOCATION").is_some()
             && differs("hadoop.security.authentication", "simple").unwrap_or(false)
             && differs("hadoop.security.token.service.use_ip", "false").unwrap_or(true);
         Ok(Self { settings: settings.clone(), has_tokens_by_address })
