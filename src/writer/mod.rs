@@ -37,7 +37,7 @@ use crate::base::error::{Error, MapAttempt, Result};
 use crate::base::fork::Shared;
 use crate::base::limits::{self, KIB, MAX_ATTACHMENT_BYTES, MIB};
 use crate::base::random;
-use crate::codec::{Encoder, Signer};
+use crate::codec::{Compression, Encoder, Signer};
 use crate::encryption;
 use crate::format::object::{Object, ObjectId};
 use crate::format::shuffle::Shuffle;
@@ -367,7 +367,11 @@ fn assemble(
 
     let master = settings.encryption_key.as_ref();
     let (encryption, cipher) = master.map(encryption::start).transpose()?.unzip();
-    let encoder = Encoder::new(settings.compression, options.fixed_width);
+    let compression = match settings.compression {
+        Compression::Lz4 if options.precompressed => Compression::None,
+        chosen => chosen,
+    };
+    let encoder = Encoder::new(compression, options.fixed_width);
     let partitions = shuffle.partitions();
     let policy = Policy::new(partitions, encoder.block_target(), is_file_system);
     let blocks = BlockMaker::new(encoder, cipher, writer_tag);

@@ -8,6 +8,7 @@ use crate::format::location::Location;
 #[derive(Clone, Debug, Default)]
 pub struct WriterOptions {
     pub(super) fixed_width: u32,
+    pub(super) precompressed: bool,
     pub(crate) content_hash: bool,
     pub(super) nonce: Option<u64>,
     pub(super) inline_bytes: usize,
@@ -20,6 +21,14 @@ impl WriterOptions {
     #[must_use]
     pub fn fixed_width(mut self, bytes: u32) -> Self {
         self.fixed_width = bytes;
+        self
+    }
+
+    /// Says that the records are compressed already. LZ4 would save little, and is then skipped.
+    /// With `compression=zstd` they are still compressed, since that puts size before speed.
+    #[must_use]
+    pub fn precompressed(mut self, is_so: bool) -> Self {
+        self.precompressed = is_so;
         self
     }
 

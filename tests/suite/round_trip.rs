@@ -163,6 +163,21 @@ fn reused_buffers_leak_nothing_into_later_outputs() {
     }
 }
 
+#[test]
+fn precompressed_records_skip_lz4_but_not_zstd() {
+    let input = vec![(0, vec![7; 100_000]); 3];
+    for (compression, precompressed, shrinks) in
+        [("lz4", false, true), ("lz4", true, false), ("zstd", true, true)]
+    {
+        let job = Job::new(&[("compression", compression)]);
+        let options = WriterOptions::default().precompressed(precompressed);
+        let commit = write(&job.client, &job.shuffle(1, 1), 0, 0, options, &input);
+        assert_eq!(commit.sizes[0].stored_bytes < 300_000, shrinks, "{compression}");
+        job.tracker.register(&commit.location, b"").unwrap();
+        assert!(job.read(0..1).unwrap() == expected(std::slice::from_ref(&input), 0..1));
+    }
+}
+
 /// Several arenas of them, since the first is what shows the writer that they have one length.
 #[test]
 fn short_records_of_one_length_come_back_among_the_odd_other() {

@@ -29,7 +29,7 @@ use jni::objects::JClass;
 use jni::sys::jint;
 
 /// The twin of `Native.ABI_VERSION`.
-const ABI_VERSION: jint = 9;
+const ABI_VERSION: jint = 10;
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_io_dovetail_Native_abiVersion(_: EnvUnowned<'_>, _: JClass<'_>) -> jint {

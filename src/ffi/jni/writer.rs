@@ -14,7 +14,7 @@ use crate::ffi::handles::{self, Amount, WriterHandle, total_length};
 use crate::{Result, Shuffle, WriterOptions};
 
 natives! {
-    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, content_hash: jboolean, has_nonce: jboolean, nonce: jlong, inline_bytes: jint, upload_behind: jboolean, arrow_schema: jlong) -> jlong;
+    fn new_writer(client: jlong, shuffle: jbyte[], map: jint, attempt: jlong, fixed_width: jint, precompressed: jboolean, content_hash: jboolean, has_nonce: jboolean, nonce: jlong, inline_bytes: jint, upload_behind: jboolean, arrow_schema: jlong) -> jlong;
     fn write_record(writer: jlong, partition: jint, data: jbyte[], offset: jint, length: jint, timeout: jlong) -> jboolean;
     fn write_batch(writer: jlong, data: jbyte[], offset: jint, lengths: jint[], partitions: jint[], first: jint, count: jint, timeout: jlong) -> jlong;
     fn commit(writer: jlong, timeout: jlong) -> io.dovetail.Reply;
@@ -30,6 +30,7 @@ fn new_writer(
     map: jint,
     attempt: jlong,
     fixed_width: jint,
+    precompressed: jboolean,
     content_hash: jboolean,
     has_nonce: jboolean,
     nonce: jlong,
@@ -40,6 +41,7 @@ fn new_writer(
     let (shuffle, map) = (Shuffle::from_bytes(&bytes(env, &shuffle)?)?, unsigned("the map", map)?);
     let mut options = WriterOptions::default()
         .fixed_width(unsigned("the fixed width", fixed_width)?)
+        .precompressed(precompressed)
         .content_hash(content_hash)
         .inline(unsigned("the size to inline", inline_bytes)? as usize)
         .upload_behind(upload_behind);

@@ -152,6 +152,7 @@ public final class Client implements AutoCloseable {
             map,
             attempt,
             options.fixedWidth,
+            options.precompressed,
             options.contentHash,
             options.hasNonce,
             options.nonce,

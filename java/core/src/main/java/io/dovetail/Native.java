@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
  */
 final class Native {
   /** Raised with each change to this class, together with its twin in {@code src/ffi/jni}. */
-  static final int ABI_VERSION = 9;
+  static final int ABI_VERSION = 10;
 
   static final long READ_PENDING = -1;
   static final long READ_END = -2;
@@ -88,6 +88,7 @@ final class Native {
       int map,
       long attempt,
       int fixedWidth,
+      boolean precompressed,
       boolean contentHash,
       boolean hasNonce,
       long nonce,

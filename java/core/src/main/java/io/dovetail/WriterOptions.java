@@ -3,9 +3,11 @@ package io.dovetail;
 /** Choices for one writer. Immutable: each method returns a changed copy. */
 public final class WriterOptions {
   /** No fixed layout, no content hash and a random nonce. */
-  public static final WriterOptions DEFAULT = new WriterOptions(0, false, false, 0, 0, false);
+  public static final WriterOptions DEFAULT =
+      new WriterOptions(0, false, false, false, 0, 0, false);
 
   final int fixedWidth;
+  final boolean precompressed;
   final boolean contentHash;
   final boolean hasNonce;
   final long nonce;
@@ -14,12 +16,14 @@ public final class WriterOptions {
 
   private WriterOptions(
       int fixedWidth,
+      boolean precompressed,
       boolean contentHash,
       boolean hasNonce,
       long nonce,
       int inlineBytes,
       boolean uploadBehind) {
     this.fixedWidth = fixedWidth;
+    this.precompressed = precompressed;
     this.contentHash = contentHash;
     this.hasNonce = hasNonce;
     this.nonce = nonce;
@@ -32,12 +36,23 @@ public final class WriterOptions {
    * faster. It is only a hint: any records come back unchanged.
    */
   public WriterOptions fixedWidth(int bytes) {
-    return new WriterOptions(bytes, contentHash, hasNonce, nonce, inlineBytes, uploadBehind);
+    return new WriterOptions(
+        bytes, precompressed, contentHash, hasNonce, nonce, inlineBytes, uploadBehind);
+  }
+
+  /**
+   * Says that the records are compressed already. LZ4 would save little, and is then skipped. With
+   * {@code compression=zstd} they are still compressed, since that puts size before speed.
+   */
+  public WriterOptions precompressed(boolean isSo) {
+    return new WriterOptions(
+        fixedWidth, isSo, contentHash, hasNonce, nonce, inlineBytes, uploadBehind);
   }
 
   /** Asks for {@link Commit#contentHash}. */
   public WriterOptions contentHash(boolean wanted) {
-    return new WriterOptions(fixedWidth, wanted, hasNonce, nonce, inlineBytes, uploadBehind);
+    return new WriterOptions(
+        fixedWidth, precompressed, wanted, hasNonce, nonce, inlineBytes, uploadBehind);
   }
 
   /**
@@ -45,7 +60,8 @@ public final class WriterOptions {
    * writers may share a shuffle, map, attempt and nonce.
    */
   public WriterOptions nonce(long nonce) {
-    return new WriterOptions(fixedWidth, contentHash, true, nonce, inlineBytes, uploadBehind);
+    return new WriterOptions(
+        fixedWidth, precompressed, contentHash, true, nonce, inlineBytes, uploadBehind);
   }
 
   /**
@@ -54,7 +70,8 @@ public final class WriterOptions {
    * location, and {@link Client#locate} cannot find it.
    */
   public WriterOptions inline(int bytes) {
-    return new WriterOptions(fixedWidth, contentHash, hasNonce, nonce, bytes, uploadBehind);
+    return new WriterOptions(
+        fixedWidth, precompressed, contentHash, hasNonce, nonce, bytes, uploadBehind);
   }
 
   /**
@@ -63,6 +80,7 @@ public final class WriterOptions {
    * copy}. It has no effect on a folder, unless {@code cost.latency} says that the folder is slow.
    */
   public WriterOptions uploadBehind(boolean wanted) {
-    return new WriterOptions(fixedWidth, contentHash, hasNonce, nonce, inlineBytes, wanted);
+    return new WriterOptions(
+        fixedWidth, precompressed, contentHash, hasNonce, nonce, inlineBytes, wanted);
   }
 }

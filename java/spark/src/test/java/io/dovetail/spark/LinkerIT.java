@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.dovetail.spark.compat.GlutenReader;
+import io.dovetail.spark.compat.Linker;
 import io.dovetail.spark.compat.Reflection;
 import java.io.File;
 import java.io.IOException;
@@ -41,6 +43,18 @@ class LinkerIT {
       String refusal = assertThrows(UnsupportedOperationException.class, spark::start).getMessage();
       cut.forEach(member -> assertTrue(refusal.contains(member), member + " in " + refusal));
     }
+  }
+
+  /** No Gluten is on this class path. */
+  @Test
+  void anEngineThatLacksWhatItsManagerCallsIsRefusedWithTheRemedy() {
+    String refusal =
+        assertThrows(
+                UnsupportedOperationException.class,
+                () -> Linker.checkEngine(GlutenReader.class, "Gluten", "the tested version"))
+            .getMessage();
+    assertTrue(refusal.contains("ColumnarBatchSerializerInstance.deserializeStreams"), refusal);
+    assertTrue(refusal.endsWith("Use the tested version."), refusal);
   }
 
   @Test

@@ -20,6 +20,7 @@ import io.dovetail.testing.Replay;
 import io.dovetail.testing.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,6 +59,7 @@ class NativeIT {
       long written = spark.total(task -> task.shuffleWriteMetrics().bytesWritten());
       assertTrue(written > ROWS * 10, written + " bytes");
       assertEquals(written, TestSpark.counter("bytes.compressed"));
+      assertTrue(written > TestSpark.counter("bytes.uncompressed"), "They were compressed twice");
       assertEquals(written, spark.total(task -> task.shuffleReadMetrics().totalBytesRead()));
       assertEquals(ROWS + 8, spark.total(task -> task.shuffleWriteMetrics().recordsWritten()));
       assertEquals(MAPS + 8, spark.objects().size());
@@ -92,6 +94,36 @@ class NativeIT {
             plan(query));
       }
     }
+  }
+
+  @Test
+  void blocksOfSeveralRunsComeBackWholeFromMapsAndFromPacks() {
+    for (String merge : List.of("off", "always")) {
+      try (TestSpark spark =
+          TestSpark.local(
+              settings(
+                  ".merge=" + merge,
+                  ".writer.memory=1m",
+                  "spark.cleaner.referenceTracking=false"))) {
+        assertEquals(WHOLE, run(summary(table(spark).repartition(3, col("id")))));
+        assertEquals(merge.equals("always"), !Packs.among(spark.objects()).isEmpty());
+      }
+    }
+  }
+
+  @Test
+  void recordsAreCountedAsByTheEnginesOwnShuffle() {
+    List<List<Long>> counts = new ArrayList<>();
+    for (String manager : List.of(ENGINE.ownManager, ENGINE.dovetailManager)) {
+      try (TestSpark spark = TestSpark.local(settings("spark.shuffle.manager=" + manager))) {
+        assertEquals(WHOLE, run(summary(table(spark).repartition(8, col("id")))));
+        counts.add(
+            List.of(
+                spark.total(task -> task.shuffleWriteMetrics().recordsWritten()),
+                spark.total(task -> task.shuffleReadMetrics().recordsRead())));
+      }
+    }
+    assertEquals(counts.get(0), counts.get(1));
   }
 
   @Test

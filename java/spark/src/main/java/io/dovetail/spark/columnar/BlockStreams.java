@@ -18,6 +18,7 @@ import scala.Tuple2;
 
 /**
  * Joins a task's records into the engine's blocks again. Asking for the next ends the one before.
+ * It relies on the reader to give each map's records for a partition in a row, and checks that.
  */
 public final class BlockStreams implements Iterator<Tuple2<BlockId, InputStream>> {
   private final int shuffleId;
@@ -55,6 +56,7 @@ public final class BlockStreams implements Iterator<Tuple2<BlockId, InputStream>
   @Override
   public boolean hasNext() {
     while (block != null && block.left > 0) {
+      block.isSkipped = true;
       block.left -= block.current().remaining();
       record = ByteBuffer.allocate(0);
     }
@@ -102,6 +104,7 @@ public final class BlockStreams implements Iterator<Tuple2<BlockId, InputStream>
     final int partition;
     final int map;
     long left;
+    boolean isSkipped;
 
     Block(int partition, int map, long length) {
       this.partition = partition;
@@ -122,10 +125,18 @@ public final class BlockStreams implements Iterator<Tuple2<BlockId, InputStream>
       return record;
     }
 
+    /** A block whose rest was passed over must not seem to have ended. */
+    private int end() {
+      if (isSkipped) {
+        throw fail(new IllegalStateException("The engine read a block after asking for the next"));
+      }
+      return -1;
+    }
+
     @Override
     public int read() {
       if (left == 0) {
-        return -1;
+        return end();
       }
       int value = current().get() & 0xff;
       left--;
@@ -142,7 +153,7 @@ public final class BlockStreams implements Iterator<Tuple2<BlockId, InputStream>
         done += count;
         left -= count;
       }
-      return done == 0 && length > 0 ? -1 : done;
+      return done == 0 && length > 0 ? end() : done;
     }
   }
 }

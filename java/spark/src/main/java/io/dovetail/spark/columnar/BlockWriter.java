@@ -2,6 +2,7 @@ package io.dovetail.spark.columnar;
 
 import io.dovetail.WriterOptions;
 import io.dovetail.spark.compat.EngineOutput;
+import io.dovetail.spark.compat.SparkProcess;
 import io.dovetail.spark.task.BatchSink;
 import io.dovetail.spark.task.DovetailHandle;
 import io.dovetail.spark.task.SharedClient;
@@ -44,7 +45,7 @@ public final class BlockWriter<K, V> extends TaskWriter<K, V> {
     try (EngineOutput output = EngineOutput.write(engine, input, handle, context, metrics)) {
       // These are the sizes that the engine's own shuffle would have Spark plan with.
       store(
-          WriterOptions.DEFAULT,
+          WriterOptions.DEFAULT.precompressed(SparkProcess.compressesShuffles()),
           sink -> copy(output, sink),
           batch -> {},
           commit -> Arrays.copyOf(output.lengths, partitions));

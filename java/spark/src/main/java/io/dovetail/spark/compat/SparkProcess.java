@@ -40,6 +40,10 @@ public final class SparkProcess {
     return SparkEnv.get().securityManager().getIOEncryptionKey();
   }
 
+  public static boolean compressesShuffles() {
+    return SparkEnv.get().conf().getBoolean("spark.shuffle.compress", true);
+  }
+
   /** Compresses as Spark's own shuffle would. */
   public static OutputStream compressing(BlockId block, OutputStream target) {
     return SparkEnv.get().serializerManager().wrapForCompression(block, target);

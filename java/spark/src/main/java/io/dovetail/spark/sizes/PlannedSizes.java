@@ -2,6 +2,7 @@ package io.dovetail.spark.sizes;
 
 import io.dovetail.Batch;
 import io.dovetail.PartitionSize;
+import io.dovetail.spark.compat.SparkProcess;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -45,7 +46,9 @@ public final class PlannedSizes {
     chunkBytes = codec.chunkBytes();
     sampleBytes = (int) Math.min(chunkBytes, MAX_SAMPLE_BYTES);
     sampler =
-        codec.compresses() ? new BlockSampler(partitions, prefixBytes, sampleBytes, map) : null;
+        SparkProcess.compressesShuffles()
+            ? new BlockSampler(partitions, prefixBytes, sampleBytes, map)
+            : null;
   }
 
   /** Must see every record once. */

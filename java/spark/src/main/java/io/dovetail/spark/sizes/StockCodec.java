@@ -19,10 +19,6 @@ final class StockCodec {
 
   private final SparkConf conf = SparkEnv.get().conf();
 
-  boolean compresses() {
-    return conf.getBoolean("spark.shuffle.compress", true);
-  }
-
   /** The codec starts afresh after so many bytes. */
   long chunkBytes() {
     String codec = conf.get("spark.io.compression.codec", "lz4").toLowerCase(Locale.ROOT);
