@@ -112,6 +112,13 @@ class NativeIT {
   }
 
   @Test
+  void manySmallBlocksComeBackWhole() {
+    try (TestSpark spark = TestSpark.local(settings())) {
+      assertEquals(WHOLE, run(summary(table(spark).repartition(100, col("id")))));
+    }
+  }
+
+  @Test
   void recordsAreCountedAsByTheEnginesOwnShuffle() {
     List<List<Long>> counts = new ArrayList<>();
     for (String manager : List.of(ENGINE.ownManager, ENGINE.dovetailManager)) {
