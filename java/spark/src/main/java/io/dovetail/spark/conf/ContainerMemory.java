@@ -25,12 +25,8 @@ public final class ContainerMemory {
   /** G1's bitmaps, card tables and remembered sets. */
   private static final double JVM_SHARE_OF_HEAP = 0.04;
 
-  /**
-   * For each core beyond those that the figures above cover: more threads to collect and compile.
-   */
-  private static final long JVM_CORE_MIB = 3;
-
-  private static final int COVERED_CORES = 8;
+  /** For each core but the first: more threads to collect, compile and run tasks. */
+  private static final long JVM_CORE_MIB = 4;
 
   /** Beside its budget: the library's code, threads and connections, and what malloc keeps. */
   private static final long LIBRARY_MIB = 16;
@@ -60,7 +56,7 @@ public final class ContainerMemory {
     int tasks = tasks(conf);
     // Whoever raised the overhead needs it for something else, such as Python's workers.
     long usual = Math.max(LEAST_OVERHEAD_MIB, (long) (OVERHEAD_FACTOR * heap));
-    long jvm = JVM_MIB + JVM_CORE_MIB * Math.max(0, tasks - COVERED_CORES);
+    long jvm = JVM_MIB + JVM_CORE_MIB * (tasks - 1);
     long taken = jvm + LIBRARY_MIB + (long) (JVM_SHARE_OF_HEAP * heap + TASK_MIB * tasks);
     long left = Math.min(overheadMib(conf), usual) - taken;
     long least = Math.max(LEAST_BUDGET_MIB, UPLOAD_MIB + tasks);
