@@ -8,8 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
@@ -17,7 +15,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ring::digest::{SHA256, digest};
 use ring::hmac;
 
-use super::web::{Call, Reply, Web, elements, escape, ranged, refusal, reply, with_header};
+use super::web::{Call, Reply, Web, crc32c, elements, escape, ranged, refusal, reply, with_header};
 
 pub const BUCKET: &str = "shuffle--usw2-az1--x-s3";
 pub const SESSION_TOKEN: &str = "x-amz-s3session-token";
@@ -56,10 +54,6 @@ impl ExpressServer {
         let all = keys.chain([("root", &*root), ("s3.endpoint", &self.web.url)]);
         all.map(|(name, value)| (name.into(), value.into())).collect()
     }
-}
-
-fn crc32c(content: &[u8]) -> String {
-    STANDARD.encode(crc32c::crc32c(content).to_be_bytes())
 }
 
 /// Signature Version 4, for the service `s3express` in the zone's region.

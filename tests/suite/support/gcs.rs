@@ -7,14 +7,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 use super::oauth::TokenService;
-use super::web::{Call, Reply, Web, elements, escape, ranged, refusal, reply, with_header};
+use super::web::{Call, Reply, Web, crc32c, elements, escape, ranged, refusal, reply, with_header};
 
 pub const BUCKET: &str = "shuffle_test.example";
 const SMALLEST_PART: usize = 5 << 20;
@@ -42,10 +40,6 @@ impl GcsServer {
         });
         Self { web, bucket }
     }
-}
-
-fn crc32c(content: &[u8]) -> String {
-    STANDARD.encode(crc32c::crc32c(content).to_be_bytes())
 }
 
 impl Bucket {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
 use http::{HeaderMap, Method};
 use http_body_util::{BodyExt, Full};
@@ -168,4 +170,9 @@ pub fn elements(xml: &[u8], name: &str) -> Vec<String> {
     let xml = String::from_utf8_lossy(xml);
     let opening = format!("<{name}>");
     xml.split(&opening).skip(1).map(|rest| rest.split('<').next().unwrap().to_owned()).collect()
+}
+
+/// As S3 and Google Cloud Storage spell it in a header.
+pub fn crc32c(content: &[u8]) -> String {
+    STANDARD.encode(crc32c::crc32c(content).to_be_bytes())
 }
