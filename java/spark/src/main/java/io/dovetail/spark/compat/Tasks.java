@@ -19,11 +19,24 @@ public final class Tasks {
 
   /** Waits for the result, unless the task is killed or its thread interrupted. */
   public static <T> T await(Future<T> result, TaskContext task) throws ExecutionException {
-    while (true) {
+    try {
+      return await(result, task, Long.MAX_VALUE);
+    } catch (TimeoutException never) {
+      throw Unchecked.rethrow(never);
+    }
+  }
+
+  /** The same, for about this long at most. */
+  public static <T> T await(Future<T> result, TaskContext task, long millis)
+      throws ExecutionException, TimeoutException {
+    for (long waited = 0; ; waited += KILL_CHECK_MILLIS) {
       try {
         return result.get(KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
       } catch (TimeoutException notYet) {
         stopIfKilled(task);
+        if (waited >= millis) {
+          throw notYet;
+        }
       } catch (InterruptedException e) {
         throw Unchecked.rethrow(e);
       }

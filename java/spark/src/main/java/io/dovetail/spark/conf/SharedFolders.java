@@ -38,7 +38,6 @@ public final class SharedFolders {
   private static final Logger LOG = LoggerFactory.getLogger(SharedFolders.class);
   private static final String NAME = "dovetail-folders";
   private static final int PATIENCE_SECONDS = 20;
-  private static final int KILL_CHECK_MILLIS = 50;
 
   /** By their text in the setting, since each process has its own home folder. */
   private final Map<String, Path> roots;
@@ -93,7 +92,7 @@ public final class SharedFolders {
       return;
     }
     try {
-      String fault = await(search(), task);
+      String fault = Tasks.await(search(), task, TimeUnit.SECONDS.toMillis(PATIENCE_SECONDS));
       if (fault != null) {
         throw new IllegalStateException(
             fault
@@ -104,8 +103,6 @@ public final class SharedFolders {
     } catch (ExecutionException | TimeoutException e) {
       LOG.warn(
           "Dovetail could not tell whether the driver shares {}: {}", roots.values(), e.toString());
-    } catch (InterruptedException e) {
-      throw Unchecked.rethrow(e);
     }
     isSettled = true;
   }
@@ -117,20 +114,6 @@ public final class SharedFolders {
       Daemons.named(NAME).newThread(search).start();
     }
     return search;
-  }
-
-  private static String await(Future<String> search, TaskContext task)
-      throws ExecutionException, InterruptedException, TimeoutException {
-    for (int waited = 0; ; waited += KILL_CHECK_MILLIS) {
-      Tasks.stopIfKilled(task);
-      try {
-        return search.get(KILL_CHECK_MILLIS, TimeUnit.MILLISECONDS);
-      } catch (TimeoutException silent) {
-        if (waited >= TimeUnit.SECONDS.toMillis(PATIENCE_SECONDS)) {
-          throw silent;
-        }
-      }
-    }
   }
 
   private String findFault() throws IOException {
