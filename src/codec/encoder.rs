@@ -6,15 +6,17 @@ use super::fields::{FieldWriter, Rows, Sections};
 use super::kernels::{CACHE_LINE, GROUP, prefetch};
 use super::letters::LetterWriter;
 use super::planes::Planes;
-use super::section::{Compressor, Packing, append_stored, write_stored};
+use super::section::{Compressor, Packing, Search, append_stored, write_stored};
 use super::{Compression, PLANES, ROWS, Span};
 use crate::format::block::{MAX_BLOCK_BYTES, MAX_BLOCK_RECORDS};
 
 /// With fewer records, the cost for each plane outweighs what planes save.
 const MIN_PLANE_RECORDS: usize = 4;
 /// LZ4 is by far the slowest step, so a section of the planes layout gets it only while it saves
-/// this fraction of the block's raw bytes.
+/// this fraction of the block's raw bytes. Rows that save less get a hasty search next time.
 const WORTHWHILE_FRACTION: usize = 16;
+/// A shorter block may save little only because it is short, which says nothing about the next.
+const MIN_TELLING_BYTES: usize = 16 << 10;
 
 /// Encodes the blocks of one writer.
 pub struct Encoder {
@@ -25,6 +27,7 @@ pub struct Encoder {
     lengths: Vec<u32>,
     numbers: Numbers,
     planes: Option<Box<PlaneEncoder>>,
+    row_search: Search,
 }
 
 impl Encoder {
@@ -34,7 +37,8 @@ impl Encoder {
         let planes = (fixed_width > 0 && compressor.is_some()).then(|| PlaneEncoder::new().into());
         let (body, gathered, lengths, numbers) = Default::default();
         let fixed_width = fixed_width as usize;
-        Self { compressor, fixed_width, body, gathered, lengths, numbers, planes }
+        let row_search = Search::Thorough;
+        Self { compressor, fixed_width, body, gathered, lengths, numbers, planes, row_search }
     }
 
     /// The raw bytes at which to close a block: few enough to stay in cache, and enough rows to
@@ -88,9 +92,15 @@ impl Encoder {
             self.body.clear();
         }
         self.numbers.write(&self.lengths, &mut self.body);
-        if compressor.write(data, raw_len, &mut self.body).is_none() {
+        let saved = compressor.write_with(self.row_search, data, raw_len, &mut self.body);
+        if saved.is_none() {
             write_stored(data, &mut self.body);
         }
+        // LZ4 is slowest on noise with a short repeat in each row, since every match resets its
+        // stride. Unlike a pause, a hasty search still shrinks the first block that would pay.
+        let paid = saved.is_some_and(|saved| saved >= raw_len / WORTHWHILE_FRACTION);
+        let is_noise = !paid && raw_len >= MIN_TELLING_BYTES;
+        self.row_search = if is_noise { Search::Hasty } else { Search::Thorough };
         (ROWS, self.body.contents_mut())
     }
 }

@@ -1,6 +1,6 @@
 //! A section: a run of bytes that is stored as it is, compressed, bit-packed, or coded as letters.
 
-use lz4::block::{compress_to_buffer, decompress_to_buffer};
+use lz4::block::{CompressionMode, compress_to_buffer, decompress_to_buffer};
 
 use super::bits::{bits_for, pack, packed_len, range, unpack};
 use super::buffer::{Buffer, Padded};
@@ -83,6 +83,13 @@ impl<'a> Packing<'a> {
     }
 }
 
+/// How closely LZ4 looks for repeats. Each value is liblz4's acceleration.
+#[derive(Clone, Copy)]
+pub(super) enum Search {
+    Thorough = 1,
+    Hasty = 4,
+}
+
 pub(super) enum Compressor {
     Lz4,
     Zstd(zstd::bulk::Compressor<'static>),
@@ -102,6 +109,17 @@ impl Compressor {
     /// Writes a compressed section if that is clearly under `rival` bytes, and returns the bytes
     /// saved. Otherwise writes nothing.
     pub(super) fn write(&mut self, bytes: &[u8], rival: usize, out: &mut Buffer) -> Option<usize> {
+        self.write_with(Search::Thorough, bytes, rival, out)
+    }
+
+    /// As `write`. Zstd keeps to its level, whatever the search.
+    pub(super) fn write_with(
+        &mut self,
+        search: Search,
+        bytes: &[u8],
+        rival: usize,
+        out: &mut Buffer,
+    ) -> Option<usize> {
         if rival < MIN_COMPRESSED_LEN {
             return None;
         }
@@ -110,7 +128,8 @@ impl Compressor {
             Self::Lz4 => {
                 // With room for the worst case, liblz4 takes a path that checks less.
                 let room = out.spare(header + bytes.len() + bytes.len() / 255);
-                (LZ4, compress_to_buffer(bytes, None, false, &mut room[header..]).ok()?)
+                let mode = Some(CompressionMode::FAST(search as i32));
+                (LZ4, compress_to_buffer(bytes, mode, false, &mut room[header..]).ok()?)
             }
             Self::Zstd(zstd) => {
                 let room = out.spare(header + rival);

@@ -251,6 +251,21 @@ fn compression_resumes_when_it_pays_again() {
 }
 
 #[test]
+fn rows_that_hardly_shrink_cost_only_the_next_block_a_little() {
+    let mut rng = Rng::with_seed(7);
+    let noise: Vec<_> =
+        (0..480).map(|_| [vec![0; 8], random_bytes(&mut rng, 128)].concat()).collect();
+    let words: Vec<_> = (0..200).map(|i| random_bytes(&mut rng, 4 + i % 8)).collect();
+    let prose: Vec<_> = (0..8000).map(|_| words[rng.usize(..words.len())].clone()).collect();
+    let (mut encoder, mut decoder) = (Encoder::new(Compression::Lz4, 0), Decoder::new());
+    let blocks = [&prose[..], &noise, &prose, &prose, &noise[..8], &prose];
+    let [thorough, _, hasty, recovered, _, after_short_noise] =
+        blocks.map(|rows| round_trip(&mut encoder, &mut decoder, rows).1);
+    assert!(thorough < hasty && hasty < thorough * 5 / 4, "{hasty} bytes against {thorough}");
+    assert_eq!([recovered, after_short_noise], [thorough; 2]);
+}
+
+#[test]
 fn damaged_bodies_give_an_error_or_records_of_the_stated_size() {
     let mut decoder = Decoder::new();
     for seed in 0..150 {
