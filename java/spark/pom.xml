@@ -50,6 +50,18 @@
 
   <build>
     <finalName>dovetail-spark</finalName>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <configuration>
+            <!-- It must resolve the classes of src/stubs, and document none of them. -->
+            <sourcepath>${project.basedir}/src/main/java:${project.basedir}/src/stubs/java</sourcepath>
+            <excludePackageNames>org.*</excludePackageNames>
+          </configuration>
+        </plugin>
+      </plugins>
+    </pluginManagement>
     <plugins>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
