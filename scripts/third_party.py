@@ -14,8 +14,13 @@ APACHE = "Apache-2.0"
 ALLOWED = {APACHE, "BSD-2-Clause", "BSD-3-Clause", "BSL-1.0", "ISC", "MIT", "Unicode-3.0", "Zlib"}
 LEGAL_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 
-# zstd offers the GPL as well as the BSD licence.
-DECLINED = {("zstd-sys", "zstd/COPYING")}
+# zstd offers the GPL as well as the BSD licence. Of LZ4, only the folder `lib` is compiled.
+NOT_APPLICABLE = {
+    ("zstd-sys", "zstd/COPYING"),
+    *(("lz4-sys", f"liblz4/{folder}/COPYING") for folder in ["examples", "programs", "tests"]),
+    ("lz4-sys", "liblz4/contrib/debian/copyright"),
+    ("lz4-sys", "liblz4/contrib/djgpp/LICENSE"),
+}
 
 INTRODUCTION = """\
 Third-party software in Dovetail
@@ -74,7 +79,7 @@ def legal_texts(crate: Crate) -> Iterator[tuple[str, str]]:
         sys.exit(f"{crate['name']} has no licence file")
     for path in files:
         name = str(path.relative_to(top))
-        if not path.is_file() or (crate["name"], name) in DECLINED:
+        if not path.is_file() or (crate["name"], name) in NOT_APPLICABLE:
             continue
         if only_apache and path.parent == top and not name.upper().startswith("NOTICE"):
             continue
