@@ -36,6 +36,7 @@
 //! # }
 //! ```
 
+mod booking;
 mod bridge;
 mod read;
 mod scan;

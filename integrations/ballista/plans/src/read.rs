@@ -20,6 +20,7 @@ use datafusion::physical_plan::{
 };
 use dovetail::{Client, Plan};
 
+use crate::booking::Booking;
 use crate::scan::Scan;
 
 /// Reads a shuffle. Dropping a stream stops its requests and frees its memory.
@@ -127,8 +128,18 @@ impl ExecutionPlan for ShuffleReadExec {
         let Some(plans) = self.plans.get(partition) else {
             return exec_err!("no partition {partition}: {self:?}");
         };
+        let streams = self.plans.len() * if self.ordering.is_some() { plans.len() } else { 1 };
         let scan = |plans: &[Plan]| {
-            Scan::start(&self.client, plans, self.schema(), &context, &self.metrics, partition)
+            let memory = Booking::new(format!("{}[{partition}]", self.name()), streams, &context);
+            Scan::start(
+                &self.client,
+                plans,
+                self.schema(),
+                &context,
+                memory,
+                &self.metrics,
+                partition,
+            )
         };
         let output = BaselineMetrics::new(&self.metrics, partition);
         let rows = match &self.ordering {

@@ -5,7 +5,6 @@ use arrow::compute::BatchCoalescer;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::Result;
 use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::physical_plan::SendableRecordBatchStream;
 use datafusion::physical_plan::metrics::{Count, ExecutionPlanMetricsSet, MetricBuilder, Time};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
@@ -13,6 +12,7 @@ use dovetail::arrow::ArrowReader;
 use dovetail::{Client, Plan};
 use futures::{StreamExt, stream};
 
+use crate::booking::Booking;
 use crate::bridge::Bridge;
 use crate::external;
 
@@ -21,7 +21,7 @@ pub struct Scan {
     bridge: Bridge,
     /// A map's part of a partition can be a few rows, and operators are slow on such batches.
     small_batches: BatchCoalescer,
-    memory: MemoryReservation,
+    memory: Booking,
     read_time: Time,
     stored_bytes: Count,
     requests: Count,
@@ -33,6 +33,7 @@ impl Scan {
         plans: &[Plan],
         schema: SchemaRef,
         context: &TaskContext,
+        memory: Booking,
         metrics: &ExecutionPlanMetricsSet,
         partition: usize,
     ) -> Result<SendableRecordBatchStream> {
@@ -42,8 +43,7 @@ impl Scan {
             bridge: Bridge::new(schema.clone())?,
             small_batches: BatchCoalescer::new(schema.clone(), rows)
                 .with_biggest_coalesce_batch_size(Some(rows / 4)),
-            memory: MemoryConsumer::new(format!("DovetailShuffleReadExec[{partition}]"))
-                .register(context.memory_pool()),
+            memory,
             read_time: MetricBuilder::new(metrics).subset_time("read_time", partition),
             stored_bytes: MetricBuilder::new(metrics).counter("stored_bytes", partition),
             requests: MetricBuilder::new(metrics).counter("requests", partition),
@@ -60,8 +60,7 @@ impl Scan {
                 break;
             };
             self.small_batches.push_batch(self.bridge.to_engine(batch)?)?;
-            // The client's own budget bounds this, so the pool is told and not asked.
-            self.memory.resize(self.reader.memory_used() as usize);
+            self.memory.set(self.reader.memory_used());
         }
         Ok(self.small_batches.next_completed_batch())
     }

@@ -9,7 +9,6 @@ use datafusion::common::hash_utils::create_hashes;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Result, plan_err};
 use datafusion::execution::TaskContext;
-use datafusion::execution::memory_pool::MemoryConsumer;
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_expr_common::utils::evaluate_expressions_to_arrays;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
@@ -23,6 +22,7 @@ use datafusion::physical_plan::{
 use dovetail::{Client, Commit, Shuffle, WriterOptions};
 use futures::{TryStreamExt, stream};
 
+use crate::booking::Booking;
 use crate::bridge::Bridge;
 use crate::external;
 
@@ -107,8 +107,8 @@ impl ShuffleWriteExec {
         let rows = metric().output_rows(partition);
         let hash_time = metric().subset_time("repart_time", partition);
         let write_time = metric().subset_time("write_time", partition);
-        let memory = MemoryConsumer::new(format!("DovetailShuffleWriteExec[{partition}]"))
-            .register(context.memory_pool());
+        let streams = self.properties.partitioning.partition_count();
+        let memory = Booking::new(format!("{}[{partition}]", self.name()), streams, &context);
 
         let bridge = Bridge::new(self.input.schema())?;
         let mut batches = self.input.execute(partition, context)?;
@@ -130,8 +130,7 @@ impl ShuffleWriteExec {
                 None => writer.write(0, &batch).await,
             };
             written.map_err(external)?;
-            // The client's own budget bounds this, so the pool is told and not asked.
-            memory.resize(writer.memory_used() as usize);
+            memory.set(writer.memory_used());
         }
         // The input's memory is of use to others while the upload lasts.
         drop(batches);

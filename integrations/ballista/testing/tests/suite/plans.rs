@@ -33,7 +33,11 @@ fn client_of(root: &TempDir) -> Client {
 
 impl Engine {
     fn new() -> Self {
-        let runtime = RuntimeEnvBuilder::new().with_memory_limit(1 << 30, 1.0).build_arc().unwrap();
+        Self::with_pool(1 << 30)
+    }
+
+    fn with_pool(bytes: usize) -> Self {
+        let runtime = RuntimeEnvBuilder::new().with_memory_limit(bytes, 1.0).build_arc().unwrap();
         let session = SessionContext::new_with_config_rt(
             SessionConfig::new().with_target_partitions(1),
             runtime,
@@ -116,6 +120,20 @@ async fn a_writer_books_memory_and_leaves_nothing_when_it_is_dropped() {
     assert!(writing.await.unwrap_err().is_cancelled());
     engine.lets_go_of_memory().await;
     until("the object is gone", async || files_in(engine.root.path()).is_empty()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_writer_leaves_most_of_a_small_pool_to_other_operators() {
+    let engine = Engine::with_pool(4 << 20);
+    let endless = engine.writer(&MANY.replace("2000000", "2000000000000")).await;
+    let mut stream = endless.execute(0, engine.session.task_ctx()).unwrap();
+    let writing = tokio::spawn(async move { stream.next().await });
+    until("it holds more than the pool", async || {
+        engine.client.counters()["memory.used"] > 8 << 20
+    })
+    .await;
+    assert!((1..=512 << 10).contains(&engine.booked()));
+    writing.abort();
 }
 
 #[tokio::test(flavor = "multi_thread")]
