@@ -55,6 +55,7 @@ impl Recovery<'_> {
         if rerun_of.is_none() && !matches!(status_of(self.graph, id), Some(Status::Running(_))) {
             return Ok(());
         }
+        self.drop_odd_metrics(id.stage, &mut status);
         let is_shuffled = self.job.outputs.lock().has_stage(id.stage);
         match (&mut status.status, rerun_of) {
             (
@@ -80,6 +81,15 @@ impl Recovery<'_> {
                 self.tell_graph(&holder, status)
             }
             _ => self.tell_graph(self.executor, status),
+        }
+    }
+
+    /// Tasks of a union with a constant row differ in their operators, which Ballista takes for an error.
+    fn drop_odd_metrics(&self, stage: usize, status: &mut TaskStatus) {
+        if let Some(ExecutionStage::Running(stage)) = self.graph.stages().get(&stage)
+            && stage.stage_metrics.as_ref().is_some_and(|known| known.len() != status.metrics.len())
+        {
+            status.metrics.clear();
         }
     }
 
@@ -194,6 +204,7 @@ impl Recovery<'_> {
                     ..TaskStatus::default()
                 };
                 self.tell_graph(self.executor, status)?;
+                self.forgive(id);
                 Ok(Some(RunningTaskInfo {
                     task_id: id.task,
                     job_id: self.graph.job_id().clone(),
@@ -202,6 +213,18 @@ impl Recovery<'_> {
                 }))
             }
             _ => Ok(None),
+        }
+    }
+
+    /// Ballista counts a cancelled task as failed, which would use up its retries.
+    fn forgive(&mut self, id: TaskId) {
+        let others: Vec<_> =
+            self.graph.stages().keys().copied().filter(|&it| it != id.stage).collect();
+        if let Some(stage) = self.graph.fetch_running_stage(&others) {
+            for &partition in &stage.task_infos[id.task].global_input_partition_ids {
+                let failures = &mut stage.task_failure_numbers[partition];
+                *failures = failures.saturating_sub(1);
+            }
         }
     }
 }

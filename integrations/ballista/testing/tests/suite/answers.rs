@@ -32,7 +32,9 @@ async fn tpch_on_a_folder_and_on_minio_with_and_without_adaptive_planning() {
     }
 }
 
-const SHAPES: [&str; 11] = [
+const SHAPES: [&str; 12] = [
+    // Only one of the stage's tasks has the constant row.
+    "SELECT k, count(*) FROM (SELECT o_custkey % 100 AS k FROM orders UNION ALL SELECT 1) GROUP BY 1 ORDER BY 1",
     // No rows, few rows for many partitions, and no columns.
     "SELECT o_custkey, count(*) FROM orders WHERE o_comment = 'none' GROUP BY 1 ORDER BY 1",
     "SELECT o_orderstatus, count(*) FROM orders GROUP BY 1 ORDER BY 1",
@@ -76,7 +78,7 @@ async fn every_kind_of_writer_reader_and_column() {
         ((ADAPTIVE, "false"), &SHAPES[..]),
         (("ballista.planner.parallel_window.enabled", "true"), &SHAPES[..]),
         // Ballista's planner panics when it coalesces the partitions of a sort with a limit.
-        (("ballista.planner.coalesce.enabled", "true"), &SHAPES[..7]),
+        (("ballista.planner.coalesce.enabled", "true"), &SHAPES[..8]),
     ];
     for recipe in [pushing, pulling] {
         let cluster = recipe.start().await;

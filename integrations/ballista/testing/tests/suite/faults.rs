@@ -165,5 +165,9 @@ async fn under_pull_scheduling_a_task_of_several_maps_runs_again() {
     let (answer, read_again) = job.finish().await;
     assert_total(&answer.unwrap());
     assert_eq!(read_again, 4);
+    // The last number in a task's name counts the failures of its partitions.
+    let log = cluster.log("executor-0");
+    let tasks: Vec<_> = log.lines().filter(|line| line.contains("Received task: [")).collect();
+    assert!(tasks.len() > 4 && tasks.iter().all(|task| task.ends_with(".0]")), "{tasks:#?}");
     store.becomes_empty().await;
 }
