@@ -8,6 +8,7 @@ use ballista_core::execution_plans::{
     ShuffleWriterExec, SortShuffleWriterExec,
 };
 use ballista_core::serde::scheduler::PartitionLocation;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{Result, resources_err};
 use dovetail::Plan;
 use prost::Message;
@@ -30,17 +31,39 @@ pub fn as_writer(plan: &AnyPlan) -> Option<&dyn ShuffleWriter> {
 
 impl Side for Nodes {
     fn split(&self, plan: &AnyPlan) -> Result<Option<(AnyPlan, Node)>> {
-        if let Some(writer) = as_writer(plan) {
-            let job = self.jobs.get(writer.job_id())?;
-            let assigned =
-                job.outputs.lock().assign(writer.stage_id(), writer.input_partition_count())?;
-            let node = |assignment| Node {
-                job: writer.job_id().to_string(),
-                assignment: Some(assignment),
-                ..Node::default()
-            };
-            return Ok(assigned.map(|assignment| (plan.clone(), node(assignment))));
+        let Some(writer) = as_writer(plan) else { return self.split_reader(plan) };
+        self.check_size(plan, writer.stage_id())?;
+        let job = self.jobs.get(writer.job_id())?;
+        let assigned =
+            job.outputs.lock().assign(writer.stage_id(), writer.input_partition_count())?;
+        let node = |assignment| Node {
+            job: writer.job_id().to_string(),
+            assignment: Some(assignment),
+            ..Node::default()
+        };
+        Ok(assigned.map(|assignment| (plan.clone(), node(assignment))))
+    }
+}
+
+impl Nodes {
+    /// Ballista would take a failed launch for a lost executor, and go on to the next.
+    fn check_size(&self, task: &AnyPlan, stage: usize) -> Result<()> {
+        let mut bytes = 0;
+        task.apply(|plan| {
+            bytes += self.split_reader(plan)?.map_or(0, |(_, node)| node.encoded_len());
+            Ok(TreeNodeRecursion::Continue)
+        })?;
+        if bytes > self.message_limit {
+            return resources_err!(
+                "the plans of a task of stage {stage} take {bytes} bytes, over the limit of {}. Use \
+                 fewer partitions, or lower ballista.scheduler.max_partitions_per_task",
+                self.message_limit
+            );
         }
+        Ok(())
+    }
+
+    fn split_reader(&self, plan: &AnyPlan) -> Result<Option<(AnyPlan, Node)>> {
         if let Some(mut reader) = plan.downcast_ref::<ShuffleReaderExec>().cloned() {
             let node = self.take_locations(reader.stage_id, &mut reader.partition, false)?;
             return Ok(Some((Arc::new(reader), node)));
@@ -51,9 +74,7 @@ impl Side for Nodes {
         }
         Ok(None)
     }
-}
 
-impl Nodes {
     fn take_locations(
         &self,
         stage: usize,
@@ -68,15 +89,6 @@ impl Nodes {
                 node.job = job.to_string();
             }
             node.partitions.push(Plans { plans: plans.iter().map(Plan::to_bytes).collect() });
-        }
-        // Ballista would take the failed launch for a lost executor, and go on to the next.
-        if node.encoded_len() > self.message_limit {
-            return resources_err!(
-                "a task's plans for stage {stage} take {} bytes, over the limit of {}. Use fewer \
-                 partitions, or lower ballista.scheduler.max_partitions_per_task",
-                node.encoded_len(),
-                self.message_limit
-            );
         }
         Ok(node)
     }

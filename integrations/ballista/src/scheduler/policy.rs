@@ -41,6 +41,11 @@ impl Policy {
         Self { jobs, chosen, message_room: message_limit as usize / 2, most_vcores: 1.into() }
     }
 
+    /// With very many maps, an executor gets its tasks in several messages.
+    fn tasks_per_message(&self, plan_bytes: usize) -> usize {
+        (self.message_room / plan_bytes.max(1)).max(1)
+    }
+
     /// Ballista's own policies can be reached only through a cluster's state.
     async fn bind_as_chosen(
         &self,
@@ -111,7 +116,7 @@ impl DistributionPolicy for Policy {
         let vcores = budgets.iter().map(|budget| budget.vcores as usize).max();
         self.most_vcores.fetch_max(vcores.unwrap_or(0), Relaxed);
 
-        let (mut bound, mut plan_bytes) = (Vec::new(), 1);
+        let (mut bound, mut plan_bytes) = (Vec::new(), 0);
         for (id, info) in running.iter() {
             let mut graph = info.execution_graph.write().await;
             let job = match self.jobs.get(id) {
@@ -124,12 +129,13 @@ impl DistributionPolicy for Policy {
                     job
                 }
             };
-            bound.extend(job.reruns.lock().bind(graph.as_ref(), &mut budgets));
-            plan_bytes = plan_bytes.max(job.outputs.lock().plan_bytes());
+            let job_bytes = job.outputs.lock().plan_bytes();
+            let most_reruns = self.tasks_per_message(job_bytes);
+            bound.extend(job.reruns.lock().bind(graph.as_ref(), &mut budgets, most_reruns));
+            plan_bytes = plan_bytes.max(job_bytes);
         }
 
-        // With very many maps, an executor gets its tasks in several messages.
-        let most_tasks = (self.message_room / plan_bytes).max(1) as u32;
+        let most_tasks = self.tasks_per_message(plan_bytes) as u32;
         let tasks = self.bind_as_chosen(&budgets, most_tasks, running.clone()).await;
         let mut budgets: HashMap<_, _> =
             budgets.into_iter().map(|budget| (budget.executor_id.clone(), budget)).collect();

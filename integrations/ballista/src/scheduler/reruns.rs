@@ -84,9 +84,11 @@ impl Reruns {
         &mut self,
         graph: &dyn ExecutionGraph,
         budgets: &mut [&mut AvailableVcores],
+        most_tasks: usize,
     ) -> Vec<BoundTask> {
         let mut bound = Vec::new();
         while let Some(&task) = self.waiting.first()
+            && bound.len() < most_tasks
             && matches!(graph.status().status, Some(job_status::Status::Running(_)))
             && self.running.keys().all(|running| running.stage >= task.stage)
             && let Some(ExecutionStage::Successful(stage)) = graph.stages().get(&task.stage)
@@ -110,7 +112,8 @@ impl Reruns {
                 stage_attempt_num: stage.stage_attempt_num,
                 task_attempt: 0,
                 global_input_partition_ids: first_run.global_input_partition_ids.clone(),
-                vcores_consumed: vcores,
+                // This sizes the task's memory pool, which must hold the same partitions again.
+                vcores_consumed: first_run.vcores_consumed,
                 plan: stage.plan.clone(),
                 session_config: stage.session_config.clone(),
             };

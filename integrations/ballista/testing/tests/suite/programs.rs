@@ -72,3 +72,20 @@ async fn plans_that_fit_no_message_fail_their_job_and_cost_no_executor() {
     assert!(cluster.log("scheduler").contains("over the limit of 25000"), "{failure}");
     assert_eq!(cluster.ask("GET", "/api/executors").matches("\"executor-").count(), 2);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_plans_of_all_of_a_tasks_readers_count_together() {
+    let store = Store::folder();
+    let mut recipe = store.recipe();
+    recipe.dovetail.push("inline.size=0".into());
+    recipe.scheduler_flags = vec!["--grpc-client-max-message-size=60000"];
+    let cluster = recipe.start().await;
+    let session = cluster.session(&[("datafusion.execution.target_partitions", "150")]).await;
+    // Each of these has a reader in the last stage, which is one task.
+    let counts = (1..=12)
+        .map(|it| format!("(SELECT count(*) AS n{it} FROM orders WHERE o_custkey % 13 = {it})"));
+    let sql = format!("SELECT * FROM {}", counts.collect::<Vec<_>>().join(", "));
+    let failure = rows::answer(&tpch::with_tables(session).await, &sql).await.unwrap_err();
+    assert!(cluster.log("scheduler").contains("over the limit of 60000"), "{failure}");
+    assert_eq!(cluster.ask("GET", "/api/executors").matches("\"executor-").count(), 2);
+}
