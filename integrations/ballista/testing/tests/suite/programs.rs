@@ -79,6 +79,7 @@ async fn the_plans_of_all_of_a_tasks_readers_count_together() {
     let mut recipe = store.recipe();
     recipe.dovetail.push("inline.size=0".into());
     recipe.scheduler_flags = vec!["--grpc-client-max-message-size=60000"];
+    recipe.executor_flags = vec!["--grpc-server-max-decoding-message-size=60000"];
     let cluster = recipe.start().await;
     let session = cluster.session(&[("datafusion.execution.target_partitions", "150")]).await;
     // Each of these has a reader in the last stage, which is one task.
