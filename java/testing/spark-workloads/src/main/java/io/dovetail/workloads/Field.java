@@ -32,7 +32,8 @@ final class Field implements AutoCloseable {
       settings.putIfAbsent("spark.master", "local-cluster[" + executors + ",1,1024]");
       settings.put("spark.executor.instances", Integer.toString(executors));
       settings.put("spark.executor.extraJavaOptions", "-Xms1g " + String.join(" ", javaFlags));
-      javaFlags.addAll(List.of("-Xms1g", "-Xmx1g"));
+      // For the driver. With 1 GiB, stock Spark's can run out during TPC-DS's broadcasts.
+      javaFlags.addAll(List.of("-Xms1g", "-Xmx2g"));
     }
     dovetailSettings = options.settings("--dovetail-conf");
     otherJars = options.list("--other-jars");
